@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ludus::trace {
+
+// Something wrong with an input that did not stop it being read.
+enum class Defect : std::uint8_t {
+  kTruncated,
+  kComma,
+  kConcatenated,
+  kTrailingText,
+  kNonFinite,
+  kBadText,
+  kBadEvent,
+  kBadCounter,
+  kUnmatchedEnd,
+  kUnfinished,
+  kOverlap,
+  kBadHeader,
+  kBadChecksum,
+  kBadRecord,
+  kMissingRecord,
+  kLoss,
+};
+inline constexpr std::size_t kDefectCount = static_cast<std::size_t>(Defect::kLoss) + 1;
+
+struct DefectInfo {
+  std::string_view code;     // Stable: scripts match on it.
+  std::string_view meaning;  // What happened, and what was done about it.
+};
+
+// In the order of the enum.
+std::span<const DefectInfo> DefectCatalogue();
+
+// How often one kind occurred, and where first.
+struct DefectTally {
+  DefectInfo info;
+  std::uint64_t count = 0;
+  std::vector<std::uint64_t> offsets;  // The lowest few, ascending.
+  std::string detail;                  // About the first of them; may be empty.
+
+  [[nodiscard]] std::string Message() const;
+};
+
+class Defects {
+ public:
+  void Add(Defect defect, std::uint64_t offset, std::string_view detail = {}, std::uint64_t count = 1);
+  void Add(const Defects& other);
+
+  [[nodiscard]] bool Empty() const { return tallies_.empty(); }
+  // The kinds that occurred, in catalogue order.
+  [[nodiscard]] std::vector<DefectTally> List() const;
+
+ private:
+  std::vector<DefectTally> tallies_;  // Empty, or one for each kind.
+};
+
+}  // namespace ludus::trace

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+
+namespace ludus::trace {
+
+__extension__ using Int128 = __int128;
+
+// Dense indexes into the tables of one Trace. Zero is "none" in each.
+enum class StringId : std::uint32_t { kEmpty = 0 };
+enum class TrackId : std::uint32_t { kNone = 0 };
+enum class StackId : std::uint32_t { kNone = 0 };
+
+template <class Id>
+constexpr std::uint32_t Index(Id id) {
+  return static_cast<std::uint32_t>(id);
+}
+
+}  // namespace ludus::trace

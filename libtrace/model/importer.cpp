@@ -1,0 +1,45 @@
+#include "libtrace/model/importer.hpp"
+
+namespace ludus::trace {
+
+void Importer::SetRun(std::uint32_t run) {
+  if (run != run_) tracks_.clear();
+  run_ = run;
+}
+
+TrackId Importer::CopyTrack(TrackId id) {
+  if (id == TrackId::kNone) return tracks_[0] = id;
+  const TrackKey& key = from_.Key(id);
+  const std::string_view inner_origin = from_.strings[key.origin];
+  std::string origin = origin_;
+  origin.append(origin.empty() || inner_origin.empty() ? "" : ": ").append(inner_origin);
+  const TrackId copy = to_.InternTrack({.kind = key.kind,
+                                        .parent = Import(key.parent),
+                                        .label = Import(key.label),
+                                        .group = Import(key.group),
+                                        .detail = Import(key.detail),
+                                        .origin = to_.strings.Intern(origin),
+                                        .run = run_});
+  if (const TrackInfo& info = from_.Info(id); info != TrackInfo{}) {
+    to_.Info(copy) = {Import(info.name), Import(info.unit), Import(info.capacity), info.behaviour, info.role};
+  }
+  return tracks_[Index(id)] = copy;
+}
+
+StackId Importer::Import(StackId id) {
+  // A loop, because stacks can be deeper than ours.
+  std::vector<StackId> unknown;
+  for (; id != StackId::kNone && GrowTo(stacks_, Index(id)) == StackId::kNone; id = from_.Frame(id).caller) {
+    unknown.push_back(id);
+  }
+  StackId copy = id == StackId::kNone ? id : stacks_[Index(id)];
+  for (auto next = unknown.rbegin(); next != unknown.rend(); ++next) {
+    const StackFrame& frame = from_.Frame(*next);
+    copy = stacks_[Index(*next)] =
+        to_.InternStack({copy, Import(frame.function), Import(frame.module), Import(frame.file), frame.line,
+                         Import(frame.label), Import(frame.fields)});
+  }
+  return copy;
+}
+
+}  // namespace ludus::trace

@@ -1,0 +1,14 @@
+#include "libtrace/model/limits.hpp"
+
+#include <fmt/core.h>
+
+#include "libtrace/model/error.hpp"
+
+namespace ludus::trace {
+
+void Limit::Refuse() const {
+  throw Error(
+      fmt::format("more than {} {}, which is the limit; split the trace or have its producer write less", most, what));
+}
+
+}  // namespace ludus::trace

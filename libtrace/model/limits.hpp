@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+namespace ludus::trace {
+
+// What grows with the variety of a trace, not with its length, is capped. man/ludus-prof.1.md lists these.
+struct Limit {
+  std::size_t most;
+  std::string_view what;
+
+  [[noreturn]] void Refuse() const;
+  void Check(std::size_t amount) const {
+    if (amount > most) Refuse();
+  }
+};
+
+inline constexpr Limit kTextLimit{128U << 20U, "bytes in one event, or in a trace's metadata"};
+inline constexpr Limit kJsonDepthLimit{1000, "levels of nesting in a JSON value"};
+inline constexpr Limit kNameLimit{2'000'000, "distinct names"};
+inline constexpr Limit kNameBytesLimit{128U << 20U, "bytes of distinct names"};
+inline constexpr Limit kTrackLimit{500'000, "processes, threads and counter series"};
+inline constexpr Limit kStackLimit{4'000'000, "distinct stack frames"};
+inline constexpr Limit kOpenSpanLimit{1'000'000, "spans open at one time"};
+inline constexpr Limit kGroupLimit{2'000'000, "rows in a summary"};
+inline constexpr Limit kRunLimit{100'000, "runs"};
+
+}  // namespace ludus::trace

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+
+#include "libtrace/model/trace.hpp"
+
+// The names that the Ludus engine gives its series, which ludus-prof takes as its own convention.
+
+namespace ludus::trace {
+
+// A memory domain's series are "Memory/<domain>.<figure>".
+inline constexpr std::string_view kMemoryPrefix = "Memory/";
+
+// Gives a series the unit, behaviour and role that its name implies, if it implies any.
+void DescribeByName(Trace& trace, TrackId series);
+
+}  // namespace ludus::trace
