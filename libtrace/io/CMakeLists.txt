@@ -1,0 +1,2 @@
+ludus_library(io PUBLIC ludus::model Threads::Threads PRIVATE ZLIB::ZLIB PkgConfig::ZSTD)
+target_compile_definitions(ludus_io PRIVATE ZLIB_CONST)
