@@ -1,0 +1,1 @@
+ludus_library(order PUBLIC ludus::io)

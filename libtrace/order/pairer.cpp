@@ -1,0 +1,140 @@
+#include "libtrace/order/pairer.hpp"
+
+#include <map>
+#include <unordered_map>
+
+#include "libtrace/model/json_view.hpp"
+#include "libtrace/model/limits.hpp"
+
+namespace ludus::trace {
+
+struct Pairer::Open {
+  Event event;
+  std::unique_ptr<std::string> text;  // Most begins have none.
+
+  [[nodiscard]] std::string_view Text() const { return text ? std::string_view(*text) : std::string_view(); }
+};
+
+// The open begins of one thread or async operation. The latest few are searched in a row; older ones are indexed by
+// name, so that no order of ends takes quadratic time.
+class Pairer::Lane {
+ public:
+  void Push(const Event& event, std::string_view text) {
+    if (recent_.size() == kMostRecent) [[unlikely]] {
+      Archive();
+    }
+    recent_.push_back({event, text.empty() ? nullptr : std::make_unique<std::string>(text)});
+  }
+
+  // Removes the latest begin with this name, or with any for the empty one, and passes it to `use`.
+  template <class Use>
+  bool Pop(StringId name, Use use) {
+    for (std::size_t index = recent_.size(); index-- > 0;) {
+      if (name != recent_[index].event.name && name != StringId::kEmpty) continue;
+      use(recent_[index]);
+      recent_.erase(recent_.begin() + static_cast<std::ptrdiff_t>(index));
+      return true;
+    }
+    if (!older_) return false;
+    if (name == StringId::kEmpty) name = older_->by_age.rbegin()->second.event.name;
+    std::vector<std::uint64_t>& ages = older_->by_name[name];
+    if (ages.empty()) return false;
+    use(older_->by_age.extract(ages.back()).mapped());
+    ages.pop_back();
+    if (older_->by_age.empty()) older_.reset();
+    return true;
+  }
+
+  [[nodiscard]] bool Empty() const { return recent_.empty() && !older_; }
+
+ private:
+  static constexpr std::size_t kMostRecent = 128;
+
+  struct Older {
+    std::map<std::uint64_t, Open> by_age;
+    std::unordered_map<StringId, std::vector<std::uint64_t>> by_name;
+    std::uint64_t next_age = 0;
+  };
+
+  void Archive() {
+    if (!older_) older_ = std::make_unique<Older>();
+    const auto half = recent_.begin() + kMostRecent / 2;
+    for (auto open = recent_.begin(); open != half; ++open) {
+      older_->by_name[open->event.name].push_back(older_->next_age);
+      older_->by_age.emplace_hint(older_->by_age.end(), older_->next_age++, std::move(*open));
+    }
+    recent_.erase(recent_.begin(), half);
+  }
+
+  std::vector<Open> recent_;
+  std::unique_ptr<Older> older_;
+};
+
+struct Pairer::AsyncLanes {
+  struct Key {
+    std::uint64_t track;
+    std::uint64_t id;
+    bool operator==(const Key&) const = default;
+  };
+  std::unordered_map<Key, Lane, HashBytes> lanes;
+};
+
+Pairer::Pairer(const Trace& trace, Sorter& out, unsigned flags)
+    : trace_(trace), out_(out), flags_(flags), async_lanes_(std::make_unique<AsyncLanes>()) {}
+
+Pairer::~Pairer() = default;
+
+void Pairer::Add(const Event& event, std::string_view text) {
+  if (!trace_.Key(event.track).IsAsync()) {
+    AddTo(GrowTo(thread_lanes_, Index(event.track)), event, text);
+    return;
+  }
+  const auto place = async_lanes_->lanes.try_emplace({Index(event.track), event.id}).first;
+  AddTo(place->second, event, text);
+  if (place->second.Empty()) async_lanes_->lanes.erase(place);
+}
+
+void Pairer::AddTo(Lane& lane, const Event& event, std::string_view text) {
+  if (event.kind == Kind::kBegin) {
+    lane.Push(event, text);
+    ++open_count_;
+    open_text_bytes_ += text.size();
+    return;
+  }
+  const StringId name = event.Has(kAbandons) ? StringId::kEmpty : event.name;
+  if (lane.Pop(name, [&](const Open& begin) { Close(begin, event, text); })) return;
+  Event unmatched = event;
+  unmatched.flags |= flags_;
+  out_.Add(unmatched, {});
+}
+
+void Pairer::Close(const Open& begin, const Event& end, std::string_view end_text) {
+  --open_count_;
+  open_text_bytes_ -= begin.Text().size();
+  Event span = begin.event;
+  span.flags |= flags_;
+  // A duration past 64 bits is as unknown as one that never ended.
+  const bool unknown = __builtin_sub_overflow(end.time, span.time, &span.value) || span.value < 0;
+  if (unknown) span.value = 0;
+  span.kind = unknown || end.Has(kAbandons) ? Kind::kUnfinished : Kind::kSpan;
+  if (end_text.empty() || span.kind == Kind::kUnfinished) {
+    out_.Add(span, begin.Text());
+    return;
+  }
+  const EventText first = EventText::Split(begin.Text());
+  const EventText second = EventText::Split(end_text);
+  const std::string text = EventText{MergeMembers(first.args, second.args), first.fields, second.fields}.Join();
+  kTextLimit.Check(text.size());
+  out_.Add(span, text);
+}
+
+void Pairer::Finish() {
+  const auto abandon_all = [&](Lane& lane) {
+    const auto abandon = [&](const Open& begin) { Close(begin, {.time = begin.event.time, .flags = kAbandons}, {}); };
+    while (!lane.Empty()) lane.Pop(StringId::kEmpty, abandon);
+  };
+  for (Lane& lane : thread_lanes_) abandon_all(lane);
+  for (auto& [key, lane] : async_lanes_->lanes) abandon_all(lane);
+}
+
+}  // namespace ludus::trace

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "libtrace/model/trace.hpp"
+#include "libtrace/order/sorter.hpp"
+
+namespace ludus::trace {
+
+// Joins begins and ends, given in time order on each track, into spans.
+//
+// An end closes the latest open begin of its name, or of any name if it has none; other begins stay open. A begin that
+// is never closed comes out as kUnfinished, and an end that closes nothing as it went in.
+class Pairer {
+ public:
+  // What comes out gets `flags`.
+  Pairer(const Trace& trace, Sorter& out, unsigned flags);
+  Pairer(const Pairer&) = delete;
+  Pairer& operator=(const Pairer&) = delete;
+  ~Pairer();
+
+  void Add(const Event& event, std::string_view text);
+  void Finish();
+
+  // What the open begins take.
+  [[nodiscard]] std::size_t open_count() const { return open_count_; }
+  [[nodiscard]] std::size_t OpenBytes() const { return open_count_ * 4 * sizeof(Event) + open_text_bytes_; }
+
+ private:
+  struct Open;
+  class Lane;
+  struct AsyncLanes;
+
+  void AddTo(Lane& lane, const Event& event, std::string_view text);
+  void Close(const Open& begin, const Event& end, std::string_view end_text);
+
+  const Trace& trace_;
+  Sorter& out_;
+  unsigned flags_;
+  std::vector<Lane> thread_lanes_;
+  std::unique_ptr<AsyncLanes> async_lanes_;
+  std::size_t open_count_ = 0;
+  std::size_t open_text_bytes_ = 0;
+};
+
+}  // namespace ludus::trace

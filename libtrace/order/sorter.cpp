@@ -1,0 +1,143 @@
+#include "libtrace/order/sorter.hpp"
+
+#include <algorithm>
+#include <span>
+
+namespace ludus::trace {
+
+class Sorter::Merger {
+ public:
+  Merger(const SpillFile& file, std::span<const RowRange> stretches) {
+    readers_.reserve(stretches.size());
+    for (const RowRange stretch : stretches) {
+      if (readers_.emplace_back(file, stretch).Advance())
+        heap_.push_back({readers_.back().event().time, &readers_.back()});
+    }
+    std::sort(heap_.begin(), heap_.end());
+  }
+
+  // Hands events to `take` until it returns false; false if none were left.
+  template <class Take>
+  bool Merge(Take take) {
+    if (heap_.empty()) return false;
+    for (bool more = true; more && !heap_.empty(); SiftDown()) {
+      RowReader& first = *heap_[0].reader;
+      more = take(first.event(), first.text());
+      if (first.Advance()) {
+        heap_[0].time = first.event().time;
+      } else {
+        heap_[0] = heap_.back();
+        heap_.pop_back();
+      }
+    }
+    return true;
+  }
+
+ private:
+  struct Head {
+    std::int64_t time;
+    RowReader* reader;
+
+    bool operator<(const Head& other) const {
+      return time != other.time ? time < other.time : InTimeOrder(reader->event(), other.reader->event());
+    }
+  };
+
+  void SiftDown() {
+    for (std::size_t parent = 0, child = 1; child < heap_.size(); parent = child, child = 2 * child + 1) {
+      if (child + 1 < heap_.size() && heap_[child + 1] < heap_[child]) ++child;
+      if (!(heap_[child] < heap_[parent])) return;
+      std::swap(heap_[parent], heap_[child]);
+    }
+  }
+
+  std::vector<RowReader> readers_;
+  std::vector<Head> heap_;
+};
+
+// Two buffers of an eighth, with their sort keys, take under half of the memory. Past 1 GiB, text offsets would
+// overflow.
+Sorter::Sorter(Resources resources)
+    : resources_(resources),
+      buffer_bytes_(std::clamp<std::size_t>(resources.memory / 8, 1U << 10U, 1U << 30U)),
+      background_(resources.jobs) {}
+
+Sorter::~Sorter() = default;
+
+void Sorter::Spill() {
+  background_.Wait();
+  spilled_ = true;
+  std::swap(filling_, spilling_);
+  filling_.Clear();
+  filling_.events.reserve(spilling_.events.size());
+  background_.Start([this] {
+    constexpr std::size_t kLookAhead = 12;
+    const std::vector<Event>& events = spilling_.events;
+    sort_.Sort(events);
+    RowWriter writer(file_);
+    for (std::size_t place = 0; place < events.size(); ++place) {
+      if (place + kLookAhead < events.size()) __builtin_prefetch(&events[sort_[place + kLookAhead]]);
+      const Event& event = events[sort_[place]];
+      writer.Add(event, spilling_.TextOf(event));
+    }
+    stretches_.push_back(writer.Finish());
+  });
+}
+
+void Sorter::StartMerging() {
+  Spill();
+  background_.Wait();
+  for (Batch* buffer : {&filling_, &spilling_}) const Batch released = std::move(*buffer);
+  sort_ = {};
+
+  const std::size_t most_at_once = std::max<std::size_t>(resources_.memory / 4 / rows::kBlockBytes, 4);
+  std::size_t first = 0;
+  while (stretches_.size() - first > most_at_once) {
+    const std::size_t count = std::min(most_at_once, stretches_.size() - first - most_at_once + 1);
+    RowWriter writer(file_);
+    Merger(file_, std::span(stretches_).subspan(first, count)).Merge([&](const Event& event, std::string_view text) {
+      writer.Add(event, text);
+      return true;
+    });
+    stretches_.push_back(writer.Finish());
+    first += count;
+  }
+  merger_ = std::make_unique<Merger>(file_, std::span(stretches_).subspan(first));
+
+  const unsigned threads = std::min(resources_.jobs, 2U);
+  merged_.resize(OrderedPool::SlotCount(threads));
+  const auto fill = [this](std::size_t slot) {
+    Batch& batch = merged_[slot];
+    batch.Clear();
+    return merger_->Merge([&](const Event& event, std::string_view text) {
+      batch.Add(event, text);
+      return !batch.Full();
+    });
+  };
+  merge_ahead_ = std::make_unique<OrderedPool>(threads, fill, [](std::size_t) {});
+}
+
+bool Sorter::Next(Batch& batch) {
+  if (!std::exchange(reading_, true)) {
+    if (spilled_) {
+      StartMerging();
+    } else {
+      sort_.Sort(filling_.events);
+    }
+  }
+  if (spilled_) {
+    const std::size_t slot = merge_ahead_->Next();
+    if (slot == OrderedPool::kEnd) return false;
+    batch.events.swap(merged_[slot].events);
+    batch.text.swap(merged_[slot].text);
+    return true;
+  }
+  batch.Clear();
+  for (; served_ < filling_.events.size() && !batch.Full(); ++served_) {
+    const Event& event = filling_.events[sort_[served_]];
+    batch.Add(event, filling_.TextOf(event));
+  }
+  return !batch.events.empty();
+}
+
+}  // namespace ludus::trace
