@@ -1,0 +1,1 @@
+ludus_library(analysis PUBLIC ludus::order)

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "libtrace/model/trace.hpp"
+
+namespace ludus::trace {
+
+// The shape of a series over time in a fixed number of cells, which merge in pairs as it grows longer.
+class Sketch {
+ public:
+  // Each cell keeps its highest level.
+  void AddLevel(std::uint64_t elapsed_ns, double level);
+  // Each cell keeps its mean rate per second.
+  void AddRise(std::uint64_t elapsed_ns, double rise, double over_ns);
+
+  // The cells that have a value, in order.
+  [[nodiscard]] std::vector<double> Values() const;
+
+ private:
+  struct Cell {
+    double amount = 0;
+    double weight = 0;
+  };
+
+  void Add(std::uint64_t elapsed_ns, Cell cell);
+  void Merge(Cell& into, Cell cell) const;
+
+  std::vector<Cell> cells_;
+  unsigned shift_ = 0;
+  bool rates_ = false;
+};
+
+// All the series of one name, from every process and run.
+struct CounterTotals {
+  std::string name;
+  std::string unit;
+  std::string capacity_name;
+  Behaviour behaviour = Behaviour::kLevel;
+  bool estimated = false;
+  std::uint64_t count = 0;
+  Number first{}, last{}, min{}, max{};
+  double sum = 0;
+  // Of a cumulative series. A fall is a new baseline, so that step adds to neither.
+  Number increase{};
+  Int128 increase_ns = 0;
+  Sketch sketch{};
+
+  [[nodiscard]] std::optional<double> RatePerSecond() const;
+};
+
+class CounterTable {
+ public:
+  // A sample as a frame sees it: the reading, or for a cumulative series the rise since the sample before.
+  struct Reading {
+    std::uint32_t series;
+    std::optional<Number> amount;
+  };
+
+  explicit CounterTable(const Trace& trace) : trace_(trace) {}
+
+  Reading Add(const Event& sample);
+
+  // By Reading::series.
+  [[nodiscard]] const std::vector<CounterTotals>& totals() const { return totals_; }
+  [[nodiscard]] const CounterTotals* Find(std::string_view name) const;
+
+ private:
+  struct TrackState {
+    std::uint32_t series;
+    std::int64_t first_time;
+    std::int64_t time;
+    Number value;
+  };
+
+  std::uint32_t SeriesOf(TrackId track);
+
+  const Trace& trace_;
+  std::map<std::string, std::uint32_t, std::less<>> by_name_;
+  std::vector<CounterTotals> totals_;
+  std::vector<std::optional<TrackState>> tracks_;
+};
+
+}  // namespace ludus::trace

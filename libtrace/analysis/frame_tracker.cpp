@@ -1,0 +1,66 @@
+#include "libtrace/analysis/frame_tracker.hpp"
+
+#include <utility>
+
+namespace ludus::trace {
+
+void FrameTracker::BeginRun(std::uint32_t run) {
+  run_ = run;
+  clock_.emplace(trace_);
+}
+
+void FrameTracker::EndRun() {
+  for (const Ticket ticket : std::exchange(current_, {})) {
+    if (ticket != Ticket::kNone) Release(ticket);
+  }
+}
+
+void FrameTracker::AddFrameEvent(const Event& event) {
+  const FrameClock::Tick tick = clock_->Advance(event);
+  Ticket& current = GrowTo(current_, Index(tick.process), Ticket::kNone);
+  if (current != Ticket::kNone) {
+    Slot& previous = *slots_[Index(current)];
+    std::int64_t duration = 0;
+    if (!previous.whole && !__builtin_sub_overflow(event.time, previous.frame.begin, &duration)) {
+      previous.frame.duration = duration;
+      previous.whole = true;
+    }
+    Release(current);
+  }
+
+  if (free_.empty()) {
+    free_.push_back(static_cast<Ticket>(slots_.size()));
+    slots_.push_back(std::make_unique<Slot>());
+  }
+  current = free_.back();
+  free_.pop_back();
+  Slot& slot = *slots_[Index(current)];
+  slot.waiting_for = 1;
+  slot.whole = event.kind == Kind::kFrame;
+  const bool timed = slot.whole && !event.Has(kNoDuration);
+  slot.last_moment = timed ? event.End() : INT64_MAX;
+  Frame& frame = slot.frame;
+  frame.sequence = sequence_++;
+  frame.run = run_;
+  frame.process = tick.process;
+  frame.index = tick.index;
+  frame.begin = event.time;
+  frame.duration = timed ? std::optional(event.value) : std::nullopt;
+}
+
+void FrameTracker::AddReading(const Event& sample, const CounterTable::Reading& reading, Behaviour behaviour) {
+  const Ticket ticket = Current(sample.track);
+  if (ticket == Ticket::kNone || !reading.amount || behaviour == Behaviour::kCapacity) return;
+  Number& amount = slots_[Index(ticket)]->frame.gauges[reading.series];
+  amount = behaviour == Behaviour::kLevel ? *reading.amount : amount + *reading.amount;
+}
+
+void FrameTracker::Deliver(Ticket ticket) {
+  Slot& slot = *slots_[Index(ticket)];
+  if (slot.whole) on_frame_(slot.frame);
+  slot.frame.work.Clear();
+  slot.frame.gauges.Clear();
+  free_.push_back(ticket);
+}
+
+}  // namespace ludus::trace

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "libtrace/analysis/counter_table.hpp"
+#include "libtrace/order/frame_clock.hpp"
+
+namespace ludus::trace {
+
+// One frame, and all that began in it on any thread.
+struct Frame {
+  struct Work {
+    std::uint64_t count = 0;
+    std::int64_t total_ns = 0;
+    std::int64_t self_ns = 0;
+  };
+
+  std::uint64_t sequence = 0;  // Among all frames of the trace, by start.
+  std::uint32_t run = 0;
+  TrackId process{};
+  std::uint64_t index = 0;
+  std::int64_t begin = 0;
+  std::optional<std::int64_t> duration;  // A GPU frame without timestamps has none.
+  DenseMap<std::uint64_t, Work> work;    // By group.
+  // By series: the last reading, or the sum of rises or tallies.
+  DenseMap<std::uint64_t, Number> gauges;
+};
+
+// Gathers spans and counter samples into frames, and hands each frame over once the next has begun and all its spans
+// have closed. So frames may come out of order, and only the few that are still waiting take memory.
+class FrameTracker {
+ public:
+  // Keeps a frame waiting for one of its spans.
+  enum class Ticket : std::uint32_t { kNone = UINT32_MAX };
+
+  FrameTracker(const Trace& trace, std::function<void(const Frame&)> on_frame)
+      : trace_(trace), on_frame_(std::move(on_frame)) {}
+
+  void BeginRun(std::uint32_t run);
+  // After every span has closed.
+  void EndRun();
+
+  void AddFrameEvent(const Event& event);
+  // A sample between two ticks counts for the earlier one: engines take their snapshot just after a tick.
+  void AddReading(const Event& sample, const CounterTable::Reading& reading, Behaviour behaviour);
+
+  Ticket OpenSpan(const Event& span) {
+    const Ticket ticket = Current(span.track);
+    if (ticket == Ticket::kNone) return ticket;
+    Slot& slot = *slots_[Index(ticket)];
+    if (span.time > slot.last_moment) return Ticket::kNone;
+    ++slot.waiting_for;
+    return ticket;
+  }
+
+  void CloseSpan(Ticket ticket, std::uint32_t group, std::int64_t total_ns, std::int64_t self_ns) {
+    if (ticket == Ticket::kNone) return;
+    Frame::Work& work = slots_[Index(ticket)]->frame.work[group];
+    ++work.count;
+    if (__builtin_add_overflow(work.total_ns, total_ns, &work.total_ns)) work.total_ns = INT64_MAX;
+    if (__builtin_add_overflow(work.self_ns, self_ns, &work.self_ns)) work.self_ns = INT64_MAX;
+    Release(ticket);
+  }
+
+ private:
+  struct Slot {
+    Frame frame;
+    std::int64_t last_moment = 0;
+    std::uint64_t waiting_for = 0;  // Its open spans, and one more while it is the current frame.
+    bool whole = false;             // After the last mark of a run there is no frame.
+  };
+
+  Ticket Current(TrackId track) {
+    const TrackId owner = clock_->OwnerOf(track);
+    return owner == TrackId::kNone ? Ticket::kNone : current_[Index(owner)];
+  }
+  void Release(Ticket ticket) {
+    if (--slots_[Index(ticket)]->waiting_for == 0) Deliver(ticket);
+  }
+  void Deliver(Ticket ticket);
+
+  const Trace& trace_;
+  std::function<void(const Frame&)> on_frame_;
+  std::optional<FrameClock> clock_;
+  std::uint32_t run_ = 0;
+  std::uint64_t sequence_ = 0;
+  std::vector<Ticket> current_;  // By process.
+  std::vector<std::unique_ptr<Slot>> slots_;
+  std::vector<Ticket> free_;
+};
+
+}  // namespace ludus::trace

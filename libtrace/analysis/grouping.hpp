@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "libtrace/model/trace.hpp"
+
+namespace ludus::trace {
+
+// What makes two spans the same row of a summary.
+struct GroupBy {
+  enum class Field { kName, kThread, kCategory, kPath, kArgument };
+
+  Field field = Field::kName;
+  std::string argument;
+
+  // From "name", "thread", "category", "path" or "arg:KEY". Throws Error.
+  static GroupBy Parse(std::string_view text);
+  [[nodiscard]] std::string ToString() const;
+};
+
+// Numbers the groups that spans fall in, from 0 in the order of first appearance.
+class Grouping {
+ public:
+  static constexpr std::uint32_t kNoGroup = UINT32_MAX;
+  static constexpr std::string_view kPathSeparator = " > ";
+
+  Grouping(const Trace& trace, GroupBy by) : trace_(trace), by_(std::move(by)) {}
+
+  std::uint32_t GroupOf(const Event& span, const Batch& batch, std::uint32_t parent) {
+    if (by_.field != GroupBy::Field::kName) return GroupOfOther(span, batch, parent);
+    const std::uint32_t known = GrowTo(by_id_, Index(span.name), kNoGroup);
+    return known != kNoGroup ? known : by_id_[Index(span.name)] = Intern({kNoGroup, span.name});
+  }
+
+  // For a path, all of it.
+  [[nodiscard]] std::string Name(std::uint32_t group) const;
+  [[nodiscard]] std::string_view LastName(std::uint32_t group) const;
+  // Only paths have one.
+  [[nodiscard]] std::uint32_t Parent(std::uint32_t group) const { return groups_[group].parent; }
+  [[nodiscard]] std::uint32_t Depth(std::uint32_t group) const { return depths_[group]; }
+  [[nodiscard]] std::uint32_t size() const { return groups_.size(); }
+  [[nodiscard]] const GroupBy& by() const { return by_; }
+
+ private:
+  struct Key {
+    std::uint32_t parent;
+    StringId name;  // The trace's for names and paths, else one of `labels_`.
+    bool operator==(const Key&) const = default;
+  };
+
+  std::uint32_t GroupOfOther(const Event& span, const Batch& batch, std::uint32_t parent);
+  std::uint32_t Intern(Key key);
+
+  const Trace& trace_;
+  GroupBy by_;
+  StringTable labels_;
+  DenseIndex<Key> groups_;
+  std::vector<std::uint32_t> depths_;
+  std::vector<std::uint32_t> by_id_;  // By the id of the name, track or category.
+};
+
+}  // namespace ludus::trace

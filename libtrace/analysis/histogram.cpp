@@ -1,0 +1,65 @@
+#include "libtrace/analysis/histogram.hpp"
+
+#include <utility>
+
+namespace ludus::trace {
+
+void Histogram::AddRarely(std::int64_t value) {
+  if (Exact()) {
+    cells_.push_back(value);
+    return;
+  }
+  if (count_ == std::uint64_t{exact_limit_} + 1) {
+    for (const std::int64_t earlier : std::exchange(cells_, {})) CountInBucket(earlier);
+  }
+  CountInBucket(value);
+}
+
+void Histogram::CountInBucket(std::int64_t value) {
+  const std::uint32_t bucket = BucketOf(value);
+  if (cells_.empty()) first_bucket_ = bucket;
+  if (bucket < first_bucket_) {
+    cells_.insert(cells_.begin(), first_bucket_ - bucket, 0);
+    first_bucket_ = bucket;
+  }
+  if (bucket - first_bucket_ >= cells_.size()) cells_.resize(bucket - first_bucket_ + 1);
+  ++cells_[bucket - first_bucket_];
+}
+
+std::int64_t Histogram::MiddleOf(std::uint32_t bucket) const {
+  const std::uint32_t shift = std::max(bucket >> kSubBucketBits, 1U) - 1;
+  const std::int64_t lowest = std::int64_t{bucket - (shift << kSubBucketBits)} << shift;
+  return std::clamp(lowest + (std::int64_t{1} << shift) / 2, min_, max_);
+}
+
+std::int64_t Histogram::Percentile(unsigned percent) const {
+  return AtRank(std::max<std::uint64_t>((count_ * percent + 99) / 100, 1) - 1);
+}
+
+std::int64_t Histogram::AtRank(std::uint64_t rank) const {
+  if (rank + 1 >= count_) return max_;
+  if (Exact()) {
+    if (!std::is_sorted(cells_.begin(), cells_.end())) std::sort(cells_.begin(), cells_.end());
+    return cells_[rank];
+  }
+  std::uint32_t place = 0;
+  for (std::uint64_t passed = 0; (passed += static_cast<std::uint64_t>(cells_[place])) <= rank;) ++place;
+  return MiddleOf(first_bucket_ + place);
+}
+
+double Histogram::MeanOfRanks(std::uint64_t first, std::uint64_t end) const {
+  if (Exact() && !std::is_sorted(cells_.begin(), cells_.end())) std::sort(cells_.begin(), cells_.end());
+  Int128 total = 0;
+  std::uint64_t passed = 0;
+  for (std::uint32_t place = 0; place < cells_.size() && passed < end; ++place) {
+    const std::uint64_t after = passed + (Exact() ? 1 : static_cast<std::uint64_t>(cells_[place]));
+    if (after > first) {
+      const std::uint64_t taken = std::min(after, end) - std::max(passed, first);
+      total += Int128{Exact() ? cells_[place] : MiddleOf(first_bucket_ + place)} * taken;
+    }
+    passed = after;
+  }
+  return static_cast<double>(total) / static_cast<double>(end - first);
+}
+
+}  // namespace ludus::trace

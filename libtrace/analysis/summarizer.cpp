@@ -1,0 +1,115 @@
+#include "libtrace/analysis/summarizer.hpp"
+
+#include <algorithm>
+
+#include "libtrace/analysis/derived.hpp"
+
+namespace ludus::trace {
+
+Summarizer::Summarizer(Trace& trace, SummaryOptions options)
+    : trace_(trace),
+      options_(std::move(options)),
+      grouping_(trace, options_.by),
+      nester_(trace, *this),
+      counters_(trace),
+      frame_statistics_(trace, options_.frame_budget_ns),
+      frames_(trace, [this](const Frame& frame) { frame_statistics_.Add(frame); }) {}
+
+void Summarizer::BeginRun(std::uint32_t run) {
+  frames_.BeginRun(run);
+  run_first_ = INT64_MAX;
+  run_last_ = INT64_MIN;
+}
+
+inline Summarizer::State Summarizer::Open(const Event& span, const State* parent, std::uint32_t lane) {
+  const std::uint32_t group = grouping_.GroupOf(span, *batch_, parent != nullptr ? parent->group : Grouping::kNoGroup);
+  spans_.Open(group, span, lane);
+  return {span.value, group, frames_.OpenSpan(span)};
+}
+
+inline void Summarizer::Close(const State& state, std::int64_t self_ns) {
+  spans_.Close(state.group, self_ns);
+  frames_.CloseSpan(state.frame, state.group, state.duration, self_ns);
+}
+
+void Summarizer::Write(const Batch& batch) {
+  batch_ = &batch;
+  event_count_ += batch.events.size();
+  for (const Event& event : batch.events) {
+    if (!event.HasTime()) continue;
+    run_first_ = std::min(run_first_, event.time);
+    run_last_ = std::max(run_last_, event.End());
+    if (event.kind == Kind::kSpan) [[likely]] {
+      nester_.Add(event);
+    } else {
+      AddOther(event);
+    }
+  }
+}
+
+void Summarizer::AddOther(const Event& event) {
+  if (FrameClock::BeginsFrame(event)) {
+    frames_.AddFrameEvent(event);
+  } else if (event.kind == Kind::kCounter) {
+    const CounterTable::Reading reading = counters_.Add(event);
+    frames_.AddReading(event, reading, counters_.totals()[reading.series].behaviour);
+  } else if (event.kind == Kind::kSample) {
+    functions_.Add(event);
+  } else if (event.kind == Kind::kUnfinished) {
+    unfinished_.push_back(event);
+    kOpenSpanLimit.Check(unfinished_.size());
+  }
+}
+
+void Summarizer::EndRun(std::uint32_t /*run*/) {
+  nester_.Flush();
+  spans_.EndRun();
+  frames_.EndRun();
+  if (run_first_ <= run_last_) duration_ns_ += Int128{run_last_} - run_first_;
+}
+
+std::vector<CounterRow> Summarizer::CounterRows() const {
+  std::vector<CounterRow> rows;
+  for (const CounterTotals& totals : counters_.totals()) {
+    const auto series = static_cast<std::uint32_t>(rows.size());
+    CounterRow& row = rows.emplace_back(CounterRow{totals});
+    const CounterTotals* bound = totals.capacity_name.empty() ? nullptr : counters_.Find(totals.capacity_name);
+    if (bound != nullptr) row.capacity = bound->last;
+    if (totals.behaviour == Behaviour::kCumulative) row.rate_per_frame = frame_statistics_.MeanPerFrame(series);
+  }
+  return rows;
+}
+
+Summary Summarizer::Result() const {
+  Summary summary;
+  summary.by = options_.by;
+  summary.tree = options_.tree;
+  summary.event_count = event_count_;
+  summary.duration_ns = duration_ns_;
+  for (const Run& run : trace_.runs) {
+    if (run.WasRecorded()) summary.runs.push_back(run);
+    for (const Unavailable& item : run.unavailable) {
+      if (std::count(summary.unavailable.begin(), summary.unavailable.end(), item) == 0)
+        summary.unavailable.push_back(item);
+    }
+  }
+  summary.spans = SpanRows(spans_, grouping_, options_.sort, options_.tree, options_.top);
+  summary.span_group_count = spans_.totals().size();
+  for (const SpanTotals& totals : spans_.totals()) summary.all_self_ns += totals.self_ns;
+  for (const Event& span : unfinished_) {
+    summary.unfinished.push_back({std::string(trace_.strings[span.name]), trace_.TrackName(span.Writer()),
+                                  trace_.runs[trace_.Key(span.track).run].Absolute(span.time),
+                                  span.value > 0 ? std::optional(span.value) : std::nullopt});
+  }
+  summary.frames = frame_statistics_.Figures(grouping_, counters_);
+  summary.counters = CounterRows();
+  summary.derived = Derive(counters_, summary.runs);
+  summary.functions = functions_.Rows(trace_);
+  summary.function_count = summary.functions.size();
+  summary.functions.resize(std::min(summary.functions.size(), options_.top.value_or(SIZE_MAX)));
+  summary.sample_count = functions_.count();
+  summary.defects = trace_.defects.List();
+  return summary;
+}
+
+}  // namespace ludus::trace

@@ -1,0 +1,120 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "libtrace/analysis/counter_table.hpp"
+#include "libtrace/analysis/grouping.hpp"
+#include "libtrace/model/trace.hpp"
+
+// What a summary says, as plain data for reports to lay out. What was not measured is an empty optional.
+
+namespace ludus::trace {
+
+struct Spread {
+  std::int64_t min_ns, p50_ns, p95_ns, p99_ns, max_ns;
+};
+
+struct SpanRow {
+  std::string name;
+  std::uint32_t depth = 0;       // Of a path.
+  std::size_t last_name_at = 0;  // Where a path's last name starts.
+  std::uint64_t count = 0;
+  std::uint64_t clipped_count = 0;
+  Int128 total_ns = 0;
+  Int128 outer_ns = 0;
+  Int128 self_ns = 0;
+  std::optional<Spread> spread{};
+};
+
+struct UnfinishedSpan {
+  std::string name;
+  std::string thread;
+  Int128 begin_ns;
+  std::optional<std::int64_t> at_least_ns;
+};
+
+struct WorstFrame {
+  struct Growth {
+    std::string name;
+    std::int64_t self_ns;
+    std::int64_t typical_ns;
+  };
+  struct Pressure {
+    std::string name;
+    std::string unit;
+    bool is_rise;  // What a cumulative series gained in the frame, rather than a reading.
+    Number value;
+    double typical;
+  };
+
+  std::uint32_t run;
+  std::uint64_t index;
+  Int128 begin_ns;
+  std::int64_t duration_ns;
+  std::vector<Growth> spans{};
+  std::vector<Pressure> gauges{};
+};
+
+struct FrameFigures {
+  struct Times {
+    std::int64_t mean_ns;
+    Spread spread;
+    std::int64_t slowest_percent_ns;  // The mean of the slowest 1%.
+  };
+
+  std::uint64_t count = 0;
+  std::optional<Times> times;
+  std::int64_t budget_ns = 0;
+  std::uint64_t over_budget = 0;
+  std::vector<WorstFrame> worst;
+};
+
+struct CounterRow {
+  CounterTotals totals;
+  std::optional<Number> capacity{};
+  std::optional<double> rate_per_frame{};
+
+  [[nodiscard]] std::optional<double> PeakShare() const {
+    if (!capacity || capacity->Approximate() <= 0) return std::nullopt;
+    return totals.max.Approximate() / capacity->Approximate();
+  }
+};
+
+struct DerivedFigure {
+  std::string name;
+  double value;
+  bool is_share;
+};
+
+struct FunctionRow {
+  std::string name;
+  std::uint64_t self_samples = 0;
+  std::uint64_t total_samples = 0;
+};
+
+struct Summary {
+  std::string path;
+  std::string format;
+  GroupBy by;
+  bool tree = false;
+  std::uint64_t event_count = 0;
+  Int128 duration_ns = 0;  // From first to last event, summed over runs.
+  std::vector<Run> runs;   // Those that were recorded.
+  std::vector<SpanRow> spans;
+  std::size_t span_group_count = 0;  // Before --top.
+  Int128 all_self_ns = 0;
+  std::vector<UnfinishedSpan> unfinished;
+  std::optional<FrameFigures> frames;
+  std::vector<CounterRow> counters;
+  std::vector<DerivedFigure> derived;
+  std::vector<FunctionRow> functions;
+  std::size_t function_count = 0;  // Before --top.
+  std::uint64_t sample_count = 0;
+  std::vector<Unavailable> unavailable;
+  std::vector<DefectTally> defects;
+};
+
+}  // namespace ludus::trace
