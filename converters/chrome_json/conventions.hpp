@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string_view>
+
+#include "libtrace/model/event.hpp"
+
+// How the model's extras are spelt in Chrome JSON, in ways that other viewers show sensibly or ignore.
+
+namespace ludus::trace::chrome_json {
+
+inline constexpr std::string_view kNoName = "[No name]";
+inline constexpr std::string_view kFrameMarkName = "FrameMark";
+
+// Categories of X events and instants that stand for other kinds.
+inline constexpr std::string_view kFrameCategory = "ludus.frame";
+inline constexpr std::string_view kLossCategory = "ludus.loss";
+
+// Metadata events. A run's comes after its events; any event after it belongs to the next run.
+inline constexpr std::string_view kRunEvent = "ludus_run";
+inline constexpr std::string_view kTrackEvent = "ludus_track";
+
+// Event fields.
+inline constexpr std::string_view kFlagsField = "ludus_flags";
+inline constexpr std::string_view kFrameField = "ludus_frame";     // The number of a frame.
+inline constexpr std::string_view kPassField = "ludus_pass_ns";    // Makes an instant a GPU pass with no place.
+inline constexpr std::string_view kCountField = "ludus_count";     // Of a loss.
+inline constexpr std::string_view kIdTextField = "ludus_id_text";  // An id that was not a number.
+inline constexpr unsigned kWrittenFlags = kClipped | kEstimated | kNoDuration | kEssential;
+
+}  // namespace ludus::trace::chrome_json

@@ -1,0 +1,313 @@
+#include "converters/chrome_json/decoder.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "converters/chrome_json/conventions.hpp"
+#include "libtrace/model/json_writer.hpp"
+
+namespace ludus::trace::chrome_json {
+namespace {
+
+constexpr int kNanosecondDigits = 3;
+
+// The usual spelling of a time, up to 15 digits and up to 3 decimals, needs no rounding and cannot overflow.
+inline std::optional<std::int64_t> Nanoseconds(JsonView token) {
+  const char* at = token.text().data();
+  const char* const end = at + token.text().size();
+  const auto digit = [&at] { return static_cast<unsigned char>(*at - '0'); };
+  std::uint64_t value = 0;
+  for (; at != end && digit() < 10; ++at) value = value * 10 + digit();
+  const std::ptrdiff_t whole_digits = at - token.text().data();
+  if (whole_digits > 0 && whole_digits <= 15) {
+    if (at == end) return value * 1000;
+    if (*at == '.' && end - at <= 4) {
+      std::uint64_t scale = 1000;
+      for (++at; at != end && digit() < 10; ++at, scale /= 10) value = value * 10 + digit();
+      if (at == end) return value * scale;
+    }
+  }
+  return token.Scaled(kNanosecondDigits);
+}
+
+bool IsLabel(JsonView token) { return token.IsString() || token.IsNumber(); }
+
+struct Identity {
+  JsonView id;
+  bool local = false;
+};
+
+Identity IdentityOf(const RawEvent& raw) {
+  if (const JsonView id = raw.Other("id"); IsLabel(id)) return {id};
+  const JsonView id2 = raw.Other("id2");
+  if (IsLabel(id2["global"])) return {id2["global"]};
+  return IsLabel(id2["local"]) ? Identity{id2["local"], true} : Identity{};
+}
+
+// Only one spelling of each number counts, since ids compare as text.
+std::optional<std::uint64_t> PlainNumber(std::string_view digits, int base) {
+  std::uint64_t number = 0;
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number, base);
+  const bool canonical =
+      (digits.size() == 1 || !digits.starts_with('0')) && digits.find_first_of("ABCDEF") == std::string_view::npos;
+  if (error != std::errc{} || end != digits.data() + digits.size() || !canonical) return std::nullopt;
+  return number;
+}
+
+}  // namespace
+
+JsonView RawEvent::Other(std::string_view key) const {
+  const auto found =
+      std::find_if(others.rbegin(), others.rend(), [&](const JsonMember& member) { return member.Is(key); });
+  return found == others.rend() ? JsonView{} : found->value;
+}
+
+Decoder::Decoder(bool keep_text)
+    : keep_text_(keep_text),
+      zero_(trace_.strings.Intern("0")),
+      no_name_(trace_.strings.Intern(kNoName)),
+      frame_mark_(trace_.strings.Intern(kFrameMarkName)),
+      frame_category_(trace_.strings.Intern(kFrameCategory)),
+      loss_category_(trace_.strings.Intern(kLossCategory)) {}
+
+void Decoder::Restart(bool has_escapes) {
+  has_escapes_ = has_escapes;
+  result_.batch.Clear();
+  result_.defects = {};
+  result_.saw_entry = result_.saw_phase = result_.truncated = false;
+  pid_ = tid_ = category_ = {};
+}
+
+inline StringId Decoder::Label(JsonView token, StringId fallback) {
+  if (token.IsString() && (!has_escapes_ || token.text().find('\\') == std::string_view::npos)) [[likely]] {
+    return trace_.strings.Intern(token.Inside());
+  }
+  if (token.IsNumber() && token.text().find_first_not_of("0123456789") == std::string_view::npos) {
+    return trace_.strings.Intern(token.text());
+  }
+  const std::optional<std::string> label = token.Label();
+  return label ? trace_.strings.Intern(*label) : fallback;
+}
+
+inline StringId Decoder::Label(JsonView token, StringId fallback, Recent& recent) {
+  if (!IsLabel(token)) return fallback;
+  if (!SameText(token.text(), recent.token)) recent = {token.text(), Label(token, fallback)};
+  return recent.id;
+}
+
+inline TrackId Decoder::ThreadOf(const RawEvent& raw) {
+  const StringId pid = Label(raw.pid, zero_, pid_);
+  const StringId tid = Label(raw.tid, pid, tid_);
+  if (pid != thread_pid_ || tid != thread_tid_ || thread_ == TrackId::kNone) {
+    const TrackId process = trace_.InternTrack({.kind = TrackKind::kProcess, .label = pid});
+    thread_ = trace_.InternTrack({.kind = TrackKind::kThread, .parent = process, .label = tid});
+    thread_pid_ = pid;
+    thread_tid_ = tid;
+  }
+  return thread_;
+}
+
+void Decoder::AddNonObject(std::uint64_t offset) {
+  result_.saw_entry = true;
+  result_.defects.Add(Defect::kBadEvent, offset, "not an object");
+}
+
+void Decoder::AddEvent(const RawEvent& raw) {
+  result_.saw_entry = true;
+  result_.saw_phase = result_.saw_phase || raw.ph.Exists();
+  char phase = 0;
+  if (raw.ph.text().size() == 3 && raw.ph.IsString()) [[likely]] {
+    phase = raw.ph.text()[1];
+  } else if (const std::string letters = raw.ph.String(); letters.size() == 1) {
+    phase = letters[0];
+  }
+  understood_.clear();
+  added_fields_.clear();
+  Event event;
+  event.position = raw.offset;
+  const std::optional<std::int64_t> time = Nanoseconds(raw.ts);
+  event.time = time.value_or(0);
+  const char* problem = phase == 0 ? "no usable ph" : time || phase == 'M' ? Decode(raw, phase, event) : "no usable ts";
+  if (problem != nullptr) [[unlikely]] {
+    result_.defects.Add(Defect::kBadEvent, raw.offset, problem);
+    return;
+  }
+  if (!raw.others.empty()) DecodeRareFields(raw, event);
+  if (event.kind == Kind::kCounter) {
+    AddCounters(raw, event);
+  } else {
+    Add(raw, event, raw.args);
+  }
+}
+
+void Decoder::AddSample(const RawEvent& raw) {
+  understood_.clear();
+  added_fields_.clear();
+  const std::optional<std::int64_t> time = Nanoseconds(raw.ts);
+  if (!time) return result_.defects.Add(Defect::kBadEvent, raw.offset, "a sample with no usable ts");
+  Event event{.time = *time, .position = raw.offset, .flags = kListed};
+  Decode(raw, 'P', event);
+  event.kind = Kind::kSample;
+  event.phase = 0;
+  Add(raw, event, raw.args);
+}
+
+inline const char* Decoder::Decode(const RawEvent& raw, char phase, Event& event) {
+  event.track = ThreadOf(raw);
+  event.name = Label(raw.name, StringId::kEmpty);
+  event.category = Label(raw.cat, StringId::kEmpty, category_);
+  if (phase == 'B' || phase == 'E' || phase == 'X') [[likely]] {
+    return DecodeSpan(raw, phase, event);
+  }
+  const auto is_one_of = [phase](std::string_view letters) { return letters.find(phase) != std::string_view::npos; };
+  if (is_one_of("benSTpFstf")) return DecodeIdentified(raw, phase, event);
+  if (is_one_of("iI")) return DecodeInstant(raw, event);
+  if (!is_one_of("RCMPNODvVc()=")) return "an unknown ph";
+  event.kind = phase == 'C'   ? Kind::kCounter
+               : phase == 'M' ? Kind::kMetadata
+               : phase == 'R' ? Kind::kInstant
+                              : Kind::kOther;
+  if (event.kind == Kind::kOther || phase == 'R') event.phase = phase;
+  if (phase == 'P') DecodeSample(raw, event);
+  return nullptr;
+}
+
+inline const char* Decoder::DecodeSpan(const RawEvent& raw, char phase, Event& event) {
+  if (phase == 'E') {
+    event.kind = Kind::kEnd;
+    if (raw.args.Exists() && raw.args["incomplete"].IsTrue()) event.flags |= kAbandons;
+    return nullptr;
+  }
+  if (event.name == StringId::kEmpty) event.name = no_name_;
+  event.kind = Kind::kBegin;
+  if (phase == 'B') return nullptr;
+  const std::optional<std::int64_t> duration = Nanoseconds(raw.dur);
+  if (!duration || *duration < 0) return "X with a missing or negative dur";
+  if (event.time > INT64_MAX - *duration) return "a time beyond 64-bit nanoseconds";
+  event.kind = event.category == frame_category_ ? Kind::kFrame : Kind::kSpan;
+  event.value = *duration;
+  return nullptr;
+}
+
+const char* Decoder::DecodeIdentified(const RawEvent& raw, char phase, Event& event) {
+  const Identity identity = IdentityOf(raw);
+  if (!identity.id.Exists()) return "an async or flow event with no id";
+  SetId(identity.id, event);
+  understood_ = {"id", "id2"};
+  if (phase == 's' || phase == 't' || phase == 'f') {
+    event.kind = phase == 's' ? Kind::kFlowStart : phase == 't' ? Kind::kFlowStep : Kind::kFlowEnd;
+    if (identity.local) event.flags |= kLocalId;
+    if (phase == 'f' && raw.Other("bp").String() != "e") event.flags |= kBindsToNext;
+    if (phase == 'f') understood_.emplace_back("bp");
+    return nullptr;
+  }
+  understood_.emplace_back("scope");
+  const bool legacy = phase != 'b' && phase != 'e' && phase != 'n';
+  event.thread = event.track;
+  event.track = trace_.InternTrack({.kind = legacy ? TrackKind::kLegacyAsync : TrackKind::kAsync,
+                                    .parent = identity.local ? trace_.ProcessOf(event.thread) : TrackId::kNone,
+                                    .label = Label(raw.Other("scope"), StringId::kEmpty),
+                                    .group = event.category,
+                                    .detail = legacy ? event.name : StringId::kEmpty});
+  if (phase == 'b' || phase == 'S') return DecodeSpan(raw, 'B', event);
+  if (phase == 'e' || phase == 'F') return DecodeSpan(raw, 'E', event);
+  event.kind = phase == 'n' ? Kind::kInstant : Kind::kOther;
+  event.phase = phase;
+  return nullptr;
+}
+
+const char* Decoder::DecodeInstant(const RawEvent& raw, Event& event) {
+  event.kind = event.name == frame_mark_ ? Kind::kFrameMark : Kind::kInstant;
+  const std::int64_t lost = event.category == loss_category_ ? raw.Other(kCountField).Integer().value_or(0) : 0;
+  if (lost > 0) {
+    event.kind = Kind::kLoss;
+    event.value = lost;
+    understood_ = {kCountField};
+  } else if (const std::int64_t duration = raw.Other(kPassField).Integer().value_or(-1); duration >= 0) {
+    event.kind = Kind::kGpuPass;
+    event.value = duration;
+    understood_ = {kPassField};
+  }
+  return nullptr;
+}
+
+void Decoder::DecodeSample(const RawEvent& raw, Event& event) {
+  const JsonView frame = raw.Other("sf");
+  if (!IsLabel(frame)) return;
+  event.kind = Kind::kSample;
+  event.phase = 0;
+  event.value = Index(Label(frame, StringId::kEmpty));
+  understood_ = {"sf"};
+}
+
+void Decoder::DecodeRareFields(const RawEvent& raw, Event& event) {
+  const bool is_span = event.kind == Kind::kSpan || event.kind == Kind::kBegin;
+  for (const JsonMember& member : raw.others) {
+    if (member.Is(kFlagsField)) {
+      event.flags |= static_cast<unsigned>(member.value.Integer().value_or(0)) & kWrittenFlags;
+      understood_.push_back(kFlagsField);
+    } else if (member.Is(kFrameField) && (event.kind == Kind::kFrame || event.kind == Kind::kFrameMark)) {
+      event.id = static_cast<unsigned>(member.value.Integer().value_or(-1)) + 1;
+      understood_.push_back(kFrameField);
+    } else if (member.Is("bind_id") && is_span && event.thread == TrackId::kNone && IsLabel(member.value)) {
+      const unsigned flows = (raw.Other("flow_in").IsTrue() ? unsigned{kFlowIn} : 0U) |
+                             (raw.Other("flow_out").IsTrue() ? unsigned{kFlowOut} : 0U);
+      if (flows == 0) continue;
+      event.flags |= flows;
+      SetId(member.value, event);
+      understood_.insert(understood_.end(), {"bind_id", "flow_in", "flow_out"});
+    }
+  }
+}
+
+void Decoder::SetId(JsonView id, Event& event) {
+  const std::string label = id.Label().value_or("");
+  const bool hexadecimal = label.starts_with("0x");
+  const std::optional<std::uint64_t> number =
+      PlainNumber(std::string_view(label).substr(hexadecimal ? 2 : 0), hexadecimal ? 16 : 10);
+  event.id = number ? *number : HashText(label);
+  event.value_type = number && !hexadecimal ? kDecimalId : kOtherId;
+  if (!number && keep_text_) added_fields_ = JsonWriter().Field(kIdTextField, label).text();
+}
+
+void Decoder::AddCounters(const RawEvent& raw, Event event) {
+  const std::vector<JsonMember> values = raw.args.Members();
+  if (values.empty()) result_.defects.Add(Defect::kBadCounter, raw.offset, trace_.strings[event.name]);
+  const std::string id = IdentityOf(raw).id.Label().value_or("");
+  const std::string_view name = trace_.strings[std::exchange(event.name, StringId::kEmpty)];
+  understood_.insert(understood_.end(), {"id", "id2"});
+  event.thread = event.track;
+  for (const JsonMember& member : values) {
+    const std::optional<Number> value = member.value.AsNumber();
+    if (!value) {
+      result_.defects.Add(Defect::kBadCounter, raw.offset, name);
+      continue;
+    }
+    event.track = trace_.Series(trace_.ProcessOf(event.thread), name, member.key.String(), id);
+    event.SetValue(*value);
+    // The fields that the samples share ride on the first.
+    if (event.position == raw.offset) {
+      Add(raw, event, {});
+    } else {
+      result_.batch.Add(event);
+    }
+    ++event.position;
+  }
+}
+
+inline void Decoder::Add(const RawEvent& raw, const Event& event, JsonView args) {
+  if (!keep_text_ && event.kind != Kind::kMetadata && !event.Has(kEssential)) return result_.batch.Add(event);
+  text_.clear();
+  if (args.IsObject()) AppendMinified(text_, args.Inside());
+  std::string& fields = added_fields_;
+  for (const JsonMember& member : raw.others) {
+    const auto is_key = [&](std::string_view key) { return member.Is(key); };
+    if (std::none_of(understood_.begin(), understood_.end(), is_key)) AppendMember(fields, member);
+  }
+  const bool own_duration = event.kind == Kind::kInstant || event.kind == Kind::kOther;
+  if (own_duration && raw.dur.Exists()) AppendMember(fields, {JsonView("\"dur\""), raw.dur});
+  if (!fields.empty()) text_.append(1, EventText::kSeparator).append(fields);
+  result_.batch.Add(event, text_);
+}
+
+}  // namespace ludus::trace::chrome_json

@@ -1,0 +1,157 @@
+#include "converters/chrome_json/list_scanner.hpp"
+
+#include <bit>
+
+#include "libtrace/model/hash.hpp"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
+namespace ludus::trace::chrome_json {
+namespace {
+
+// Each classifier turns a block into bit masks, bit n for byte n.
+
+class PortableClassifier {
+ public:
+  explicit PortableClassifier(const char* block) : block_(block) {}
+
+  [[nodiscard]] std::uint64_t Equal(char wanted) const {
+    constexpr std::uint64_t kOnes = 0x0101010101010101;
+    constexpr std::uint64_t kLow = 0x7F * kOnes;
+    std::uint64_t mask = 0;
+    for (unsigned at = 0; at < ListScanner::kBlock; at += 8) {
+      const std::uint64_t differs = Load<std::uint64_t>(block_ + at) ^ (kOnes * static_cast<std::uint8_t>(wanted));
+      const std::uint64_t equal = ~(((differs & kLow) + kLow) | differs | kLow);
+      mask |= ((equal >> 7U) * 0x0102040810204080 >> 56U) << at;
+    }
+    return mask;
+  }
+
+  [[nodiscard]] bool HasRare() const { return (Equal('\\') | Equal('[') | Equal(']')) != 0; }
+
+  static std::uint64_t PrefixXor(std::uint64_t bits) {
+    for (unsigned shift = 1; shift < 64; shift *= 2) bits ^= bits << shift;
+    return bits;
+  }
+
+ private:
+  const char* block_;
+};
+
+#if defined(__x86_64__)
+#define LUDUS_AVX2 gnu::target("avx2,bmi,bmi2,popcnt,pclmul")
+
+class Avx2Classifier {
+ public:
+  [[LUDUS_AVX2]] explicit Avx2Classifier(const char* block)
+      : low_(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(block))),
+        high_(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(block + 32))) {}
+
+  [[LUDUS_AVX2, nodiscard]] std::uint64_t Equal(char wanted) const {
+    const __m256i all = _mm256_set1_epi8(wanted);
+    const auto low = static_cast<std::uint32_t>(_mm256_movemask_epi8(_mm256_cmpeq_epi8(low_, all)));
+    const auto high = static_cast<std::uint32_t>(_mm256_movemask_epi8(_mm256_cmpeq_epi8(high_, all)));
+    return low | std::uint64_t{high} << 32U;
+  }
+
+  // '[', '\' and ']' are neighbours in ASCII, so one range test finds all three.
+  [[LUDUS_AVX2, nodiscard]] bool HasRare() const {
+    const __m256i first = _mm256_set1_epi8('[');
+    const __m256i nearest = _mm256_min_epu8(_mm256_sub_epi8(low_, first), _mm256_sub_epi8(high_, first));
+    return _mm256_movemask_epi8(_mm256_cmpeq_epi8(_mm256_min_epu8(nearest, _mm256_set1_epi8(2)), nearest)) != 0;
+  }
+
+  [[LUDUS_AVX2]] static std::uint64_t PrefixXor(std::uint64_t bits) {
+    const __m128i product = _mm_clmulepi64_si128(_mm_cvtsi64_si128(static_cast<long long>(bits)), _mm_set1_epi8(-1), 0);
+    return static_cast<std::uint64_t>(_mm_cvtsi128_si64(product));
+  }
+
+ private:
+  __m256i low_;
+  __m256i high_;
+};
+#endif
+
+// The bytes that follow a backslash that is not itself escaped.
+std::uint64_t Escaped(std::uint64_t backslashes, bool& escape_next) {
+  std::uint64_t escaped = escape_next ? 1 : 0;
+  escape_next = false;
+  for (backslashes &= ~escaped; backslashes != 0; backslashes &= ~escaped) {
+    const std::uint64_t lowest = backslashes & (0 - backslashes);
+    escaped |= lowest << 1U;
+    escape_next = lowest >> 63U != 0;
+    backslashes ^= lowest;
+  }
+  return escaped;
+}
+
+}  // namespace
+
+// Depth is kept by counting bits. Only a block that may hold the list's end, or one of the last few, where the cut is
+// wanted, is walked bracket by bracket. If those hold no cut, because an element is long, the walk starts earlier.
+template <class Classifier>
+void ListScanner::ScanWith(const char* text, std::size_t size) {
+  constexpr std::size_t kTail = 4096;
+  const ListScanner before = *this;
+  for (const std::size_t walk_from : {size > kTail ? size - kTail : 0, std::size_t{0}}) {
+    ListScanner state = before;
+    for (; state.scanned_ < size && !state.ended_; state.scanned_ += kBlock) {
+      const Classifier block(text + state.scanned_);
+      const bool rare = state.escape_next_ || block.HasRare();
+      const std::uint64_t escaped = rare ? Escaped(block.Equal('\\'), state.escape_next_) : 0;
+      const std::uint64_t strings = Classifier::PrefixXor(block.Equal('"') & ~escaped) ^ state.in_string_;
+      state.in_string_ = 0 - (strings >> 63U);
+      state.newlines_ += static_cast<unsigned>(std::popcount(block.Equal('\n')));
+      const std::uint64_t open_braces = block.Equal('{') & ~strings;
+      const std::uint64_t close_braces = block.Equal('}') & ~strings;
+      const std::uint64_t open_brackets = rare ? block.Equal('[') & ~strings : 0;
+      const std::uint64_t close_brackets = rare ? block.Equal(']') & ~strings : 0;
+      if (state.scanned_ < walk_from && std::popcount(close_brackets) <= state.brackets_) {
+        state.braces_ += std::popcount(open_braces) - std::popcount(close_braces);
+        state.brackets_ += std::popcount(open_brackets) - std::popcount(close_brackets);
+        continue;
+      }
+      std::uint64_t all = open_braces | close_braces | open_brackets | close_brackets;
+      for (; all != 0 && !state.ended_; all &= all - 1) {
+        state.Walk(text, state.scanned_ + static_cast<unsigned>(std::countr_zero(all)));
+      }
+    }
+    *this = state;
+    if (ended_ || last_cut_ > walk_from || walk_from <= before.scanned_) return;
+  }
+}
+
+inline void ListScanner::Walk(const char* text, std::size_t at) {
+  const char byte = text[at];
+  braces_ += static_cast<int>(byte == '{') - static_cast<int>(byte == '}');
+  brackets_ += static_cast<int>(byte == '[') - static_cast<int>(byte == ']');
+  // Too many closing braces are an error, which the parser will place if the piece is handed on.
+  if (byte == '}' && braces_ <= 0 && brackets_ == 0) last_cut_ = at + 1;
+  if (brackets_ < 0) {
+    ended_ = true;
+    end_ = at;
+  }
+}
+
+void ListScanner::ScanPortable(const char* text, std::size_t size) { ScanWith<PortableClassifier>(text, size); }
+
+#if defined(__x86_64__)
+[[LUDUS_AVX2, gnu::flatten]] void ListScanner::ScanAvx2(const char* text, std::size_t size) {
+  ScanWith<Avx2Classifier>(text, size);
+}
+#endif
+
+void ListScanner::Scan(const char* text, std::size_t size) {
+#if defined(__x86_64__)
+  if (kernel_ == Kernel::kBest && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
+      __builtin_cpu_supports("pclmul")) {
+    ScanAvx2(text, size);
+    return;
+  }
+#endif
+  ScanPortable(text, size);
+}
+
+}  // namespace ludus::trace::chrome_json

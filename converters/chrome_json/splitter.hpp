@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstdint>
+#include <cstdlib>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "converters/json/repair.hpp"
+#include "libtrace/io/input.hpp"
+
+namespace ludus::trace::chrome_json {
+
+// Whole entries of one list, as they stand in the file, with room around them for a parser's needs.
+class Piece {
+ public:
+  static constexpr std::size_t kPadding = 128;  // After the text. There is also one byte before it.
+
+  enum class List {
+    kEvents,
+    kSamples,     // The top-level "samples".
+    kBareEvents,  // Objects that stand in no list, and so have no commas.
+  };
+
+  // The text is `front` and then `more` bytes yet to be filled in, which start on a page: the kernel copies faster so.
+  void Assign(std::string_view front, std::size_t more);
+  void Extend(std::size_t more) { Assign(text(), more); }
+  void Shorten(std::size_t size) { size_ = size; }
+
+  [[nodiscard]] char* data() { return storage_.get() + start_; }
+  [[nodiscard]] std::string_view text() const { return {storage_.get() + start_, size_}; }
+
+  List list = List::kEvents;
+  json::Place place;
+  bool opens_list = false;  // Else it follows an entry, and should start with a comma.
+  bool closes_list = false;
+  bool cut_off = false;             // The input ends here, perhaps inside an entry.
+  std::vector<std::uint32_t> ends;  // Of each bare event.
+
+ private:
+  std::unique_ptr<char, decltype(&std::free)> storage_{nullptr, std::free};
+  std::size_t capacity_ = 0;
+  std::size_t start_ = 0;
+  std::size_t size_ = 0;
+};
+
+// Follows the top level of the input, whichever of its forms it has, and cuts the lists in it into pieces.
+class Splitter {
+ public:
+  // What there was to see at the top level. Complete when Next has returned false.
+  struct Outline {
+    std::map<std::string, std::string> metadata;
+    Defects defects;
+    std::uint64_t event_lists = 0;
+    bool saw_stray_object = false;  // Neither an event nor a trace.
+    bool truncated = false;
+  };
+
+  explicit Splitter(Input& input) : input_(input) { place_.offset = input.offset(); }
+
+  bool Next(Piece& piece);
+  Outline& outline() { return outline_; }
+
+ private:
+  enum class State { kTop, kFirstMember, kNextMember, kList, kDone };
+
+  bool AtTop(Piece& piece);
+  bool TakeBareEvents(Piece& piece);
+  bool IsBareEvent(std::size_t start, std::size_t& end);
+  void AtMember();
+  void KeepMetadata();
+  void OpenList(Piece::List list, State after);
+  void CutList(Piece& piece);
+
+  bool Fetch();
+  bool SkipSpace();
+  bool Take(char wanted);
+  bool TakeValue(std::string& out);
+  void Consume(std::size_t size);
+  void Truncate();
+  [[noreturn]] void Fail(std::string_view expected);
+  [[nodiscard]] std::string_view Rest() const { return std::string_view(ahead_).substr(taken_); }
+
+  Input& input_;
+  std::string ahead_;  // Read but not yet consumed, from `taken_` on.
+  std::size_t taken_ = 0;
+  json::Place place_;
+  State state_ = State::kTop;
+  State after_list_ = State::kTop;
+  Piece::List list_ = Piece::List::kEvents;
+  bool list_is_new_ = false;
+  std::map<std::string, std::string> members_;  // Of the current object: metadata, if it has events.
+  std::uint64_t lists_before_object_ = 0;
+  std::size_t metadata_bytes_ = 0;
+  Outline outline_;
+};
+
+}  // namespace ludus::trace::chrome_json

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "libtrace/io/input.hpp"
+#include "libtrace/io/output.hpp"
+#include "libtrace/model/stream.hpp"
+#include "libtrace/order/window.hpp"
+
+namespace ludus::trace {
+
+struct ReadOptions {
+  Resources resources;
+  // Without it a reader may leave out arguments and carried fields. It still checks them.
+  bool keep_text = true;
+  // A reader that can may skip events that have no bearing on this window.
+  Window window{};
+
+  // A worker holds a few megabytes, so a small memory budget means fewer of them.
+  [[nodiscard]] unsigned Workers() const {
+    constexpr std::size_t kMemoryPerWorker = 8U << 20U;
+    return static_cast<unsigned>(
+        std::min<std::size_t>(resources.jobs, std::max<std::size_t>(resources.memory / kMemoryPerWorker, 2)));
+  }
+};
+
+struct WriteOptions {
+  Resources resources;
+  // Batches come as they happen, and each is to reach the file at once.
+  bool live = false;
+};
+
+// One row of the format table. Readers give events in any order; writers get them ordered, unless they can record.
+struct Format {
+  std::string_view name;
+  std::string_view description;
+  std::span<const std::string_view> suffixes;
+  bool binary = false;
+  bool can_record = false;  // Its writer takes WriteOptions::live and unordered batches.
+  bool (*recognises)(std::string_view head) = nullptr;
+  std::unique_ptr<Source> (*open_reader)(Input&, Trace&, const ReadOptions&) = nullptr;
+  std::unique_ptr<Sink> (*open_writer)(Output&, const Trace&, const WriteOptions&) = nullptr;
+};
+
+}  // namespace ludus::trace
