@@ -1,0 +1,6 @@
+add_subdirectory(json)
+add_subdirectory(chrome_json)
+add_subdirectory(sgpt)
+add_subdirectory(report)
+
+ludus_library(converters PUBLIC ludus::order PRIVATE ludus::chrome_json ludus::sgpt)

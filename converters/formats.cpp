@@ -1,0 +1,76 @@
+#include "converters/formats.hpp"
+
+#include <array>
+
+#include <fmt/core.h>
+
+#include "converters/chrome_json/chrome_json.hpp"
+#include "converters/sgpt/sgpt.hpp"
+#include "libtrace/model/error.hpp"
+
+namespace ludus::trace {
+namespace {
+
+constexpr std::array<std::string_view, 1> kSgptSuffixes{".sgpt"};
+constexpr std::array<std::string_view, 1> kJsonSuffixes{".json"};
+
+// The native format is first. Input is tried against the rows in order, so the less choosy come last.
+constexpr std::array kFormats{
+    Format{"sgpt", "ludus-prof's own captures: small, checksummed, fast", kSgptSuffixes, true, true, sgpt::Recognises,
+           sgpt::OpenReader, sgpt::OpenWriter},
+    Format{"chrome-json", "Chrome Trace Event JSON, which Perfetto opens", kJsonSuffixes, false, false,
+           chrome_json::Recognises, chrome_json::OpenReader, chrome_json::OpenWriter},
+};
+
+template <class Able>
+std::string Choices(Able able) {
+  std::string names;
+  for (const Format& format : kFormats) {
+    if (able(format)) names.append(names.empty() ? "" : ", ").append(format.name);
+  }
+  return names;
+}
+
+template <class Able>
+const Format& Named(std::string_view name, std::string_view verb, Able able) {
+  for (const Format& format : kFormats) {
+    if (format.name == name && able(format)) return format;
+  }
+  throw Error(fmt::format("cannot {} the format '{}'; choose from {}", verb, name, Choices(able)));
+}
+
+bool CanRead(const Format& format) { return format.open_reader != nullptr; }
+bool CanWrite(const Format& format) { return format.open_writer != nullptr; }
+
+}  // namespace
+
+std::span<const Format> Formats() { return kFormats; }
+
+const Format& ReadableFormat(std::string_view name) { return Named(name, "read", CanRead); }
+const Format& WritableFormat(std::string_view name) { return Named(name, "write", CanWrite); }
+
+const Format& RecogniseFormat(Input& input) {
+  constexpr std::size_t kHeadBytes = 4096;
+  const std::string_view head = input.Peek(kHeadBytes);
+  if (head.empty()) throw Error("is empty; its producer may not have started, or not have flushed");
+  for (const Format& format : kFormats) {
+    if (CanRead(format) && format.recognises(head)) return format;
+  }
+  throw Error(fmt::format("is not a trace: at byte {} it starts like none of {}", input.offset(), Choices(CanRead)));
+}
+
+const Format& FormatForOutput(std::string_view path) {
+  const std::string_view unpacked = CompressionOf(path) == Compression::kNone ? path : path.substr(0, path.rfind('.'));
+  const Format* best = kFormats.data();
+  std::size_t longest = 0;
+  for (const Format& format : kFormats) {
+    for (const std::string_view suffix : format.suffixes) {
+      if (suffix.size() <= longest || (!path.ends_with(suffix) && !unpacked.ends_with(suffix))) continue;
+      best = &format;
+      longest = suffix.size();
+    }
+  }
+  return WritableFormat(best->name);
+}
+
+}  // namespace ludus::trace

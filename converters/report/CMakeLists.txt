@@ -1,0 +1,1 @@
+ludus_library(report PUBLIC ludus::analysis)

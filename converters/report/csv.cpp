@@ -1,0 +1,33 @@
+#include "converters/report/csv.hpp"
+
+#include <algorithm>
+
+#include "converters/report/escape.hpp"
+
+namespace ludus::trace {
+namespace {
+
+std::string Field(JsonView value) {
+  if (value.IsString()) return ForCsv(value.String());
+  if (value.IsArray()) {  // A command's words.
+    std::vector<std::string> words;
+    for (const JsonView word : value.Elements()) words.push_back(word.Label().value_or(""));
+    return ForCsv(ForShell(words));
+  }
+  return value.text() == "null" ? "" : std::string(value.text());
+}
+
+}  // namespace
+
+std::string RenderCsv(const std::vector<JsonView>& objects, std::string_view columns) {
+  std::string out = std::string(columns) + '\n';
+  for (const JsonView object : objects) {
+    for (std::size_t start = 0, end = 0; start < columns.size(); start = end + 1) {
+      end = std::min(columns.find(',', start), columns.size());
+      out.append(Field(object[columns.substr(start, end - start)])).append(end == columns.size() ? "\n" : ",");
+    }
+  }
+  return out;
+}
+
+}  // namespace ludus::trace

@@ -1,0 +1,135 @@
+#include <array>
+
+#include <fmt/core.h>
+
+#include "converters/report/csv.hpp"
+#include "converters/report/summary_report.hpp"
+#include "libtrace/model/error.hpp"
+
+// The summary for programs: JSON, and CSV taken from it.
+
+namespace ludus::trace {
+namespace {
+
+struct CsvTable {
+  std::string_view name;
+  std::string_view columns;
+};
+
+constexpr std::array<CsvTable, 8> kCsvTables{{
+    {"spans", "name,count,total_ns,outer_ns,self_ns,min_ns,max_ns,p50_ns,p95_ns,p99_ns"},
+    {"counters", "name,unit,behaviour,count,first,last,min,max,rate_per_s,capacity,scaled"},
+    {"frames", "count,mean_ns,p50_ns,p95_ns,p99_ns,max_ns,low_1_percent_ns,budget_ns,over_budget"},
+    {"runs", "command,label,exit_code,signal,wall_ns,user_ns,system_ns,peak_rss_bytes"},
+    {"functions", "name,self_samples,total_samples"},
+    {"unfinished", "name,thread,begin_ns"},
+    {"unavailable", "name,reason"},
+    {"defects", "code,count,offset,message"},
+}};
+
+const CsvTable& CsvTableNamed(std::string_view name) {
+  std::string choices;
+  for (const CsvTable& table : kCsvTables) {
+    if (table.name == name) return table;
+    choices.append(choices.empty() ? "" : ", ").append(table.name);
+  }
+  throw Error(fmt::format("a summary has no table '{}'; choose from {}", name, choices));
+}
+
+void WriteSpread(JsonWriter& json, const std::optional<Spread>& spread) {
+  const auto write = [&](std::string_view key, std::int64_t Spread::*figure) {
+    json.Field(key, spread ? std::optional((*spread).*figure) : std::nullopt);
+  };
+  write("min_ns", &Spread::min_ns);
+  write("max_ns", &Spread::max_ns);
+  write("p50_ns", &Spread::p50_ns);
+  write("p95_ns", &Spread::p95_ns);
+  write("p99_ns", &Spread::p99_ns);
+}
+
+void WriteSpans(JsonWriter& json, const Summary& summary) {
+  json.Objects("spans", summary.spans, [&](const SpanRow& row) {
+    json.Field("name", row.name).Field("count", row.count).Field("total_ns", row.total_ns);
+    WriteSpread(json.Field("outer_ns", row.outer_ns).Field("self_ns", row.self_ns), row.spread);
+    if (summary.by.field == GroupBy::Field::kPath) json.Field("depth", row.depth);
+    if (row.clipped_count > 0) json.Field("clipped", row.clipped_count);
+  });
+  json.Objects("unfinished", summary.unfinished, [&](const UnfinishedSpan& span) {
+    json.Field("name", span.name).Field("thread", span.thread).Field("begin_ns", span.begin_ns);
+  });
+}
+
+void WriteFrames(JsonWriter& json, const FrameFigures& frames) {
+  const std::optional<FrameFigures::Times>& times = frames.times;
+  json.Field("count", frames.count).Field("mean_ns", times ? std::optional(times->mean_ns) : std::nullopt);
+  WriteSpread(json, times ? std::optional(times->spread) : std::nullopt);
+  json.Field("low_1_percent_ns", times ? std::optional(times->slowest_percent_ns) : std::nullopt);
+  json.Field("budget_ns", frames.budget_ns)
+      .Field("over_budget", times ? std::optional(frames.over_budget) : std::nullopt);
+  json.Objects("worst", frames.worst, [&](const WorstFrame& frame) {
+    json.Field("run", frame.run)
+        .Field("index", frame.index)
+        .Field("begin_ns", frame.begin_ns)
+        .Field("duration_ns", frame.duration_ns);
+    json.Objects("spans", frame.spans, [&](const WorstFrame::Growth& span) {
+      json.Field("name", span.name).Field("self_ns", span.self_ns).Field("typical_ns", span.typical_ns);
+      json.Field("grew_ns", span.self_ns - span.typical_ns);
+    });
+    json.Objects("gauges", frame.gauges, [&](const WorstFrame::Pressure& gauge) {
+      json.Field("name", gauge.name)
+          .Field("is_delta", gauge.is_rise)
+          .Field("value", gauge.value)
+          .Field("typical", gauge.typical);
+    });
+  });
+}
+
+void WriteCounter(JsonWriter& json, const CounterRow& row) {
+  const CounterTotals& totals = row.totals;
+  json.Field("name", totals.name).Field("unit", totals.unit.empty() ? std::nullopt : std::optional(totals.unit));
+  json.Field("behaviour", ToString(totals.behaviour)).Field("count", totals.count);
+  json.Field("first", totals.first).Field("last", totals.last).Field("min", totals.min).Field("max", totals.max);
+  if (totals.behaviour == Behaviour::kCumulative) {
+    json.Field("increase", totals.increase)
+        .Field("rate_per_s", totals.RatePerSecond())
+        .Field("rate_per_frame", row.rate_per_frame);
+  }
+  if (row.capacity) json.Field("capacity", row.capacity).Field("peak_share", row.PeakShare());
+  json.Field("scaled", totals.estimated);
+}
+
+}  // namespace
+
+std::string SummaryJson(const Summary& summary) {
+  return JsonReport([&](JsonWriter& json) {
+    json.Field("format", summary.format).Field("by", summary.by.ToString());
+    json.Field("events", summary.event_count).Field("duration_ns", summary.duration_ns);
+    json.Objects("runs", summary.runs, [&](const Run& run) { WriteOutcome(json, run); });
+    WriteSpans(json, summary);
+    if (summary.frames) {
+      json.Key("frames").Object([&] { WriteFrames(json, *summary.frames); });
+    } else {
+      json.Key("frames").Null();
+    }
+    json.Objects("counters", summary.counters, [&](const CounterRow& row) { WriteCounter(json, row); });
+    json.Objects("derived", summary.derived,
+                 [&](const DerivedFigure& figure) { json.Field("name", figure.name).Field("value", figure.value); });
+    json.Objects("functions", summary.functions, [&](const FunctionRow& row) {
+      json.Field("name", row.name).Field("self_samples", row.self_samples).Field("total_samples", row.total_samples);
+    });
+    json.Objects("unavailable", summary.unavailable,
+                 [&](const Unavailable& item) { json.Field("name", item.name).Field("reason", item.reason); });
+    WriteDefects(json, summary.defects);
+  });
+}
+
+void CheckSummaryTable(std::string_view table) { CsvTableNamed(table); }
+
+std::string SummaryCsv(const Summary& summary, std::string_view table) {
+  if (table.empty()) table = summary.spans.empty() && !summary.counters.empty() ? "counters" : "spans";
+  const std::string report = SummaryJson(summary);
+  const JsonView rows = ParsedReport(report)[table];
+  return RenderCsv(rows.IsObject() ? std::vector{rows} : rows.Elements(), CsvTableNamed(table).columns);
+}
+
+}  // namespace ludus::trace

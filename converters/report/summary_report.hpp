@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "converters/report/report.hpp"
+#include "libtrace/analysis/summary.hpp"
+
+namespace ludus::trace {
+
+std::string SummaryJson(const Summary& summary);
+
+// One of the summary's lists. With no name: the spans, or the counters of a trace that has no spans.
+std::string SummaryCsv(const Summary& summary, std::string_view table);
+// Throws Error, with the choices.
+void CheckSummaryTable(std::string_view table);
+
+// `most_rows` bounds the lists that the summary itself has not.
+Document SummaryDocument(const Summary& summary, std::size_t most_rows);
+
+// The few lines with which a recording ends.
+Document RecordingDocument(const Summary& summary, std::string title);
+
+}  // namespace ludus::trace
