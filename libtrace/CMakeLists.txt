@@ -1,0 +1,5 @@
+add_subdirectory(model)
+add_subdirectory(io)
+add_subdirectory(order)
+add_subdirectory(analysis)
+add_subdirectory(record)

@@ -1,0 +1,116 @@
+#include "libtrace/record/child.hpp"
+
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+
+#include "libtrace/record/meter.hpp"
+
+namespace ludus::trace {
+namespace {
+
+constexpr int kNotFound = 127;
+constexpr int kNotRunnable = 126;
+
+int ErrorRunning(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) return errno;
+  return S_ISREG(status.st_mode) && access(path.c_str(), X_OK) == 0 ? 0 : EACCES;
+}
+
+std::int64_t Nanoseconds(timeval time) { return time.tv_sec * 1'000'000'000 + time.tv_usec * 1000; }
+
+}  // namespace
+
+CannotStart::CannotStart(const std::string& program, int error)
+    : Error(SystemError("cannot run " + program, error)),
+      status(error == ENOENT || error == ENOTDIR ? kNotFound : kNotRunnable) {}
+
+void CheckRunnable(const std::string& program) {
+  int error = ENOENT;
+  const char* const path = std::getenv("PATH");
+  if (program.empty() || program.find('/') != std::string::npos) {
+    error = ErrorRunning(program);
+  } else if (path == nullptr) {
+    return;  // exec has a default of its own.
+  } else {
+    const std::string folders = path;
+    for (std::size_t start = 0, end = 0; start <= folders.size() && error != 0; start = end + 1) {
+      end = std::min(folders.find(':', start), folders.size());
+      const std::string candidate =
+          (end == start ? "." : folders.substr(start, end - start)).append("/").append(program);
+      if (access(candidate.c_str(), F_OK) == 0) error = ErrorRunning(candidate);
+    }
+  }
+  if (error != 0) throw CannotStart(program, error);
+}
+
+// fork and not posix_spawn: the kernel's peak for a process includes what it held before exec, and a spawned child
+// shares all of ours.
+Child::Child(const std::vector<std::string>& command, bool output_to_stderr, const SignalWatch& signals)
+    : program_(command[0]) {
+  std::vector<char*> arguments;
+  arguments.reserve(command.size() + 1);
+  for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
+  arguments.push_back(nullptr);
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw SystemError("cannot start a process", errno);
+  socket_ = Descriptor(ends[0]);
+  const Descriptor theirs(ends[1]);
+  if ((pid_ = fork()) < 0) throw SystemError("cannot start a process", errno);
+  if (pid_ > 0) return;
+
+  socket_.Close();
+  if (char go = 0; read(theirs.get(), &go, 1) != 1) _exit(kNotRunnable);
+  signals.RestoreOriginal();
+  if (output_to_stderr) dup2(STDERR_FILENO, STDOUT_FILENO);
+  execvp(arguments[0], arguments.data());
+  const int error = errno;
+  send(theirs.get(), &error, sizeof error, MSG_NOSIGNAL);
+  _exit(kNotRunnable);
+}
+
+Child::~Child() {
+  if (reaped_) return;
+  Signal(socket_ ? SIGKILL : SIGTERM);
+  for (const std::int64_t deadline = ClockNs() + kGraceNs; waitpid(pid_, nullptr, WNOHANG) == 0; usleep(1000)) {
+    if (ClockNs() > deadline) Signal(SIGKILL);
+  }
+}
+
+void Child::Release() {
+  const Descriptor socket = std::move(socket_);
+  send(socket.get(), "", 1, MSG_NOSIGNAL);
+  int error = 0;
+  if (read(socket.get(), &error, sizeof error) == sizeof error) throw CannotStart(program_, error);
+}
+
+void Child::Signal(int number) const {
+  if (!reaped_) kill(pid_, number);
+}
+
+bool Child::Reap(Run& run) {
+  int status = 0;
+  rusage usage{};
+  if (wait4(pid_, &status, WNOHANG, &usage) != pid_) return false;
+  reaped_ = true;
+  if (WIFSIGNALED(status)) {
+    run.signal = WTERMSIG(status);
+  } else {
+    run.exit_code = WEXITSTATUS(status);
+  }
+  run.user_ns = Nanoseconds(usage.ru_utime);
+  run.system_ns = Nanoseconds(usage.ru_stime);
+  run.peak_rss_bytes = usage.ru_maxrss * 1024;
+  return true;
+}
+
+}  // namespace ludus::trace

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "libtrace/io/descriptor.hpp"
+#include "libtrace/model/error.hpp"
+#include "libtrace/model/run.hpp"
+#include "libtrace/record/signal_watch.hpp"
+
+namespace ludus::trace {
+
+// A program that could not be started. As in a shell, the status is 127 if it was not found and 126 otherwise.
+class CannotStart : public Error {
+ public:
+  CannotStart(const std::string& program, int error);
+
+  int status;
+};
+
+// Throws CannotStart unless the program is there to be run, so that a typing mistake costs no capture.
+void CheckRunnable(const std::string& program);
+
+// A child process that waits before its exec, so that counters can be set on it first.
+class Child {
+ public:
+  Child(const std::vector<std::string>& command, bool output_to_stderr, const SignalWatch& signals);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  // Ends a child that is still running: nothing is left orphaned when the recorder fails.
+  ~Child();
+
+  // Returns once it has become the program. Throws CannotStart.
+  void Release();
+  void Signal(int number) const;
+  // True once it has ended; the run then has its outcome and what the kernel accounted to it.
+  bool Reap(Run& run);
+
+  [[nodiscard]] int pid() const { return pid_; }
+
+  // How long a program gets to end after SIGTERM, before SIGKILL.
+  static constexpr std::int64_t kGraceNs = 2'000'000'000;
+
+ private:
+  std::string program_;
+  int pid_ = -1;
+  Descriptor socket_;
+  bool reaped_ = false;
+};
+
+}  // namespace ludus::trace

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <ctime>
+
+#include "libtrace/model/trace.hpp"
+
+namespace ludus::trace {
+
+inline std::int64_t ClockNs(clockid_t clock = CLOCK_MONOTONIC) {
+  timespec now{};
+  clock_gettime(clock, &now);
+  return now.tv_sec * 1'000'000'000 + now.tv_nsec;
+}
+
+// The run that a meter writes into.
+struct Subject {
+  Trace& trace;
+  Run& run;
+  TrackId process;
+  int pid;
+};
+
+// One kind of measurement of one run. What it cannot measure goes in the run's `unavailable`.
+class Meter {
+ public:
+  Meter() = default;
+  Meter(const Meter&) = delete;
+  Meter& operator=(const Meter&) = delete;
+  virtual ~Meter() = default;
+
+  // `time` counts from the run's start, and is the same for every meter.
+  virtual void Sample(std::int64_t time, Batch& batch) = 0;
+  // After the last Sample, once the run's outcome is known.
+  virtual void Finish(std::int64_t time, Batch& batch) = 0;
+};
+
+inline Event CounterEvent(TrackId series, std::int64_t time, std::uint64_t value) {
+  return {.time = time, .value = static_cast<std::int64_t>(value), .track = series, .kind = Kind::kCounter};
+}
+
+}  // namespace ludus::trace

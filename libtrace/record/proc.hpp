@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// What /proc and /sys say about processes and the machine.
+
+namespace ludus::trace {
+
+// The rest of the line that starts with `key`, past any colon and blanks.
+std::optional<std::string_view> FieldOf(std::string_view text, std::string_view key);
+// A field that is given in kB, in bytes.
+std::optional<std::uint64_t> BytesField(std::string_view text, std::string_view key);
+
+std::vector<int> ThreadsOf(int pid);
+std::vector<int> ChildrenOf(int pid);
+// Whether this kernel tells of children at all.
+bool CanListChildren();
+
+// The file with the memory use of the process's control group, under cgroup v2 or v1; nothing in the root group.
+std::optional<std::string> CgroupUsagePath(int pid);
+
+std::map<std::string, std::string> DescribeMachine();
+// Names CLOCK_MONOTONIC of this boot.
+std::string MonotonicClockName();
+
+}  // namespace ludus::trace

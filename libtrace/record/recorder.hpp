@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "libtrace/model/stream.hpp"
+
+namespace ludus::trace {
+
+struct RecordOptions {
+  std::vector<std::string> command;
+  std::vector<std::string> events;  // None: the default set.
+  bool require_events = false;
+  bool pss = false;
+  std::int64_t interval_ns = 10'000'000;
+  std::optional<std::int64_t> duration_ns;
+  std::uint32_t repeat = 1;
+  std::uint32_t warmup = 0;
+  std::string label;
+  std::string note;
+  bool output_to_stderr = false;
+};
+
+// Runs a program and yields what is measured of it, a run at a time, with a batch at least every 200 ms.
+class Recorder final : public Source {
+ public:
+  // Checks all that can be checked without running anything. Throws Error, or CannotStart.
+  Recorder(Trace& trace, RecordOptions options);
+  ~Recorder() override;
+
+  bool Next(Batch& batch) override;
+
+  // As a shell would give it, for the first run that failed.
+  [[nodiscard]] int exit_status() const { return exit_status_; }
+
+ private:
+  class Session;
+  struct Shared;
+
+  Trace& trace_;
+  RecordOptions options_;
+  std::unique_ptr<Shared> shared_;
+  std::unique_ptr<Session> session_;
+  std::uint64_t position_ = 0;
+  int exit_status_ = 0;
+};
+
+}  // namespace ludus::trace
