@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "libtrace/model/error.hpp"
+
+namespace ludus::cmd {
+
+enum ExitStatus : int { kDone = 0, kFinding = 1, kUnusable = 2, kUndecided = 3, kRecorderFailed = 125 };
+
+// The command line is wrong.
+class UsageError : public trace::Error {
+ public:
+  using trace::Error::Error;
+};
+
+struct Option {
+  std::string names;       // "-o,--output"
+  std::string value_name;  // Empty for a switch.
+  std::string help;
+  std::function<void(const std::string&)> set;  // Called for each use. May throw Error.
+  std::string group = "Options";
+};
+
+// A subcommand, as data: only command_line.cpp includes the parser, which is slow to compile.
+struct Command {
+  std::string name;
+  std::string operands;  // As the usage line shows them.
+  std::string summary;
+  std::string examples;
+  std::vector<Option> options{};
+  std::size_t least_operands = 1;
+  std::size_t most_operands = 1;
+  bool operands_are_a_command = false;  // Options end at the first of them.
+  int failure_status = kUnusable;
+  std::function<int(const std::vector<std::string>& operands)> run{};
+};
+
+Command RecordCommand();
+Command SummarizeCommand();
+Command ConvertCommand();
+Command ValidateCommand();
+Command ListCommand();
+
+// Parses the arguments, runs the command that they name, and reports any failure. Returns the exit status.
+int Dispatch(const std::vector<Command>& commands, std::vector<std::string> arguments);
+
+}  // namespace ludus::cmd

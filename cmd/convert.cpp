@@ -1,0 +1,42 @@
+#include "cmd/console.hpp"
+#include "cmd/shared_options.hpp"
+#include "libtrace/order/nester.hpp"
+
+namespace ludus::cmd {
+namespace {
+
+struct Convert {
+  Reading reading;
+  Writing writing{"-"};
+
+  [[nodiscard]] int Run(const std::string& path) const {
+    const auto output = writing.Open(trace::Output::Mode::kWholeOrNothing, {path});
+    const auto file = reading.Open(path, true);
+    const auto writer = writing.Format().open_writer(*output, file->trace(), {reading.resources()});
+    trace::OverlapCheck overlaps(file->trace());
+    trace::Pump(*file, file->trace(), {&overlaps, writer.get()});
+    ClearProgress();
+    output->Commit();
+    WarnOfNotices(file->name(), file->trace());
+    WarnOfDefects(file->name(), file->trace());
+    writing.WarnOfLosses(*writer);
+    return kDone;
+  }
+};
+
+}  // namespace
+
+Command ConvertCommand() {
+  const auto state = std::make_shared<Convert>();
+  Command command{"convert", "TRACE", "Write a trace, or a part of it, in another format",
+                  "  ludus-prof convert trace.json -o trace.sgpt\n"
+                  "  ludus-prof convert capture.sgpt --frames 100:110 -o hitch.json.gz\n"
+                  "  ludus-prof convert torn.sgpt -o sound.sgpt\n"
+                  "  ludus-prof convert - --to chrome-json < capture.sgpt | jq ."};
+  state->writing.AddOptions(command);
+  state->reading.AddOptions(command);
+  command.run = [state](const std::vector<std::string>& operands) { return state->Run(operands[0]); };
+  return command;
+}
+
+}  // namespace ludus::cmd

@@ -1,0 +1,167 @@
+#include "cmd/shared_options.hpp"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <fmt/core.h>
+
+#include "cmd/console.hpp"
+#include "converters/formats.hpp"
+#include "libtrace/model/units.hpp"
+
+namespace ludus::cmd {
+namespace {
+
+using trace::Error;
+
+unsigned UsableCores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? static_cast<unsigned>(CPU_COUNT(&cores)) : 1;
+}
+
+void SetFrames(const std::string& range, trace::Cuts& cuts) {
+  const auto number = [](const std::string& text) {
+    return text.empty() ? std::nullopt : std::optional(ParseCount(text, 0, INT64_MAX - 1));
+  };
+  const std::size_t colon = range.find(':');
+  const std::uint64_t first = number(range.substr(0, colon)).value_or(0);
+  cuts.first_frame = first;
+  cuts.end_frame = colon == std::string::npos ? first + 1 : number(range.substr(colon + 1));
+  if (cuts.end_frame.value_or(UINT64_MAX) <= first) {
+    throw Error(fmt::format("{} holds no frame: A:B runs from frame A up to but not including B", range));
+  }
+}
+
+}  // namespace
+
+std::function<void(const std::string&)> Store(std::string& text) {
+  return [&text](const std::string& value) { text = value; };
+}
+
+std::function<void(const std::string&)> Append(std::vector<std::string>& texts) {
+  return [&texts](const std::string& value) { texts.push_back(value); };
+}
+
+std::function<void(const std::string&)> Enable(bool& flag) {
+  return [&flag](const std::string&) { flag = true; };
+}
+
+std::uint64_t ParseCount(const std::string& text, std::uint64_t least, std::uint64_t most) {
+  const std::optional<trace::Number> number = trace::ParseNumber(text);
+  if (number && !number->IsReal() && number->Integer() >= least && number->Integer() <= most) return number->bits;
+  throw Error(fmt::format("'{}' is not a whole number from {} to {}", text, least, most));
+}
+
+std::int64_t ParseDuration(const std::string& text, std::int64_t least_ns) {
+  const std::int64_t time = trace::ParseTime(text);
+  if (time < least_ns)
+    throw Error(fmt::format("{} is less than {}", text, trace::FormatTime(static_cast<double>(least_ns))));
+  return time;
+}
+
+Reading::Reading() { options_.read.resources.jobs = UsableCores(); }
+
+void Reading::AddOptions(Command& command) {
+  constexpr std::uint64_t kMostJobs = 1024;
+  trace::Cuts& cuts = options_.cuts;
+  trace::Resources& resources = options_.read.resources;
+  const auto set_memory = [&resources](const std::string& size) {
+    resources.memory = trace::ParseSize(size);
+    if (resources.memory < 1024)
+      throw Error(fmt::format("{0} bytes is too little; did you mean {0}M?", resources.memory));
+  };
+  command.options.insert(
+      command.options.end(),
+      {{"--from", "FORMAT", "Read as this format, whatever the content",
+        [this](const std::string& name) { options_.format = trace::ReadableFormat(name).name; }},
+       {"--frame-span", "NAME", "Take spans of this name as the frames", Store(cuts.frame_span)},
+       {"--start", "TIME", "Keep from this long after the first event",
+        [&cuts](const std::string& time) { cuts.window.start = ParseDuration(time); }, "Cuts"},
+       {"--end", "TIME", "Keep until this long after the first event",
+        [&cuts](const std::string& time) { cuts.window.end = ParseDuration(time, 1); }, "Cuts"},
+       {"--frames", "A:B", "Keep frames A up to but not including B",
+        [&cuts](const std::string& range) { SetFrames(range, cuts); }, "Cuts"},
+       {"--thread", "GLOB", "Keep threads by name or id (repeatable)", Append(cuts.threads), "Cuts"},
+       {"--match", "GLOB", "Keep spans and counters by name (repeatable)", Append(cuts.names), "Cuts"},
+       {"--min-duration", "TIME", "Drop shorter spans",
+        [&cuts](const std::string& time) { cuts.min_duration = ParseDuration(time); }, "Cuts"},
+       {"-j,--jobs", "N", "Threads to work with (default: all cores)",
+        [&resources](const std::string& count) {
+          resources.jobs = static_cast<unsigned>(ParseCount(count, 1, kMostJobs));
+        },
+        "Resources"},
+       {"--memory", "SIZE", "Memory to work within (default: 64M)", set_memory, "Resources"}});
+}
+
+std::unique_ptr<trace::TraceFile> Reading::Open(const std::string& path, bool keep_text) const {
+  const trace::Window& window = options_.cuts.window;
+  if (window.start && window.end && *window.end <= *window.start) throw UsageError("--end must come after --start");
+  trace::TraceFileOptions options = options_;
+  options.read.keep_text = keep_text;
+  options.on_progress = [path](const trace::Progress& progress) { ShowReading(path, progress); };
+  return std::make_unique<trace::TraceFile>(path, std::move(options));
+}
+
+void WarnOfNotices(const std::string& name, const trace::Trace& trace) {
+  for (const auto& [notice, count] : trace.notices) Warn(fmt::format("{}: {} ({})", name, notice, count));
+}
+
+void WarnOfDefects(const std::string& name, const trace::Trace& trace) {
+  for (const trace::DefectTally& tally : trace.defects.List()) {
+    Warn(fmt::format("{}: byte {}: {} ({}): {}", name, tally.offsets.front(), tally.info.code,
+                     trace::Plural(tally.count, "time"), tally.Message()));
+  }
+}
+
+void Writing::AddOptions(Command& command) {
+  command.options.push_back({"-o,--output", "FILE",
+                             fmt::format("Where to write (default: {})", path_ == "-" ? "standard output" : path_),
+                             Store(path_)});
+  command.options.push_back({"--to", "FORMAT", "Format to write (default: by name, else sgpt)",
+                             [this](const std::string& name) { format_ = &trace::WritableFormat(name); }});
+}
+
+const trace::Format& Writing::Format() const { return format_ != nullptr ? *format_ : trace::FormatForOutput(path_); }
+
+std::unique_ptr<trace::Output> Writing::Open(trace::Output::Mode mode, const std::vector<std::string>& inputs) const {
+  trace::RefuseToOverwrite(path_, inputs);
+  const trace::Compression compression = trace::CompressionOf(path_);
+  auto output = std::make_unique<trace::Output>(path_, mode, compression);
+  if (Format().binary && output->IsTerminal()) {
+    throw Error(fmt::format(
+        "{} is binary and will not be written to a terminal; use -o FILE, a pipe, or --to chrome-json", Format().name));
+  }
+  return output;
+}
+
+void Writing::WarnOfLosses(const trace::Sink& writer) const {
+  for (const auto& [what, count] : writer.losses())
+    Warn(fmt::format("{} cannot hold {} ({})", Format().name, what, count));
+}
+
+void Reporting::AddOptions(Command& command) {
+  command.options.push_back({"--format", "FORMAT", "text (default), json, csv or markdown",
+                             [this](const std::string& name) { format_ = trace::ParseReportFormat(name); }});
+  command.options.push_back({"-o,--output", "FILE", "Write the report here, not to standard output", Store(path_)});
+}
+
+void Reporting::Open(const std::vector<std::string>& inputs) {
+  trace::RefuseToOverwrite(path_, inputs);
+  output_ = std::make_unique<trace::Output>(path_, trace::Output::Mode::kWholeOrNothing, trace::CompressionOf(path_));
+}
+
+trace::ReportStyle Reporting::Style() const {
+  return {format_, path_ == "-" ? StyleOf(STDOUT_FILENO) : trace::TerminalStyle{}};
+}
+
+void Reporting::Deliver(const std::string& report) {
+  ClearProgress();
+  try {
+    output_->Write(report);
+    output_->Commit();
+  } catch (const trace::ClosedPipe&) {
+    return;
+  }
+}
+
+}  // namespace ludus::cmd

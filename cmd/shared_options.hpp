@@ -1,0 +1,79 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cmd/command.hpp"
+#include "converters/report/report.hpp"
+#include "converters/trace_file.hpp"
+
+// What several commands have in common: reading a trace, writing one, and writing a report.
+
+namespace ludus::cmd {
+
+// Setters for Option::set.
+std::function<void(const std::string&)> Store(std::string& text);
+std::function<void(const std::string&)> Append(std::vector<std::string>& texts);
+std::function<void(const std::string&)> Enable(bool& flag);
+
+// These throw Error.
+std::uint64_t ParseCount(const std::string& text, std::uint64_t least, std::uint64_t most);
+std::int64_t ParseDuration(const std::string& text, std::int64_t least_ns = 0);
+
+class Reading {
+ public:
+  Reading();
+
+  // --from, the cuts and the resources.
+  void AddOptions(Command& command);
+  [[nodiscard]] std::unique_ptr<trace::TraceFile> Open(const std::string& path, bool keep_text) const;
+
+  [[nodiscard]] trace::Resources resources() const { return options_.read.resources; }
+  [[nodiscard]] const trace::TraceFileOptions& options() const { return options_; }
+
+ private:
+  trace::TraceFileOptions options_;
+};
+
+// On standard error, once the trace has been read.
+void WarnOfNotices(const std::string& name, const trace::Trace& trace);
+void WarnOfDefects(const std::string& name, const trace::Trace& trace);
+
+// A trace being written.
+class Writing {
+ public:
+  explicit Writing(std::string default_path) : path_(std::move(default_path)) {}
+
+  // -o and --to.
+  void AddOptions(Command& command);
+  [[nodiscard]] const trace::Format& Format() const;
+  // Refuses a terminal for a binary format, and any of the inputs.
+  [[nodiscard]] std::unique_ptr<trace::Output> Open(trace::Output::Mode mode,
+                                                    const std::vector<std::string>& inputs) const;
+  void WarnOfLosses(const trace::Sink& writer) const;
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+  const trace::Format* format_ = nullptr;
+};
+
+class Reporting {
+ public:
+  // --format and -o.
+  void AddOptions(Command& command);
+  // Before the work starts, so that a bad output wastes none.
+  void Open(const std::vector<std::string>& inputs);
+  [[nodiscard]] trace::ReportStyle Style() const;
+  // A reader that has gone is no failure, so the command's own verdict stands.
+  void Deliver(const std::string& report);
+
+ private:
+  std::string path_ = "-";
+  trace::ReportFormat format_ = trace::ReportFormat::kText;
+  std::unique_ptr<trace::Output> output_;
+};
+
+}  // namespace ludus::cmd

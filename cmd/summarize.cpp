@@ -1,0 +1,84 @@
+#include "cmd/console.hpp"
+#include "cmd/shared_options.hpp"
+#include "converters/report/summary_report.hpp"
+#include "libtrace/analysis/summarizer.hpp"
+
+namespace ludus::cmd {
+namespace {
+
+using trace::GroupBy;
+
+constexpr std::size_t kRowsForPeople = 15;
+constexpr std::size_t kTreeRowsForPeople = 40;
+
+struct Summarize {
+  Reading reading;
+  Reporting reporting;
+  trace::SummaryOptions options;
+  std::optional<GroupBy> by;
+  std::optional<trace::SortKey> sort;
+  std::optional<std::size_t> top;
+  std::string table;
+
+  void Settle() {
+    if (options.tree && by && by->field != GroupBy::Field::kPath)
+      throw UsageError("--tree groups by path, so it cannot take --by");
+    if (!table.empty() && reporting.Style().format != trace::ReportFormat::kCsv)
+      throw UsageError("--table needs --format csv");
+    options.by = by.value_or(GroupBy{options.tree ? GroupBy::Field::kPath : GroupBy::Field::kName, {}});
+    options.sort = sort.value_or(options.tree ? trace::SortKey::kTotal : trace::SortKey::kSelf);
+    if (!top && reporting.Style().ForPeople()) top = options.tree ? kTreeRowsForPeople : kRowsForPeople;
+    if (top != 0) options.top = top;
+  }
+
+  int Run(const std::string& path) {
+    Settle();
+    reporting.Open({path});
+    const auto file = reading.Open(path, options.by.field == GroupBy::Field::kArgument);
+    trace::Summarizer summarizer(file->trace(), options);
+    trace::Pump(*file, file->trace(), {&summarizer});
+    trace::Summary summary = summarizer.Result();
+    summary.path = file->name();
+    summary.format = file->format().name;
+
+    const trace::ReportStyle style = reporting.Style();
+    WarnOfNotices(file->name(), file->trace());
+    WarnOfDefects(file->name(), file->trace());
+    if (style.ForPeople()) {
+      reporting.Deliver(Render(SummaryDocument(summary, options.top.value_or(SIZE_MAX)), style));
+    } else {
+      reporting.Deliver(style.format == trace::ReportFormat::kJson ? SummaryJson(summary) : SummaryCsv(summary, table));
+    }
+    return kDone;
+  }
+};
+
+}  // namespace
+
+Command SummarizeCommand() {
+  const auto state = std::make_shared<Summarize>();
+  Command command{"summarize", "TRACE", "Say where the time and memory went",
+                  "  ludus-prof summarize capture.sgpt\n"
+                  "  ludus-prof summarize trace.json.gz --tree --start 2s --end 3s\n"
+                  "  ludus-prof summarize main.cpp.json --match Source --by arg:detail\n"
+                  "  ludus-prof summarize capture.sgpt --format json | jq .frames.p99_ns"};
+  command.options = {
+      {"--by", "KEY", "name (default), thread, category, path, arg:KEY",
+       [state](const std::string& key) { state->by = GroupBy::Parse(key); }},
+      {"--tree", "", "Show spans as a call tree", Enable(state->options.tree)},
+      {"--sort", "KEY", "self (default), total, count, max, p99, name...",
+       [state](const std::string& key) { state->sort = trace::ParseSortKey(key); }},
+      {"--top", "N", "Rows to show; 0 for all (default: 15 in text)",
+       [state](const std::string& count) { state->top = ParseCount(count, 0, UINT32_MAX); }},
+      {"--frame-budget", "TIME", "Count frames longer than this (default: 1/60 s)",
+       [state](const std::string& time) { state->options.frame_budget_ns = ParseDuration(time, 1); }},
+      {"--table", "NAME", "For CSV: spans, counters, frames, runs...",
+       [state](const std::string& name) { trace::CheckSummaryTable(state->table = name); }},
+  };
+  state->reporting.AddOptions(command);
+  state->reading.AddOptions(command);
+  command.run = [state](const std::vector<std::string>& operands) { return state->Run(operands[0]); };
+  return command;
+}
+
+}  // namespace ludus::cmd
