@@ -24,6 +24,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 sees overlapping copies in plain std::string concatenation.
   add_compile_options(-Wno-restrict)
+  # It also joins loads of fields that were just stored one by one, which stalls every hot loop here.
+  add_compile_options(-fno-tree-slp-vectorize)
 endif()
 if(LUDUS_PROF_WERROR)
   add_compile_options(-Werror)

@@ -5,9 +5,9 @@
 // Chrome Trace Event JSON. man/ludus-prof-formats.7.md has the rules; this is how the reader is put together:
 //
 //   splitter     one thread at a time: follows the document and cuts its event lists into pieces (list_scanner)
-//   piece_parser any thread: simdjson finds each event's fields, after json/repair if it must
-//   decoder      any thread: fields become events, in a Trace private to the job
-//   reader       in file order: imports those, and applies what speaks of the whole trace
+//   piece_parser any thread: checks the tokens that simdjson indexes and finds each event's fields, or calls
+//   json/repair decoder      any thread: fields become events, in a Trace private to the job reader       in file
+//   order: imports those, and applies what speaks of the whole trace
 
 namespace ludus::trace::chrome_json {
 

@@ -1,33 +1,40 @@
 #include "converters/chrome_json/decoder.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 #include "converters/chrome_json/conventions.hpp"
+#include "converters/chrome_json/digits.hpp"
 #include "libtrace/model/json_writer.hpp"
 
 namespace ludus::trace::chrome_json {
 namespace {
 
 constexpr int kNanosecondDigits = 3;
+constexpr std::array<std::int64_t, 4> kScaleForDecimals{1000, 100, 10, 1};
 
 // The usual spelling of a time, up to 15 digits and up to 3 decimals, needs no rounding and cannot overflow.
-inline std::optional<std::int64_t> Nanoseconds(JsonView token) {
+[[gnu::always_inline]] inline bool ReadNanoseconds(const JsonView& token, std::int64_t& time) {
   const char* at = token.text().data();
   const char* const end = at + token.text().size();
   const auto digit = [&at] { return static_cast<unsigned char>(*at - '0'); };
   std::uint64_t value = 0;
+  if (end - at >= 8 && NonDigits(at) == 0) {
+    value = EightDigits(at);
+    at += 8;
+  }
   for (; at != end && digit() < 10; ++at) value = value * 10 + digit();
   const std::ptrdiff_t whole_digits = at - token.text().data();
-  if (whole_digits > 0 && whole_digits <= 15) {
-    if (at == end) return value * 1000;
-    if (*at == '.' && end - at <= 4) {
-      std::uint64_t scale = 1000;
-      for (++at; at != end && digit() < 10; ++at, scale /= 10) value = value * 10 + digit();
-      if (at == end) return value * scale;
-    }
+  const std::ptrdiff_t decimals = at != end && *at == '.' ? end - ++at : 0;
+  for (; at != end && digit() < 10; ++at) value = value * 10 + digit();
+  if (at == end && whole_digits > 0 && whole_digits <= 15 && decimals <= kNanosecondDigits) [[likely]] {
+    time = static_cast<std::int64_t>(value) * kScaleForDecimals[decimals];
+    return true;
   }
-  return token.Scaled(kNanosecondDigits);
+  const std::optional<std::int64_t> exact = token.Scaled(kNanosecondDigits);
+  time = exact.value_or(0);
+  return exact.has_value();
 }
 
 bool IsLabel(JsonView token) { return token.IsString() || token.IsNumber(); }
@@ -75,13 +82,17 @@ void Decoder::Restart(bool has_escapes) {
   result_.batch.Clear();
   result_.defects = {};
   result_.saw_entry = result_.saw_phase = result_.truncated = false;
-  pid_ = tid_ = category_ = {};
+  pid_ = tid_ = category_ = tail_ = {};
 }
 
-inline StringId Decoder::Label(JsonView token, StringId fallback) {
+[[gnu::always_inline]] inline StringId Decoder::Label(const JsonView& token, StringId fallback) {
   if (token.IsString() && (!has_escapes_ || token.text().find('\\') == std::string_view::npos)) [[likely]] {
     return trace_.strings.Intern(token.Inside());
   }
+  return RareLabel(token, fallback);
+}
+
+StringId Decoder::RareLabel(const JsonView& token, StringId fallback) {
   if (token.IsNumber() && token.text().find_first_not_of("0123456789") == std::string_view::npos) {
     return trace_.strings.Intern(token.text());
   }
@@ -89,13 +100,13 @@ inline StringId Decoder::Label(JsonView token, StringId fallback) {
   return label ? trace_.strings.Intern(*label) : fallback;
 }
 
-inline StringId Decoder::Label(JsonView token, StringId fallback, Recent& recent) {
+[[gnu::always_inline]] inline StringId Decoder::Label(const JsonView& token, StringId fallback, Recent& recent) {
   if (!IsLabel(token)) return fallback;
   if (!SameText(token.text(), recent.token)) recent = {token.text(), Label(token, fallback)};
   return recent.id;
 }
 
-inline TrackId Decoder::ThreadOf(const RawEvent& raw) {
+[[gnu::always_inline]] inline TrackId Decoder::ThreadOf(const RawEvent& raw) {
   const StringId pid = Label(raw.pid, zero_, pid_);
   const StringId tid = Label(raw.tid, pid, tid_);
   if (pid != thread_pid_ || tid != thread_tid_ || thread_ == TrackId::kNone) {
@@ -105,6 +116,44 @@ inline TrackId Decoder::ThreadOf(const RawEvent& raw) {
     thread_tid_ = tid;
   }
   return thread_;
+}
+
+bool Decoder::IsCrowded() const {
+  constexpr std::size_t kMostNames = 1U << 14U;
+  constexpr std::size_t kMostBytes = 512U << 10U;
+  return trace_.strings.size() + trace_.TrackCount() + repeats_.size() > kMostNames ||
+         trace_.strings.bytes() + entry_parts_.bytes() > kMostBytes;
+}
+
+bool Decoder::AddRepeat(std::string_view head, std::string_view time, std::string_view tail, std::uint64_t offset) {
+  if (!SameText(tail, tail_.token)) tail_ = {tail, entry_parts_.Intern(tail)};
+  Repeat& repeat = repeats_[std::uint64_t{Index(entry_parts_.Intern(head))} << 32U | Index(tail_.id)];
+  std::int64_t nanoseconds = 0;
+  if (repeat.track == TrackId::kNone || !ReadNanoseconds(JsonView(time), nanoseconds)) [[unlikely]] {
+    unknown_ = &repeat;
+    return false;
+  }
+  Event& event = result_.batch.events.emplace_back();
+  PrefetchToWrite(&event, 8);
+  event.time = nanoseconds;
+  event.position = offset;
+  event.track = repeat.track;
+  event.name = repeat.name;
+  event.category = repeat.category;
+  event.kind = repeat.kind;
+  return true;
+}
+
+bool Decoder::CanRepeat(const RawEvent& raw) const {
+  if (!raw.others.empty() || raw.dur.Exists() || raw.args.text().size() > 2 || result_.batch.events.empty())
+    return false;
+  const Event& last = result_.batch.events.back();
+  return last.position == raw.offset && (last.kind == Kind::kBegin || last.kind == Kind::kEnd);
+}
+
+Decoder::Repeat Decoder::LastAsRepeat() const {
+  const Event& last = result_.batch.events.back();
+  return {last.track, last.name, last.category, last.kind};
 }
 
 void Decoder::AddNonObject(std::uint64_t offset) {
@@ -123,36 +172,40 @@ void Decoder::AddEvent(const RawEvent& raw) {
   }
   understood_.clear();
   added_fields_.clear();
-  Event event;
+  Event& event = result_.batch.events.emplace_back();
   event.position = raw.offset;
-  const std::optional<std::int64_t> time = Nanoseconds(raw.ts);
-  event.time = time.value_or(0);
-  const char* problem = phase == 0 ? "no usable ph" : time || phase == 'M' ? Decode(raw, phase, event) : "no usable ts";
+  const bool timed = ReadNanoseconds(raw.ts, event.time);
+  const char* problem = phase == 0              ? "no usable ph"
+                        : timed || phase == 'M' ? Decode(raw, phase, event)
+                                                : "no usable ts";
   if (problem != nullptr) [[unlikely]] {
+    result_.batch.events.pop_back();
     result_.defects.Add(Defect::kBadEvent, raw.offset, problem);
     return;
   }
   if (!raw.others.empty()) DecodeRareFields(raw, event);
   if (event.kind == Kind::kCounter) {
     AddCounters(raw, event);
-  } else {
-    Add(raw, event, raw.args);
+  } else if (keep_text_ || event.kind == Kind::kMetadata || event.Has(kEssential)) {
+    AttachText(raw, event, raw.args);
   }
 }
 
 void Decoder::AddSample(const RawEvent& raw) {
   understood_.clear();
   added_fields_.clear();
-  const std::optional<std::int64_t> time = Nanoseconds(raw.ts);
-  if (!time) return result_.defects.Add(Defect::kBadEvent, raw.offset, "a sample with no usable ts");
-  Event event{.time = *time, .position = raw.offset, .flags = kListed};
+  std::int64_t time = 0;
+  if (!ReadNanoseconds(raw.ts, time))
+    return result_.defects.Add(Defect::kBadEvent, raw.offset, "a sample with no usable ts");
+  Event event{.time = time, .position = raw.offset, .flags = kListed};
   Decode(raw, 'P', event);
   event.kind = Kind::kSample;
   event.phase = 0;
-  Add(raw, event, raw.args);
+  if (keep_text_) AttachText(raw, event, raw.args);
+  result_.batch.events.push_back(event);
 }
 
-inline const char* Decoder::Decode(const RawEvent& raw, char phase, Event& event) {
+[[gnu::always_inline]] inline const char* Decoder::Decode(const RawEvent& raw, char phase, Event& event) {
   event.track = ThreadOf(raw);
   event.name = Label(raw.name, StringId::kEmpty);
   event.category = Label(raw.cat, StringId::kEmpty, category_);
@@ -181,11 +234,9 @@ inline const char* Decoder::DecodeSpan(const RawEvent& raw, char phase, Event& e
   if (event.name == StringId::kEmpty) event.name = no_name_;
   event.kind = Kind::kBegin;
   if (phase == 'B') return nullptr;
-  const std::optional<std::int64_t> duration = Nanoseconds(raw.dur);
-  if (!duration || *duration < 0) return "X with a missing or negative dur";
-  if (event.time > INT64_MAX - *duration) return "a time beyond 64-bit nanoseconds";
+  if (!ReadNanoseconds(raw.dur, event.value) || event.value < 0) return "X with a missing or negative dur";
+  if (event.time > INT64_MAX - event.value) return "a time beyond 64-bit nanoseconds";
   event.kind = event.category == frame_category_ ? Kind::kFrame : Kind::kSpan;
-  event.value = *duration;
   return nullptr;
 }
 
@@ -270,7 +321,9 @@ void Decoder::SetId(JsonView id, Event& event) {
   if (!number && keep_text_) added_fields_ = JsonWriter().Field(kIdTextField, label).text();
 }
 
+// Replaces the newest event by one for each series.
 void Decoder::AddCounters(const RawEvent& raw, Event event) {
+  result_.batch.events.pop_back();
   const std::vector<JsonMember> values = raw.args.Members();
   if (values.empty()) result_.defects.Add(Defect::kBadCounter, raw.offset, trace_.strings[event.name]);
   const std::string id = IdentityOf(raw).id.Label().value_or("");
@@ -286,17 +339,13 @@ void Decoder::AddCounters(const RawEvent& raw, Event event) {
     event.track = trace_.Series(trace_.ProcessOf(event.thread), name, member.key.String(), id);
     event.SetValue(*value);
     // The fields that the samples share ride on the first.
-    if (event.position == raw.offset) {
-      Add(raw, event, {});
-    } else {
-      result_.batch.Add(event);
-    }
+    result_.batch.Add(event);
+    if (keep_text_ && event.position == raw.offset) AttachText(raw, result_.batch.events.back(), {});
     ++event.position;
   }
 }
 
-inline void Decoder::Add(const RawEvent& raw, const Event& event, JsonView args) {
-  if (!keep_text_ && event.kind != Kind::kMetadata && !event.Has(kEssential)) return result_.batch.Add(event);
+void Decoder::AttachText(const RawEvent& raw, Event& event, JsonView args) {
   text_.clear();
   if (args.IsObject()) AppendMinified(text_, args.Inside());
   std::string& fields = added_fields_;
@@ -307,7 +356,7 @@ inline void Decoder::Add(const RawEvent& raw, const Event& event, JsonView args)
   const bool own_duration = event.kind == Kind::kInstant || event.kind == Kind::kOther;
   if (own_duration && raw.dur.Exists()) AppendMember(fields, {JsonView("\"dur\""), raw.dur});
   if (!fields.empty()) text_.append(1, EventText::kSeparator).append(fields);
-  result_.batch.Add(event, text_);
+  result_.batch.SetText(event, text_);
 }
 
 }  // namespace ludus::trace::chrome_json

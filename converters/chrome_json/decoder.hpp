@@ -18,7 +18,7 @@ struct RawEvent {
   std::uint64_t offset = 0;
 
   void Clear() {
-    name = cat = ph = ts = dur = pid = tid = args = {};
+    name = {}, cat = {}, ph = {}, ts = {}, dur = {}, pid = {}, tid = {}, args = {};
     others.clear();
   }
   [[nodiscard]] JsonView Other(std::string_view key) const;
@@ -49,6 +49,16 @@ class Decoder {
   void AddSample(const RawEvent& raw);
   void AddNonObject(std::uint64_t offset);
 
+  // A begin or end that differs from an earlier one only in its time is that event again, and needs no parsing. `head`
+  // and `tail` are an entry's text around its valid `time`. If this returns false, call Remember after AddEvent.
+  bool AddRepeat(std::string_view head, std::string_view time, std::string_view tail, std::uint64_t offset);
+  void Remember() { *unknown_ = LastAsRepeat(); }
+  // Whether the entry that AddEvent just got is of a kind that can repeat.
+  [[nodiscard]] bool CanRepeat(const RawEvent& raw) const;
+
+  // Whether it has gathered so many names that a fresh decoder would do better.
+  [[nodiscard]] bool IsCrowded() const;
+
   Result& result() { return result_; }
   [[nodiscard]] const Trace& trace() const { return trace_; }
 
@@ -59,8 +69,17 @@ class Decoder {
     StringId id{};
   };
 
-  StringId Label(JsonView token, StringId fallback);
-  StringId Label(JsonView token, StringId fallback, Recent& recent);
+  struct Repeat {
+    TrackId track{};  // None until it has been decoded.
+    StringId name{};
+    StringId category{};
+    Kind kind{};
+  };
+
+  [[nodiscard]] Repeat LastAsRepeat() const;
+  StringId Label(const JsonView& token, StringId fallback);
+  StringId Label(const JsonView& token, StringId fallback, Recent& recent);
+  StringId RareLabel(const JsonView& token, StringId fallback);
   TrackId ThreadOf(const RawEvent& raw);
 
   // Each returns why the event is unusable, or nothing.
@@ -72,7 +91,7 @@ class Decoder {
   void AddCounters(const RawEvent& raw, Event event);
   void DecodeRareFields(const RawEvent& raw, Event& event);
   void SetId(JsonView id, Event& event);
-  void Add(const RawEvent& raw, const Event& event, JsonView args);
+  void AttachText(const RawEvent& raw, Event& event, JsonView args);
 
   bool keep_text_;
   bool has_escapes_ = true;
@@ -80,6 +99,10 @@ class Decoder {
   Result result_;
   StringId zero_, no_name_, frame_mark_, frame_category_, loss_category_;
   Recent pid_, tid_, category_;
+  StringTable entry_parts_;
+  Recent tail_;
+  DenseMap<std::uint64_t, Repeat> repeats_;
+  Repeat* unknown_ = nullptr;
   StringId thread_pid_{}, thread_tid_{};
   TrackId thread_{};
   std::vector<std::string_view> understood_;  // Keys of the current entry that need not be carried.

@@ -1,18 +1,14 @@
 #include "converters/chrome_json/piece_parser.hpp"
 
-#include <simdjson.h>
+#include <algorithm>
+#include <bit>
 
-#include <cstring>
-#include <utility>
-
+#include "converters/chrome_json/digits.hpp"
+#include "converters/chrome_json/token_index.hpp"
 #include "libtrace/model/limits.hpp"
 
 namespace ludus::trace::chrome_json {
 namespace {
-
-namespace ondemand = simdjson::ondemand;
-
-static_assert(Piece::kPadding > simdjson::SIMDJSON_PADDING);
 
 // The first bytes of a key and its closing quote, as one number.
 constexpr std::uint64_t KeyCode(std::string_view key) {
@@ -22,223 +18,172 @@ constexpr std::uint64_t KeyCode(std::string_view key) {
   return code;
 }
 
-inline JsonView* CommonField(RawEvent& raw, const char* key) {
+[[gnu::always_inline]] inline bool SetCommonField(RawEvent& raw, const char* key, const char* value, std::size_t size) {
   const auto word = Load<std::uint64_t>(key);
-  switch (word & 0xFFFFFF) {
-    case KeyCode("ph"): return &raw.ph;
-    case KeyCode("ts"): return &raw.ts;
-    default: break;
-  }
-  switch (word & 0xFFFFFFFF) {
-    case KeyCode("cat"): return &raw.cat;
-    case KeyCode("pid"): return &raw.pid;
-    case KeyCode("tid"): return &raw.tid;
-    case KeyCode("dur"): return &raw.dur;
-    default: break;
-  }
-  const std::uint64_t five = word & 0xFFFFFFFFFF;
-  return five == KeyCode("name") ? &raw.name : five == KeyCode("args") ? &raw.args : nullptr;
-}
-
-inline bool IsNumberToken(std::string_view token) {
-  const char* at = token.data();
-  const auto skip_digits = [&at] {
-    const char* const first = at;
-    while (static_cast<unsigned char>(*at - '0') < 10) ++at;
-    return at != first;
+  const auto set = [&](std::string_view name, JsonView & field) __attribute__((always_inline)) {
+    if ((word & ((std::uint64_t{0x100} << (8 * name.size())) - 1)) != KeyCode(name)) return false;
+    field = JsonView({value, size});
+    return true;
   };
-  const bool plain = *at != '0' && skip_digits() && (*at != '.' || (++at, skip_digits()));
-  return (plain && at == token.data() + token.size()) || IsJsonNumber(token);
+  return set("name", raw.name) || set("ph", raw.ph) || set("ts", raw.ts) || set("pid", raw.pid) ||
+         set("tid", raw.tid) || set("cat", raw.cat) || set("dur", raw.dur) || set("args", raw.args);
 }
 
-// Walks strict JSON with simdjson's On-Demand parser. That parser takes on trust whatever it is not asked for, so every
-// value is visited. Each function returns false at the first thing that is wrong; the slow path then says what.
+// Nearly every number is up to 16 digits with perhaps a point, which two words show at once. Reads into the padding.
+[[gnu::always_inline]] inline bool IsNumberToken(std::string_view token) {
+  const char* const text = token.data();
+  const std::size_t size = token.size();
+  if (size - 1 < 16) [[likely]] {
+    const unsigned others = (NonDigits(text) | NonDigits(text + 8) << 8U) & ((1U << size) - 1);
+    const auto point = static_cast<std::size_t>(std::countr_zero(others | 1U << size));
+    const bool one_point = others == 0 || ((others & (others - 1)) == 0 && text[point] == '.' && point + 1 < size);
+    if (one_point && point > 0 && (text[0] != '0' || point == 1)) return true;
+  }
+  return IsJsonNumber(token);
+}
+
+// Checks strict JSON token by token, and finds the fields of each entry. A step takes the place of a token in the index
+// and returns the place after what it read, or null at the first thing that is wrong; the slow path then says what.
+// A space after the text matches nothing, which is what stops every step at the end.
 class Walker {
  public:
-  Walker(Decoder& decoder, Piece::List list) : decoder_(decoder), list_(list) {}
+  Walker(std::string_view text, bool has_escapes, Decoder& decoder, Piece::List list)
+      : text_(text), has_escapes_(has_escapes), decoder_(decoder), list_(list) {}
 
-  // `file_offsets`, if given, replaces the offsets of the entries.
-  bool List(std::string_view text, std::uint64_t offset, const std::vector<std::uint64_t>* file_offsets) {
-    ondemand::array entries;
-    if (!Start(text) || document_.get_array().get(entries) != simdjson::SUCCESS) return false;
-    std::size_t index = 0;
-    for (auto entry : entries) {
-      ondemand::value value;
-      if (entry.get(value) != simdjson::SUCCESS) return false;
-      const char* const start = value.raw_json_token().data();
-      raw_.offset =
-          file_offsets != nullptr ? (*file_offsets)[index++] : offset + static_cast<std::size_t>(start - text.data());
-      ondemand::object object;
-      if (*start == '{') [[likely]] {
-        if (value.get_object().get(object) != simdjson::SUCCESS || !Entry(object)) return false;
+  // `offset_of` maps an entry's number and its offset in the text to its offset in the file.
+  template <class OffsetOf>
+  bool Entries(bool has_commas, bool comma_first, OffsetOf offset_of) {
+    if (text_.find_first_not_of(" \t\r\n") == std::string_view::npos) return true;
+    const std::span<const std::uint32_t> tokens = IndexTokens(text_);
+    Place at = tokens.data();
+    for (std::size_t number = 0; at != nullptr && at != tokens.data() + tokens.size(); ++number) {
+      if (has_commas && (number > 0 || comma_first) && First(at++) != ',') return false;
+      raw_.offset = offset_of(number, *at);
+      if (First(at) == '{') [[likely]] {
+        at = RepeatOrEntry(at, tokens.data() + tokens.size());
       } else {
-        if (!Value(value, 0).Exists()) return false;
+        at = Value(at, 0);
         decoder_.AddNonObject(raw_.offset);
       }
     }
-    return Exhausted();
+    return at != nullptr;
   }
-
-  bool Single(std::string_view text, std::uint64_t offset) {
-    ondemand::object object;
-    raw_.offset = offset;
-    return Start(text) && document_.get_object().get(object) == simdjson::SUCCESS && Entry(object) && Exhausted();
-  }
-
-  bool has_escapes = true;
 
  private:
-  bool Start(std::string_view text) {
-    // One for each thread, not each piece, so that its index stays in that core's cache.
-    thread_local ondemand::parser parser;
-    constexpr std::size_t kUsualCapacity = 512U << 10U;
-    const std::size_t capacity = std::max(text.size(), kUsualCapacity);
-    if ((parser.capacity() < text.size() || parser.capacity() > capacity) &&
-        parser.allocate(capacity) != simdjson::SUCCESS) {
-      throw std::bad_alloc();
-    }
-    return parser.iterate(text.data(), text.size(), text.size() + simdjson::SIMDJSON_PADDING).get(document_) ==
-           simdjson::SUCCESS;
+  using Place = const std::uint32_t*;
+
+  [[nodiscard]] char First(Place at) const { return *(text_.data() + *at); }
+
+  // The text of the tokens from `first` up to `end`.
+  [[nodiscard, gnu::always_inline]] std::string_view Text(Place first, Place end) const {
+    const char* const start = text_.data() + *first;
+    const char* stop = text_.data() + *end;
+    while (stop != start && static_cast<unsigned char>(stop[-1]) <= ' ' && IsJsonSpace(stop[-1])) --stop;
+    return {start, stop};
   }
 
-  bool Exhausted() { return document_.current_location().error() != simdjson::SUCCESS; }
+  // Indexing has checked all of a string but its escapes.
+  [[nodiscard]] bool HasSoundEscapes(Place at) const {
+    const std::string_view token = Text(at, at + 1);
+    return token.find('\\') == std::string_view::npos || json::IsStrictAndMinimal(token);
+  }
 
-  [[gnu::always_inline]] bool Entry(ondemand::object& object) {
-    raw_.Clear();
-    bool any_field = false;
-    for (auto next : object) {
-      ondemand::field field;
-      if (std::move(next).get(field) != simdjson::SUCCESS) return false;
-      const char* const key = field.key().raw();
-      const JsonView value = Value(field.value(), 1);
-      if (!value.Exists()) return false;
-      if (JsonView* common = CommonField(raw_, key)) [[likely]] {
-        *common = value;
-      } else if (!AddOther(key, value)) {
-        return false;
-      }
-      any_field = true;
+  // Guesses that the entry is laid out like the last one that could repeat. A wrong guess finds no earlier entry.
+  [[gnu::always_inline]] Place RepeatOrEntry(Place open, Place limit) {
+    constexpr std::size_t kLongestRepeat = 512;
+    const Place time = open + layout_.time;
+    const Place close = open + layout_.close;
+    const bool as_guessed = layout_.close > 0 && layout_.close < limit - open && First(close) == '}' &&
+                            *close - *open < kLongestRepeat && IsNumberToken(Text(time, time + 1));
+    const char* const text = text_.data();
+    if (as_guessed && decoder_.AddRepeat({text + *open, text + *time}, Text(time, time + 1),
+                                         {text + time[1], text + *close + 1}, raw_.offset)) {
+      return close + 1;
     }
-    if (!any_field) return true;  // Filler.
+    const Place end = Entry(open + 1);
+    if (end == nullptr || !decoder_.CanRepeat(raw_)) return end;
+    const Place real_time = std::lower_bound(open, end, raw_.ts.text().data() - text);
+    if (as_guessed && real_time == time && end == close + 1) decoder_.Remember();
+    layout_ = {real_time - open, end - 1 - open};
+    return end;
+  }
+
+  [[gnu::noinline]] Place Entry(Place at) {
+    raw_.Clear();
+    if (First(at) == '}') return at + 1;  // Filler.
+    for (char after = ','; after != '}';) {
+      if (after != ',' || First(at) != '"' || First(at + 1) != ':') return nullptr;
+      const Place end = Value(at + 2, 1);
+      if (end == nullptr) return nullptr;
+      const std::string_view value = Text(at + 2, end);
+      if (!SetCommonField(raw_, text_.data() + *at + 1, value.data(), value.size()) && !AddOther(at, value))
+        return nullptr;
+      after = First(end);
+      at = end + 1;
+    }
     if (list_ == Piece::List::kSamples) {
       decoder_.AddSample(raw_);
     } else {
       decoder_.AddEvent(raw_);
     }
+    return at;
+  }
+
+  [[gnu::noinline]] bool AddOther(Place at, std::string_view value) {
+    const JsonView key(Text(at, at + 1));
+    if (has_escapes_ && key.text().find('\\') != std::string_view::npos) {
+      if (!HasSoundEscapes(at)) return false;
+      const std::string plain = key.String();
+      const bool has_quote = plain.find('"') != std::string::npos;
+      if (!has_quote && SetCommonField(raw_, (plain + "\"        ").data(), value.data(), value.size())) return true;
+    }
+    raw_.others.push_back({key, JsonView(value)});
     return true;
   }
 
-  bool AddOther(const char* key_start, JsonView value) {
-    const JsonView key(KeyAt(key_start));
-    if (has_escapes && key.text().find('\\') != std::string_view::npos) {
-      if (!SoundString(key.text())) return false;
-      const std::string plain = key.String().append("\"").append(8, ' ');
-      if (JsonView* common = plain.find('"') + 9 == plain.size() ? CommonField(raw_, plain.data()) : nullptr) {
-        *common = value;
-        return true;
+  [[gnu::always_inline]] Place Value(Place at, std::size_t depth) {
+    const char first = First(at);
+    if (first == '"') return !has_escapes_ || HasSoundEscapes(at) ? at + 1 : nullptr;
+    if (first == '{' || first == '[') return Container(at, depth);
+    const std::string_view token = Text(at, at + 1);
+    return IsNumberToken(token) || token == "true" || token == "false" || token == "null" ? at + 1 : nullptr;
+  }
+
+  [[gnu::noinline]] Place Container(Place at, std::size_t depth) {
+    if (depth == kJsonDepthLimit.most) return nullptr;
+    const char closer = First(at++) == '{' ? '}' : ']';
+    if (First(at) == closer) return at + 1;
+    for (char after = ','; after != closer; after = First(at++)) {
+      if (after != ',') return nullptr;
+      if (closer == '}') {
+        if (First(at) != '"' || First(at + 1) != ':' || (has_escapes_ && !HasSoundEscapes(at))) return nullptr;
+        at += 2;
       }
+      at = Value(at, depth + 1);
+      if (at == nullptr) return nullptr;
     }
-    raw_.others.push_back({key, value});
-    return true;
+    return at;
   }
 
-  // With its quotes.
-  static std::string_view KeyAt(const char* start) {
-    const char* end = start;
-    while (*end != '"') end += *end == '\\' ? 2 : 1;
-    return {start - 1, end + 1};
-  }
-
-  // simdjson's first stage has checked all but the escapes.
-  static bool SoundString(std::string_view token) {
-    return token.find('\\') == std::string_view::npos || json::IsStrictAndMinimal(token);
-  }
-
-  static std::string_view Trimmed(const char* start, const char* end) {
-    while (static_cast<unsigned char>(end[-1]) <= ' ' && end != start && IsJsonSpace(end[-1])) --end;
-    return {start, end};
-  }
-
-  // The value's text; nothing if it is not sound.
-  [[gnu::always_inline]] JsonView Value(ondemand::value& value, std::size_t depth) {
-    const std::string_view spaced = value.raw_json_token();
-    const std::string_view token = Trimmed(spaced.data(), spaced.data() + spaced.size());
-    const char first = *spaced.data();
-    bool sound = false;
-    if (first == '"') {
-      sound = value.get_raw_json_string().error() == simdjson::SUCCESS && (!has_escapes || SoundString(token));
-    } else if (first == '{' || first == '[') {
-      return Container(value, spaced.data(), depth);
-    } else {
-      sound = IsNumberToken(token) || token == "true" || token == "false" || token == "null";
-    }
-    return sound ? JsonView(token) : JsonView();
-  }
-
-  [[gnu::noinline]] JsonView Container(ondemand::value value, const char* start, std::size_t depth) {
-    if (depth == kJsonDepthLimit.most || !(*start == '{' ? Members(value, depth + 1) : Elements(value, depth + 1)))
-      return {};
-    const char* next = nullptr;
-    return document_.current_location().get(next) == simdjson::SUCCESS ? JsonView(Trimmed(start, next)) : JsonView();
-  }
-
-  bool Members(ondemand::value& value, std::size_t depth) {
-    ondemand::object object;
-    if (value.get_object().get(object) != simdjson::SUCCESS) return false;
-    for (auto next : object) {
-      ondemand::field field;
-      if (std::move(next).get(field) != simdjson::SUCCESS) return false;
-      if (has_escapes && !SoundString(KeyAt(field.key().raw()))) return false;
-      if (!Value(field.value(), depth).Exists()) return false;
-    }
-    return true;
-  }
-
-  bool Elements(ondemand::value& value, std::size_t depth) {
-    ondemand::array array;
-    if (value.get_array().get(array) != simdjson::SUCCESS) return false;
-    for (auto next : array) {
-      ondemand::value element;
-      if (next.get(element) != simdjson::SUCCESS || !Value(element, depth).Exists()) return false;
-    }
-    return true;
-  }
-
+  std::string_view text_;
+  bool has_escapes_;
   Decoder& decoder_;
   Piece::List list_;
-  ondemand::document document_;
   RawEvent raw_;
+  struct {
+    std::ptrdiff_t time = 0;  // In tokens from the opening brace.
+    std::ptrdiff_t close = 0;
+  } layout_;
 };
 
-// Makes the piece an array where it lies, and parses that. Leaves its text as it was.
 bool ParseAsItIs(Piece& piece, Decoder& decoder) {
   const std::string_view text = piece.text();
-  Walker walker(decoder, piece.list);
-  walker.has_escapes = text.find('\\') != std::string_view::npos;
-  decoder.Restart(walker.has_escapes);
-  if (piece.list == Piece::List::kBareEvents) {
-    std::size_t start = 0;
-    for (const std::size_t end : piece.ends) {
-      start = text.find('{', start);
-      if (!walker.Single(text.substr(start, end - start), piece.place.offset + start)) return false;
-      start = end;
-    }
-    return true;
-  }
-  const std::size_t first = text.find_first_not_of(" \t\r\n");
-  if (first == std::string_view::npos) return true;
-  if (!piece.opens_list &&
-      (text[first] != ',' || text.find_first_not_of(" \t\r\n", first + 1) == std::string_view::npos)) {
-    return false;
-  }
-  char* const open = piece.opens_list ? piece.data() - 1 : piece.data() + first;
-  char* const close = piece.data() + text.size();
-  const char replaced = std::exchange(*open, '[');
-  *close = ']';
-  const bool parsed =
-      walker.List({open, close + 1}, piece.place.offset + static_cast<std::uint64_t>(open - piece.data()), nullptr);
-  *open = replaced;
-  return parsed;
+  piece.data()[text.size()] = ' ';
+  const bool has_escapes = text.find('\\') != std::string_view::npos;
+  decoder.Restart(has_escapes);
+  return Walker(text, has_escapes, decoder, piece.list)
+      .Entries(piece.list != Piece::List::kBareEvents, !piece.opens_list,
+               [start = piece.place.offset](std::size_t, std::uint32_t offset) { return start + offset; });
 }
 
 void RepairAndParse(const Piece& piece, Decoder& decoder) {
@@ -248,7 +193,7 @@ void RepairAndParse(const Piece& piece, Decoder& decoder) {
   const std::string text = std::string(piece.text()).append(piece.closes_list ? "]" : "");
   json::Repairer repairer(text, piece.place, result.defects);
   const bool has_commas = piece.list != Piece::List::kBareEvents;
-  std::string repaired = "[";
+  std::string repaired;
   std::vector<std::uint64_t> offsets;
   for (unsigned wanted = piece.opens_list || !has_commas ? 0 : 1;; wanted = has_commas ? 1 : 0) {
     unsigned commas = 0;
@@ -258,18 +203,18 @@ void RepairAndParse(const Piece& piece, Decoder& decoder) {
     const bool closed = piece.closes_list && offset == piece.place.offset + piece.text().size();
     if (closed ? commas != 0 : more ? commas != wanted : commas > wanted) result.defects.Add(Defect::kComma, offset);
     if (closed || !more) break;
-    if (!offsets.empty()) repaired += ',';
     if (!repairer.Value(repaired, false)) {
       if (!piece.cut_off) repairer.Fail("the rest of an entry");
-      if (!offsets.empty()) repaired.pop_back();
       result.truncated = true;
       break;
     }
+    repaired += ' ';
     offsets.push_back(offset);
   }
-  const std::size_t size = repaired.append("]").size();
-  repaired.append(simdjson::SIMDJSON_PADDING, ' ');
-  if (!Walker(decoder, piece.list).List(std::string_view(repaired).substr(0, size), 0, &offsets)) {
+  const std::size_t size = repaired.size();
+  repaired.append(Piece::kPadding, ' ');
+  Walker walker(std::string_view(repaired).substr(0, size), true, decoder, piece.list);
+  if (!walker.Entries(false, false, [&](std::size_t number, std::uint32_t) { return offsets[number]; })) {
     throw json::SyntaxError(piece.place, "the entries that start here cannot be parsed");
   }
 }
@@ -277,7 +222,7 @@ void RepairAndParse(const Piece& piece, Decoder& decoder) {
 }  // namespace
 
 void ParsePiece(Piece& piece, Decoder& decoder) {
-  // A cut can fall so that the bracket that we add completes a broken entry, or a number loses digits unnoticed.
+  // At a cut, even a number that looks whole may have lost digits.
   if (piece.cut_off || !ParseAsItIs(piece, decoder)) RepairAndParse(piece, decoder);
 }
 

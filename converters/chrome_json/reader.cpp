@@ -64,11 +64,7 @@ class Reader final : public Source {
 
   // A job keeps its names from piece to piece, so that the usual ones are imported once, unless they pile up.
   void Parse(Job& job) {
-    constexpr std::size_t kMostNames = 1U << 13U;
-    constexpr std::size_t kMostNameBytes = 512U << 10U;
-    const Trace* names = job.decoder ? &job.decoder->trace() : nullptr;
-    if (names == nullptr || names->strings.size() + names->TrackCount() > kMostNames ||
-        names->strings.bytes() > kMostNameBytes) {
+    if (!job.decoder || job.decoder->IsCrowded()) {
       job.decoder = std::make_unique<Decoder>(keep_text_);
       job.importer = std::make_unique<Importer>(job.decoder->trace(), trace_);
     }

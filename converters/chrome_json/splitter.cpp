@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::size_t kPage = 4096;
 // With its index and its events, a piece of this size stays in a core's second-level cache.
-constexpr std::size_t kPieceBytes = 256U << 10U;
+constexpr std::size_t kPieceBytes = 128U << 10U;
 
 std::size_t RoundUp(std::size_t size, std::size_t unit) { return (size + unit - 1) / unit * unit; }
 
@@ -39,7 +39,7 @@ void CheckLongEntry(std::string_view text, json::Place place) {
 }  // namespace
 
 void Piece::Assign(std::string_view front, std::size_t more) {
-  const std::size_t start = RoundUp(front.size() + 1, kPage) - front.size();
+  const std::size_t start = RoundUp(front.size(), kPage) - front.size();
   const std::size_t needed = RoundUp(start + front.size() + more + kPadding, kPage);
   auto old = std::move(storage_);  // `front` may be in it.
   if (needed <= capacity_ && capacity_ <= std::max(needed, 2 * kPieceBytes)) {
@@ -87,19 +87,17 @@ bool Splitter::AtTop(Piece& piece) {
 }
 
 bool Splitter::TakeBareEvents(Piece& piece) {
-  piece.ends.clear();
   std::size_t end = 0;
   for (std::size_t start = 0;
        start < std::min(Rest().size(), kPieceBytes) && Rest()[start] == '{' && IsBareEvent(start, end);) {
-    piece.ends.push_back(static_cast<std::uint32_t>(end));
     start = Rest().find_first_not_of(" \t\r\n", end);
   }
-  if (piece.ends.empty()) return false;
-  piece.Assign(Rest().substr(0, piece.ends.back()), 0);
+  if (end == 0) return false;
+  piece.Assign(Rest().substr(0, end), 0);
   piece.list = Piece::List::kBareEvents;
   piece.place = place_;
   piece.opens_list = piece.closes_list = piece.cut_off = false;
-  Consume(piece.ends.back());
+  Consume(end);
   return true;
 }
 
@@ -222,7 +220,7 @@ void Splitter::CutList(Piece& piece) {
     scanner.Scan(piece.data(), piece.cut_off ? filled : filled / ListScanner::kBlock * ListScanner::kBlock);
     if (scanner.last_cut() > 0 && filled >= kPieceBytes) break;
     if (filled > kTextLimit.most + kPieceBytes) RefuseLongEntry(place_);
-    if (filled >= 8 * kPieceBytes && size < 8 * kPieceBytes) CheckLongEntry(piece.text(), place_);
+    if (filled >= 16 * kPieceBytes && size < 16 * kPieceBytes) CheckLongEntry(piece.text(), place_);
     step = std::clamp(filled, kPieceBytes, kTextLimit.most / 4);
   }
 

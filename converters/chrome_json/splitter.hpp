@@ -5,17 +5,16 @@
 #include <map>
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "converters/json/repair.hpp"
 #include "libtrace/io/input.hpp"
 
 namespace ludus::trace::chrome_json {
 
-// Whole entries of one list, as they stand in the file, with room around them for a parser's needs.
+// Whole entries of one list, as they stand in the file, with the padding that a parser needs.
 class Piece {
  public:
-  static constexpr std::size_t kPadding = 128;  // After the text. There is also one byte before it.
+  static constexpr std::size_t kPadding = 128;  // Readable bytes after the text.
 
   enum class List {
     kEvents,
@@ -35,8 +34,7 @@ class Piece {
   json::Place place;
   bool opens_list = false;  // Else it follows an entry, and should start with a comma.
   bool closes_list = false;
-  bool cut_off = false;             // The input ends here, perhaps inside an entry.
-  std::vector<std::uint32_t> ends;  // Of each bare event.
+  bool cut_off = false;  // The input ends here, perhaps inside an entry.
 
  private:
   std::unique_ptr<char, decltype(&std::free)> storage_{nullptr, std::free};

@@ -164,8 +164,11 @@ void DecodeEvents(std::string_view payload, bool keep_text, Trace& tables, Batch
   ColumnDecoder(columns, keep_text, tables, batch).Decode(by_track);
   sort.Sort(by_track);
   batch.events.reserve(by_track.size());
-  for (std::size_t place = 0; place < by_track.size(); ++place)
-    batch.events.emplace_back(by_track[sort[place]]).position = place;
+  for (std::size_t place = 0; place < by_track.size(); ++place) {
+    Event& event = batch.events.emplace_back(by_track[sort[place]]);
+    PrefetchToWrite(&event, 16);
+    event.position = place;
+  }
 }
 
 }  // namespace ludus::trace::sgpt

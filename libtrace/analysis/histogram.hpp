@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "libtrace/model/ids.hpp"
@@ -23,7 +24,10 @@ class Histogram {
     max_ = std::max(max_, value);
     const std::uint32_t place = BucketOf(value) - first_bucket_;
     if (++count_ > std::uint64_t{exact_limit_} + 1 && place < cells_.size()) [[likely]] {
-      ++cells_[place];
+      // Among hundreds of histograms a cell is rarely in cache, so it is fetched now and counted next time.
+      Settle();
+      __builtin_prefetch(&cells_[place], 1);
+      uncounted_ = place;
     } else {
       AddRarely(value);
     }
@@ -44,6 +48,7 @@ class Histogram {
 
  private:
   static constexpr unsigned kSubBucketBits = 7;
+  static constexpr std::uint32_t kNoCell = UINT32_MAX;
 
   static std::uint32_t BucketOf(std::int64_t value) {
     const auto bits = static_cast<std::uint64_t>(value);
@@ -53,6 +58,9 @@ class Histogram {
   [[nodiscard]] std::int64_t MiddleOf(std::uint32_t bucket) const;
   [[nodiscard]] bool Exact() const { return count_ <= exact_limit_; }
 
+  void Settle() const {
+    if (uncounted_ != kNoCell) ++cells_[std::exchange(uncounted_, kNoCell)];
+  }
   void AddRarely(std::int64_t value);
   void CountInBucket(std::int64_t value);
 
@@ -62,6 +70,7 @@ class Histogram {
   std::int64_t max_ = 0;
   // While exact, the values, sorted when first asked for; then the counts from `first_bucket_` on.
   mutable std::vector<std::int64_t> cells_;
+  mutable std::uint32_t uncounted_ = kNoCell;
   std::uint32_t first_bucket_ = 0;
   std::uint32_t exact_limit_;
 };

@@ -21,16 +21,14 @@ class DenseIndex {
     bool added;
   };
 
-  Entry Intern(const Key& key) {
-    if (keys_.size() * 2 >= slots_.size()) Grow();
-    std::uint32_t& slot = slots_[Probe(key)];
-    if (slot != kAbsent) return {slot, false};
-    slot = static_cast<std::uint32_t>(keys_.size());
-    keys_.push_back(key);
-    return {slot, true};
+  [[gnu::always_inline]] Entry Intern(const Key& key) {
+    const std::uint32_t index = Find(key);
+    return index != kAbsent ? Entry{index, false} : Entry{Add(key), true};
   }
 
-  [[nodiscard]] std::uint32_t Find(const Key& key) const { return slots_.empty() ? kAbsent : slots_[Probe(key)]; }
+  [[nodiscard, gnu::always_inline]] std::uint32_t Find(const Key& key) const {
+    return slots_.empty() ? kAbsent : slots_[Probe(key)];
+  }
   [[nodiscard]] const Key& operator[](std::uint32_t index) const { return keys_[index]; }
   [[nodiscard]] const std::vector<Key>& keys() const { return keys_; }
   [[nodiscard]] std::uint32_t size() const { return static_cast<std::uint32_t>(keys_.size()); }
@@ -40,22 +38,31 @@ class DenseIndex {
 
   // Takes time in proportion to what was held, not to the most that ever was.
   void Clear() {
-    if (slots_.size() > 16 * keys_.size() + 1024) slots_.clear();
+    if (slots_.size() > 32 * keys_.size() + 1024) slots_.clear();
     std::fill(slots_.begin(), slots_.end(), kAbsent);
     keys_.clear();
   }
 
  private:
-  [[nodiscard]] std::size_t Probe(const Key& key) const {
+  static constexpr std::size_t kSmall = 8192;
+
+  [[nodiscard, gnu::always_inline]] std::size_t Probe(const Key& key) const {
     const std::size_t mask = slots_.size() - 1;
     std::size_t at = Hash{}(key)&mask;
     while (slots_[at] != kAbsent && !(keys_[slots_[at]] == key)) at = (at + 1) & mask;
     return at;
   }
 
-  [[gnu::noinline]] void Grow() {
-    const std::size_t factor = slots_.size() < (1U << 16U) ? 4 : 2;
-    slots_.assign(std::max<std::size_t>(16, slots_.size() * factor), kAbsent);
+  [[gnu::noinline]] std::uint32_t Add(Key key) {
+    // While the table is small, spare slots cost nothing and save mispredicted probes.
+    if (keys_.size() * (slots_.size() < kSmall ? 8 : 2) >= slots_.size()) Grow();
+    slots_[Probe(key)] = size();
+    keys_.push_back(key);
+    return size() - 1;
+  }
+
+  void Grow() {
+    slots_.assign(std::max<std::size_t>(32, slots_.size() * 2), kAbsent);
     for (std::uint32_t index = 0; index < keys_.size(); ++index) slots_[Probe(keys_[index])] = index;
   }
 
@@ -106,7 +113,7 @@ class DenseMap {
 
 // The element at `index`, growing the table with copies of `blank` as needed.
 template <class Value>
-Value& GrowTo(std::vector<Value>& table, std::size_t index, const Value& blank) {
+[[gnu::always_inline]] inline Value& GrowTo(std::vector<Value>& table, std::size_t index, const Value& blank) {
   if (index >= table.size()) [[unlikely]] {
     table.resize(index + 1, blank);
   }
@@ -114,7 +121,7 @@ Value& GrowTo(std::vector<Value>& table, std::size_t index, const Value& blank) 
 }
 
 template <class Value>
-Value& GrowTo(std::vector<Value>& table, std::size_t index) {
+[[gnu::always_inline]] inline Value& GrowTo(std::vector<Value>& table, std::size_t index) {
   if (index >= table.size()) [[unlikely]] {
     table.resize(index + 1);
   }

@@ -77,6 +77,16 @@ struct Event {
 };
 static_assert(sizeof(Event) == 64);
 
+// Claims the memory of a later event in an array, which another core probably read last.
+inline void PrefetchToWrite(const Event* event, std::size_t ahead) {
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(event) + ahead * sizeof(Event);
+#if defined(__x86_64__)
+  asm("prefetchw (%0)" : : "r"(address));  // The builtin only reads, unless the whole build targets a newer processor.
+#else
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 1);
+#endif
+}
+
 // Time order: at one time, frames come first, then spans from the outermost in, then the rest as they were written.
 inline bool InTimeOrder(const Event& first, const Event& second) {
   if (first.time != second.time) return first.time < second.time;
@@ -99,17 +109,21 @@ struct EventText {
   [[nodiscard]] std::string Join() const;
 };
 
+// What one thread changes with every event must not share a cache line with what another thread uses.
+inline constexpr std::size_t kCacheLine = 64;
+
 // A few thousand events of one run, and the text that they refer to.
-struct Batch {
+struct alignas(kCacheLine) Batch {
   std::vector<Event> events;
   std::string text;
   std::uint32_t run = 0;
   bool ordered = false;  // The whole run is paired and in time order.
 
-  void Add(const Event& event, std::string_view event_text = {}) {
-    Event& added = events.emplace_back(event);
-    added.text_offset = static_cast<std::uint32_t>(text.size());
-    added.text_size = static_cast<std::uint32_t>(event_text.size());
+  void Add(const Event& event, std::string_view event_text = {}) { SetText(events.emplace_back(event), event_text); }
+  // Hot loops build an event where it will stay: copying one whose fields were just stored stalls the processor.
+  void SetText(Event& event, std::string_view event_text) {
+    event.text_offset = static_cast<std::uint32_t>(text.size());
+    event.text_size = static_cast<std::uint32_t>(event_text.size());
     if (!event_text.empty()) text.append(event_text);
   }
   [[nodiscard]] std::string_view TextOf(const Event& event) const {

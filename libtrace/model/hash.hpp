@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <string_view>
@@ -19,16 +20,17 @@ inline std::uint64_t HashWords(std::uint64_t first, std::uint64_t second) {
   return static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64U);
 }
 
-// Short texts, which are nearly all of them, take two overlapping loads and one multiplication.
-inline std::uint64_t HashText(std::string_view text) {
+// Names of 8 to 32 bytes, which are most, take four overlapping loads and no branch that depends on their length.
+[[gnu::always_inline]] inline std::uint64_t HashText(std::string_view text) {
   const char* at = text.data();
   const std::size_t size = text.size();
   const char* end = at + size;
   if (size >= 8) {
     std::uint64_t hash = size;
-    for (; end - at > 16; at += 16) hash = HashWords(Load<std::uint64_t>(at), Load<std::uint64_t>(at + 8) ^ hash);
-    const char* last_but_one = size >= 16 ? end - 16 : at;
-    return HashWords(Load<std::uint64_t>(last_but_one), Load<std::uint64_t>(end - 8) ^ hash);
+    for (; end - at > 32; at += 16) hash = HashWords(Load<std::uint64_t>(at), Load<std::uint64_t>(at + 8) ^ hash);
+    const std::ptrdiff_t inset = std::min<std::ptrdiff_t>(end - at - 8, 8);
+    hash = HashWords(Load<std::uint64_t>(at), Load<std::uint64_t>(at + inset) ^ hash);
+    return HashWords(Load<std::uint64_t>(end - 8 - inset), Load<std::uint64_t>(end - 8) ^ hash);
   }
   if (size >= 4) return HashWords(std::uint64_t{Load<std::uint32_t>(at)} << 32U | Load<std::uint32_t>(end - 4), size);
   if (size == 0) return 0;
@@ -37,16 +39,16 @@ inline std::uint64_t HashText(std::string_view text) {
 }
 
 // Equality without a call into libc, which costs more than comparing a short name does.
-inline bool SameText(std::string_view first, std::string_view second) {
+[[gnu::always_inline]] inline bool SameText(std::string_view first, std::string_view second) {
   const std::size_t size = first.size();
   if (size != second.size()) return false;
   const char* a = first.data();
   const char* b = second.data();
+  if (size > 32) return std::memcmp(a, b, size) == 0;
   if (size >= 8) {
-    std::uint64_t differs = Load<std::uint64_t>(a + size - 8) ^ Load<std::uint64_t>(b + size - 8);
-    for (std::size_t at = 0; at + 8 < size; at += 8)
-      differs |= Load<std::uint64_t>(a + at) ^ Load<std::uint64_t>(b + at);
-    return differs == 0;
+    const auto differs = [&](std::size_t at) { return Load<std::uint64_t>(a + at) ^ Load<std::uint64_t>(b + at); };
+    const std::size_t inset = std::min<std::size_t>(size - 8, 8);
+    return (differs(0) | differs(inset) | differs(size - 8 - inset) | differs(size - 8)) == 0;
   }
   if (size >= 4) {
     return Load<std::uint32_t>(a) == Load<std::uint32_t>(b) &&

@@ -7,6 +7,8 @@ void Importer::SetRun(std::uint32_t run) {
   run_ = run;
 }
 
+StringId Importer::CopyString(StringId id) { return strings_[Index(id)] = to_.strings.Intern(from_.strings[id]); }
+
 TrackId Importer::CopyTrack(TrackId id) {
   if (id == TrackId::kNone) return tracks_[0] = id;
   const TrackKey& key = from_.Key(id);

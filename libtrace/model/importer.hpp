@@ -27,9 +27,8 @@ class Importer {
   }
 
   StringId Import(StringId id) {
-    StringId& known = GrowTo(strings_, Index(id), kUnknown<StringId>);
-    if (known == kUnknown<StringId>) known = to_.strings.Intern(from_.strings[id]);
-    return known;
+    const StringId known = GrowTo(strings_, Index(id), kUnknown<StringId>);
+    return known != kUnknown<StringId> ? known : CopyString(id);
   }
 
   TrackId Import(TrackId id) {
@@ -43,6 +42,7 @@ class Importer {
   template <class Id>
   static constexpr Id kUnknown = static_cast<Id>(UINT32_MAX);
 
+  StringId CopyString(StringId id);
   TrackId CopyTrack(TrackId id);
 
   const Trace& from_;

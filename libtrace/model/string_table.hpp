@@ -33,10 +33,10 @@ class StringTable {
  private:
   struct Text {
     std::string_view view;
-    bool operator==(const Text& other) const { return SameText(view, other.view); }
+    [[gnu::always_inline]] bool operator==(const Text& other) const { return SameText(view, other.view); }
   };
   struct Hash {
-    std::uint64_t operator()(const Text& text) const { return HashText(text.view); }
+    [[gnu::always_inline]] std::uint64_t operator()(const Text& text) const { return HashText(text.view); }
   };
 
   void Keep(std::string_view text);

@@ -37,7 +37,10 @@ class Nester {
       while (!lane.stack.empty() && end > lane.stack.back().end) Pop(lane);
     }
     const State* parent = lane.stack.empty() ? nullptr : &lane.stack.back().state;
-    lane.stack.push_back({end, 0, visitor_.Open(span, parent, index)});
+    const State state = visitor_.Open(span, parent, index);
+    Open& open = lane.stack.emplace_back();
+    open.end = end;
+    open.state = state;
     ++open_count_;
   }
 

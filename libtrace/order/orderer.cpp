@@ -20,7 +20,7 @@ class Orderer::RunSorter {
   void Add(const Batch& batch) {
     for (const Event& event : batch.events) {
       if (event.kind == Kind::kBegin || event.kind == Kind::kEnd) {
-        AddHalf(event, batch.TextOf(event));
+        AddHalf(event, batch);
       } else {
         spans_.Add(event, batch.TextOf(event));
       }
@@ -39,6 +39,8 @@ class Orderer::RunSorter {
     if (any_disordered_) {
       std::erase_if(batch.events, [&](const Event& event) { return event.Has(kProvisional) && Disordered(event); });
     }
+    for (Event& event : batch.events) event.flags &= ~unsigned{kProvisional};
+
     return true;
   }
 
@@ -50,8 +52,8 @@ class Orderer::RunSorter {
 
   [[nodiscard]] bool Disordered(const Event& event) const { return tracks_[Index(event.track)].disordered; }
 
-  void AddHalf(const Event& event, std::string_view text) {
-    journal_.Add(event, text);
+  void AddHalf(const Event& event, const Batch& batch) {
+    journal_.Add(event, batch.TextOf(event));
     TrackOrder& track = GrowTo(tracks_, Index(event.track));
     // Begins may also pile up only because their ends come much later in the file.
     const bool piling_up = event.kind == Kind::kBegin && pairer_.OpenBytes() > resources_.memory / 8;
@@ -60,17 +62,19 @@ class Orderer::RunSorter {
       return;
     }
     track.latest = event.time;
-    pairer_.Add(event, text);
+    pairer_.Add(event, batch);
   }
 
   void PairDisorderedTracks() {
     Sorter halves({resources_.jobs, resources_.memory / 2});
     for (RowReader reader(journal_file_, journal_.Finish()); reader.Advance();) {
-      if (Disordered(reader.event())) halves.Add(reader.event(), reader.text());
+      Event half;
+      const std::string_view text = reader.Read(half);
+      if (Disordered(half)) halves.Add(half, text);
     }
     Pairer pairer(trace_, spans_, 0);
     for (Batch batch; halves.Next(batch);) {
-      for (const Event& event : batch.events) pairer.Add(event, batch.TextOf(event));
+      for (const Event& event : batch.events) pairer.Add(event, batch);
       kOpenSpanLimit.Check(pairer.open_count());
     }
     pairer.Finish();
@@ -79,12 +83,12 @@ class Orderer::RunSorter {
   const Trace& trace_;
   std::uint32_t run_;
   Resources resources_;
+  std::vector<TrackOrder> tracks_;
+  bool any_disordered_ = false;
   Sorter spans_;
   Pairer pairer_;
   SpillFile journal_file_;
   RowWriter journal_{journal_file_};
-  std::vector<TrackOrder> tracks_;
-  bool any_disordered_ = false;
 };
 
 Orderer::Orderer(Source& source, Trace& trace, Resources resources)
@@ -119,7 +123,6 @@ void Orderer::Inspect(Batch& batch) {
   if (std::exchange(clock_run_, batch.run) != batch.run || !clock_) clock_.emplace(trace_);
   bool any_unmatched = false;
   for (Event& event : batch.events) {
-    event.flags &= ~unsigned{kProvisional};
     if (FrameClock::BeginsFrame(event)) {
       event.id = clock_->Advance(event).index + 1;
     } else if (event.kind == Kind::kEnd) {

@@ -8,6 +8,18 @@
 
 namespace ludus::trace {
 
+namespace {
+
+std::string JoinTexts(std::string_view of_begin, std::string_view of_end) {
+  const EventText begin = EventText::Split(of_begin);
+  const EventText end = EventText::Split(of_end);
+  std::string text = EventText{MergeMembers(begin.args, end.args), begin.fields, end.fields}.Join();
+  kTextLimit.Check(text.size());
+  return text;
+}
+
+}  // namespace
+
 struct Pairer::Open {
   Event event;
   std::unique_ptr<std::string> text;  // Most begins have none.
@@ -23,7 +35,9 @@ class Pairer::Lane {
     if (recent_.size() == kMostRecent) [[unlikely]] {
       Archive();
     }
-    recent_.push_back({event, text.empty() ? nullptr : std::make_unique<std::string>(text)});
+    Open& open = recent_.emplace_back();
+    open.event = event;
+    if (!text.empty()) open.text = std::make_unique<std::string>(text.data(), text.size());
   }
 
   // Removes the latest begin with this name, or with any for the empty one, and passes it to `use`.
@@ -84,48 +98,40 @@ Pairer::Pairer(const Trace& trace, Sorter& out, unsigned flags)
 
 Pairer::~Pairer() = default;
 
-void Pairer::Add(const Event& event, std::string_view text) {
+void Pairer::Add(const Event& event, const Batch& batch) {
   if (!trace_.Key(event.track).IsAsync()) {
-    AddTo(GrowTo(thread_lanes_, Index(event.track)), event, text);
+    AddTo(GrowTo(thread_lanes_, Index(event.track)), event, batch);
     return;
   }
   const auto place = async_lanes_->lanes.try_emplace({Index(event.track), event.id}).first;
-  AddTo(place->second, event, text);
+  AddTo(place->second, event, batch);
   if (place->second.Empty()) async_lanes_->lanes.erase(place);
 }
 
-void Pairer::AddTo(Lane& lane, const Event& event, std::string_view text) {
+inline void Pairer::AddTo(Lane& lane, const Event& event, const Batch& batch) {
   if (event.kind == Kind::kBegin) {
-    lane.Push(event, text);
+    lane.Push(event, batch.TextOf(event));
     ++open_count_;
-    open_text_bytes_ += text.size();
+    open_text_bytes_ += event.text_size;
     return;
   }
   const StringId name = event.Has(kAbandons) ? StringId::kEmpty : event.name;
-  if (lane.Pop(name, [&](const Open& begin) { Close(begin, event, text); })) return;
-  Event unmatched = event;
-  unmatched.flags |= flags_;
-  out_.Add(unmatched, {});
+  if (lane.Pop(name, [&](const Open& begin) { Close(begin, event, batch.TextOf(event)); })) return;
+  out_.Add(event, {}).flags |= flags_;
 }
 
-void Pairer::Close(const Open& begin, const Event& end, std::string_view end_text) {
+inline void Pairer::Close(const Open& begin, const Event& end, std::string_view end_text) {
   --open_count_;
   open_text_bytes_ -= begin.Text().size();
-  Event span = begin.event;
-  span.flags |= flags_;
+  std::int64_t duration = 0;
   // A duration past 64 bits is as unknown as one that never ended.
-  const bool unknown = __builtin_sub_overflow(end.time, span.time, &span.value) || span.value < 0;
-  if (unknown) span.value = 0;
-  span.kind = unknown || end.Has(kAbandons) ? Kind::kUnfinished : Kind::kSpan;
-  if (end_text.empty() || span.kind == Kind::kUnfinished) {
-    out_.Add(span, begin.Text());
-    return;
-  }
-  const EventText first = EventText::Split(begin.Text());
-  const EventText second = EventText::Split(end_text);
-  const std::string text = EventText{MergeMembers(first.args, second.args), first.fields, second.fields}.Join();
-  kTextLimit.Check(text.size());
-  out_.Add(span, text);
+  const bool unknown = __builtin_sub_overflow(end.time, begin.event.time, &duration);
+  const bool finished = !unknown && !end.Has(kAbandons);
+  Event& span = finished && !end_text.empty() ? out_.Add(begin.event, JoinTexts(begin.Text(), end_text))
+                                              : out_.Add(begin.event, begin.Text());
+  span.kind = finished ? Kind::kSpan : Kind::kUnfinished;
+  span.value = unknown ? 0 : duration;
+  span.flags |= flags_;
 }
 
 void Pairer::Finish() {

@@ -21,7 +21,7 @@ class Pairer {
   Pairer& operator=(const Pairer&) = delete;
   ~Pairer();
 
-  void Add(const Event& event, std::string_view text);
+  void Add(const Event& event, const Batch& batch);
   void Finish();
 
   // What the open begins take.
@@ -33,7 +33,7 @@ class Pairer {
   class Lane;
   struct AsyncLanes;
 
-  void AddTo(Lane& lane, const Event& event, std::string_view text);
+  void AddTo(Lane& lane, const Event& event, const Batch& batch);
   void Close(const Open& begin, const Event& end, std::string_view end_text);
 
   const Trace& trace_;

@@ -10,21 +10,20 @@ class Sorter::Merger {
   Merger(const SpillFile& file, std::span<const RowRange> stretches) {
     readers_.reserve(stretches.size());
     for (const RowRange stretch : stretches) {
-      if (readers_.emplace_back(file, stretch).Advance())
-        heap_.push_back({readers_.back().event().time, &readers_.back()});
+      if (readers_.emplace_back(file, stretch).Advance()) heap_.push_back({readers_.back().time(), &readers_.back()});
     }
     std::sort(heap_.begin(), heap_.end());
   }
 
-  // Hands events to `take` until it returns false; false if none were left.
+  // Has `take` read each row until it returns false; false if none were left.
   template <class Take>
   bool Merge(Take take) {
     if (heap_.empty()) return false;
     for (bool more = true; more && !heap_.empty(); SiftDown()) {
       RowReader& first = *heap_[0].reader;
-      more = take(first.event(), first.text());
+      more = take(first);
       if (first.Advance()) {
-        heap_[0].time = first.event().time;
+        heap_[0].time = first.time();
       } else {
         heap_[0] = heap_.back();
         heap_.pop_back();
@@ -38,12 +37,17 @@ class Sorter::Merger {
     std::int64_t time;
     RowReader* reader;
 
-    bool operator<(const Head& other) const {
-      return time != other.time ? time < other.time : InTimeOrder(reader->event(), other.reader->event());
+    bool operator<(const Head& other) const { return time != other.time ? time < other.time : WinsTie(*other.reader); }
+    [[gnu::noinline]] bool WinsTie(RowReader& other) const {
+      Event ours;
+      Event theirs;
+      reader->Read(ours);
+      other.Read(theirs);
+      return InTimeOrder(ours, theirs);
     }
   };
 
-  void SiftDown() {
+  [[gnu::always_inline]] void SiftDown() {
     for (std::size_t parent = 0, child = 1; child < heap_.size(); parent = child, child = 2 * child + 1) {
       if (child + 1 < heap_.size() && heap_[child + 1] < heap_[child]) ++child;
       if (!(heap_[child] < heap_[parent])) return;
@@ -71,7 +75,6 @@ void Sorter::Spill() {
   filling_.Clear();
   filling_.events.reserve(spilling_.events.size());
   background_.Start([this] {
-    constexpr std::size_t kLookAhead = 12;
     const std::vector<Event>& events = spilling_.events;
     sort_.Sort(events);
     RowWriter writer(file_);
@@ -95,7 +98,9 @@ void Sorter::StartMerging() {
   while (stretches_.size() - first > most_at_once) {
     const std::size_t count = std::min(most_at_once, stretches_.size() - first - most_at_once + 1);
     RowWriter writer(file_);
-    Merger(file_, std::span(stretches_).subspan(first, count)).Merge([&](const Event& event, std::string_view text) {
+    Merger(file_, std::span(stretches_).subspan(first, count)).Merge([&](RowReader& row) {
+      Event event;
+      const std::string_view text = row.Read(event);
       writer.Add(event, text);
       return true;
     });
@@ -103,18 +108,6 @@ void Sorter::StartMerging() {
     first += count;
   }
   merger_ = std::make_unique<Merger>(file_, std::span(stretches_).subspan(first));
-
-  const unsigned threads = std::min(resources_.jobs, 2U);
-  merged_.resize(OrderedPool::SlotCount(threads));
-  const auto fill = [this](std::size_t slot) {
-    Batch& batch = merged_[slot];
-    batch.Clear();
-    return merger_->Merge([&](const Event& event, std::string_view text) {
-      batch.Add(event, text);
-      return !batch.Full();
-    });
-  };
-  merge_ahead_ = std::make_unique<OrderedPool>(threads, fill, [](std::size_t) {});
 }
 
 bool Sorter::Next(Batch& batch) {
@@ -125,14 +118,15 @@ bool Sorter::Next(Batch& batch) {
       sort_.Sort(filling_.events);
     }
   }
-  if (spilled_) {
-    const std::size_t slot = merge_ahead_->Next();
-    if (slot == OrderedPool::kEnd) return false;
-    batch.events.swap(merged_[slot].events);
-    batch.text.swap(merged_[slot].text);
-    return true;
-  }
   batch.Clear();
+  // On the caller's thread: handing 64 bytes an event from one core to another can cost more than merging does.
+  if (spilled_) {
+    return merger_->Merge([&](RowReader& row) {
+      Event& event = batch.events.emplace_back();
+      batch.SetText(event, row.Read(event));
+      return !batch.Full();
+    });
+  }
   for (; served_ < filling_.events.size() && !batch.Full(); ++served_) {
     const Event& event = filling_.events[sort_[served_]];
     batch.Add(event, filling_.TextOf(event));

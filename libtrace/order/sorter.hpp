@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "libtrace/io/background.hpp"
-#include "libtrace/io/ordered_pool.hpp"
 #include "libtrace/io/spill_file.hpp"
 #include "libtrace/model/stream.hpp"
 #include "libtrace/order/spilled_rows.hpp"
@@ -23,11 +22,14 @@ class Sorter {
   Sorter& operator=(const Sorter&) = delete;
   ~Sorter();
 
-  void Add(const Event& event, std::string_view text) {
-    filling_.Add(event, text);
+  // Returns the copy, which may be changed until the next call.
+  Event& Add(const Event& event, std::string_view text) {
     if (filling_.Bytes() >= buffer_bytes_) [[unlikely]] {
       Spill();
     }
+    filling_.Add(event, text);
+    PrefetchToWrite(&filling_.events.back(), kLookAhead);
+    return filling_.events.back();
   }
 
   // Replaces the events and text of the batch; false at the end.
@@ -35,6 +37,8 @@ class Sorter {
 
  private:
   class Merger;
+
+  static constexpr std::size_t kLookAhead = 16;
 
   void Spill();
   void StartMerging();
@@ -50,10 +54,7 @@ class Sorter {
   SpillFile file_;
   std::vector<RowRange> stretches_;
   std::unique_ptr<Merger> merger_;
-  std::vector<Batch> merged_;
-  // Last, so that their threads stop before what they use goes.
-  std::unique_ptr<OrderedPool> merge_ahead_;
-  Background background_;
+  Background background_;  // Last, so that its thread stops before what it uses goes.
 };
 
 }  // namespace ludus::trace

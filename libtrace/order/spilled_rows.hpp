@@ -62,14 +62,20 @@ class RowWriter {
       at += rows::kWidths[code];
       return code;
     };
+    const auto put_id = [&at](std::uint32_t id) {
+      const unsigned width = 1U + (id > 0xFF ? 1U : 0U) + (id > 0xFFFF ? 1U : 0U);
+      std::memcpy(at, &id, 4);
+      at += width;
+      return width;
+    };
     const auto position = static_cast<std::int64_t>(event.position);
     std::uint32_t control = Index(event.kind) | (event.Has(kProvisional) ? rows::kIsProvisional : 0);
     control |= put(ZigZagDelta(event.time, time_)) << rows::kTime;
     control |= put(static_cast<std::uint64_t>(event.value)) << rows::kValue;
     control |= put(ZigZagDelta(position, position_)) << rows::kPosition;
-    control |= put(Index(event.track)) << rows::kTrack;  // The limits keep ids within three bytes.
-    control |= put(Index(event.name)) << rows::kName;
-    control |= put(Index(event.category)) << rows::kCategory;
+    control |= put_id(Index(event.track)) << rows::kTrack;  // The limits keep ids within three bytes.
+    control |= put_id(Index(event.name)) << rows::kName;
+    control |= put_id(Index(event.category)) << rows::kCategory;
     time_ = event.time;
     position_ = position;
     if ((event.id | Index(event.thread) | (event.flags & ~unsigned{kProvisional}) | Index(event.value_type) |
@@ -109,59 +115,69 @@ class RowReader {
  public:
   RowReader(const SpillFile& file, RowRange range) : file_(&file), range_(range) {}
 
-  // Moves to the next row; false at the end.
+  // Moves to the first row, or past one that has been read; false at the end.
   bool Advance() {
+    position_ = read_position_;
+    at_ = row_end_;
     if (at_ == size_ && !ReadBlock()) [[unlikely]] {
       return false;
     }
-    const char* at = block_.data() + at_;
-    const auto control = Load<std::uint32_t>(at);
-    at += 3;
-    const auto take = [&at](unsigned code) {
-      const std::uint64_t value = Load<std::uint64_t>(at) & rows::kMasks[code];
-      at += rows::kWidths[code];
-      return value;
-    };
-    event_.kind = static_cast<Kind>(control & 15U);
-    event_.time = ApplyZigZag(take(control >> rows::kTime & 7U), event_.time);
-    event_.value = static_cast<std::int64_t>(take(control >> rows::kValue & 7U));
-    event_.position = static_cast<std::uint64_t>(
-        ApplyZigZag(take(control >> rows::kPosition & 7U), static_cast<std::int64_t>(event_.position)));
-    event_.track = static_cast<TrackId>(take(control >> rows::kTrack & 3U));
-    event_.name = static_cast<StringId>(take(control >> rows::kName & 3U));
-    event_.category = static_cast<StringId>(take(control >> rows::kCategory & 3U));
-    rows::Rare rare{
-        0, {}, (control & rows::kIsProvisional) != 0 ? std::uint16_t{kProvisional} : std::uint16_t{0}, {}, 0};
-    if ((control & rows::kHasRare) != 0) {
-      rare = Load<rows::Rare>(at);
-      at += sizeof rare;
-    }
-    event_.id = rare.id;
-    event_.thread = rare.thread;
-    event_.flags = rare.flags;
-    event_.value_type = rare.value_type;
-    event_.phase = rare.phase;
-    text_ = {};
-    if ((control & rows::kHasText) != 0) {
-      text_ = {at + 4, Load<std::uint32_t>(at)};
-      at += 4 + text_.size();
-    }
-    at_ = static_cast<std::size_t>(at - block_.data());
+    const char* at = block_.data() + at_ + 3;
+    time_ = ApplyZigZag(Take(at, Load<std::uint32_t>(at - 3) >> rows::kTime & 7U), time_);
     return true;
   }
 
-  [[nodiscard]] const Event& event() const { return event_; }
-  [[nodiscard]] std::string_view text() const { return text_; }
+  [[nodiscard]] std::int64_t time() const { return time_; }
+
+  // Decodes the current row into a blank event, and returns its text.
+  std::string_view Read(Event& event) {
+    const char* at = block_.data() + at_;
+    const auto control = Load<std::uint32_t>(at);
+    at += 3 + rows::kWidths[control >> rows::kTime & 7U];
+    event.kind = static_cast<Kind>(control & 15U);
+    event.time = time_;
+    event.value = static_cast<std::int64_t>(Take(at, control >> rows::kValue & 7U));
+    read_position_ = ApplyZigZag(Take(at, control >> rows::kPosition & 7U), position_);
+    event.position = static_cast<std::uint64_t>(read_position_);
+    event.track = static_cast<TrackId>(Take(at, control >> rows::kTrack & 3U));
+    event.name = static_cast<StringId>(Take(at, control >> rows::kName & 3U));
+    event.category = static_cast<StringId>(Take(at, control >> rows::kCategory & 3U));
+    event.flags = (control & rows::kIsProvisional) != 0 ? unsigned{kProvisional} : 0U;
+    if ((control & rows::kHasRare) != 0) {
+      const auto rare = Load<rows::Rare>(at);
+      at += sizeof rare;
+      event.id = rare.id;
+      event.thread = rare.thread;
+      event.flags = rare.flags;
+      event.value_type = rare.value_type;
+      event.phase = rare.phase;
+    }
+    std::string_view text;
+    if ((control & rows::kHasText) != 0) {
+      text = {at + 4, Load<std::uint32_t>(at)};
+      at += 4 + text.size();
+    }
+    row_end_ = static_cast<std::size_t>(at - block_.data());
+    return text;
+  }
 
  private:
+  static std::uint64_t Take(const char*& at, unsigned code) {
+    const std::uint64_t value = Load<std::uint64_t>(at) & rows::kMasks[code];
+    at += rows::kWidths[code];
+    return value;
+  }
+
   bool ReadBlock();
 
-  Event event_;
-  std::string_view text_;
   const SpillFile* file_;
   RowRange range_;
   std::string block_;
+  std::int64_t time_ = 0;
+  std::int64_t position_ = 0;
+  std::int64_t read_position_ = 0;
   std::size_t at_ = 0;
+  std::size_t row_end_ = 0;
   std::size_t size_ = 0;
 };
 

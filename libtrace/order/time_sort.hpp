@@ -9,7 +9,7 @@
 namespace ludus::trace {
 
 // Sorts events that are in memory by InTimeOrder, without moving them. Reusable, so that its arrays are.
-class TimeSort {
+class alignas(kCacheLine) TimeSort {
  public:
   static constexpr std::size_t kBytesPerEvent = 16;
 
