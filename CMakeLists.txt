@@ -52,6 +52,9 @@ function(ludus_library name)
   target_link_libraries(ludus_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE} fmt::fmt)
 endfunction()
 
+# What cmd/run builds: the tool, and whatever it or the README starts.
+add_custom_target(programs)
+
 add_subdirectory(libtrace)
 add_subdirectory(converters)
 add_subdirectory(cmd)

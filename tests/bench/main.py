@@ -1,0 +1,30 @@
+"""Runs the benchmark. Only ratios from one run mean anything: identical runs on a shared machine vary by a third."""
+
+import argparse
+import importlib
+import tempfile
+from pathlib import Path
+
+from measure import Settings
+
+# Each is a module here with a function run(settings).
+SECTIONS = ["reading"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)} (default: all)")
+    parser.add_argument("--megabytes", type=int, default=1000, help="size of the game trace (default: 1000)")
+    parser.add_argument("--rounds", type=int, default=5, help="times that each command is timed (default: 5)")
+    options = parser.parse_args()
+    for section in options.sections:
+        if section not in SECTIONS:
+            parser.error(f"there is no section {section}")
+    for section in options.sections or SECTIONS:
+        print(section, flush=True)
+        with tempfile.TemporaryDirectory(prefix="ludus-bench-") as scratch:
+            importlib.import_module(section).run(Settings(Path(scratch), options.megabytes, options.rounds))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tests/support/json.hpp"
+
+namespace ludus::test {
+
+using Strings = std::vector<std::string>;
+
+struct Outcome {
+  int status = 0;  // 128 + the signal, if one ended it.
+  std::string out;
+  std::string err;
+};
+
+// An empty folder, removed at the end, in which commands run as a user would type them: through bash with pipefail,
+// with the built programs on PATH and $FIXTURES set.
+class Shell {
+ public:
+  Shell();
+  Shell(const Shell&) = delete;
+  Shell& operator=(const Shell&) = delete;
+  ~Shell();
+
+  Outcome Run(const std::string& script) const;
+  // These throw, with the command's standard error, unless its status is 0.
+  std::string Output(const std::string& script) const;
+  Json Parsed(const std::string& script) const { return Json::Parse(Output(script)); }
+  Json Summary(const std::string& arguments) const { return Parsed("ludus-prof summarize --format json " + arguments); }
+
+  void Write(const std::string& name, const std::string& content) const;
+  [[nodiscard]] std::string Read(const std::string& name) const;
+  // Sorted, hidden ones included.
+  [[nodiscard]] Strings Files() const;
+  [[nodiscard]] std::string Path(const std::string& name) const { return folder_ + "/work/" + name; }
+
+ private:
+  std::string folder_;
+};
+
+std::string SourcePath(const std::string& relative);
+// A path under ../shared; nothing, after saying that a check is skipped, if it is not there.
+std::optional<std::string> SharedPath(const std::string& relative);
+std::string ReadFile(const std::string& path);
+// The full paths of a folder's files, sorted.
+Strings FilesIn(const std::string& folder);
+
+inline bool Contains(const std::string& text, const std::string& part) { return text.find(part) != std::string::npos; }
+
+}  // namespace ludus::test
