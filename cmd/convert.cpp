@@ -1,5 +1,6 @@
 #include "cmd/console.hpp"
 #include "cmd/shared_options.hpp"
+#include "libtrace/order/level_cut.hpp"
 #include "libtrace/order/nester.hpp"
 
 namespace ludus::cmd {
@@ -8,13 +9,15 @@ namespace {
 struct Convert {
   Reading reading;
   Writing writing{"-"};
+  trace::GpuLevel level = trace::GpuLevel::kVerbose;
 
   [[nodiscard]] int Run(const std::string& path) const {
     const auto output = writing.Open(trace::Output::Mode::kWholeOrNothing, {path});
     const auto file = reading.Open(path, true);
     const auto writer = writing.Format().open_writer(*output, file->trace(), {reading.resources()});
     trace::OverlapCheck overlaps(file->trace());
-    trace::Pump(*file, file->trace(), {&overlaps, writer.get()});
+    trace::LevelCut source(*file, file->trace(), level);
+    trace::Pump(source, file->trace(), {&overlaps, writer.get()});
     ClearProgress();
     output->Commit();
     WarnOfNotices(file->name(), file->trace());
@@ -34,6 +37,8 @@ Command ConvertCommand() {
                   "  ludus-prof convert torn.sgpt -o sound.sgpt\n"
                   "  ludus-prof convert - --to chrome-json < capture.sgpt | jq ."};
   state->writing.AddOptions(command);
+  command.options.push_back({"--level", "LEVEL", "GPU detail to keep: timing, structure, workload, verbose",
+                             [state](const std::string& name) { state->level = trace::ParseGpuLevel(name); }});
   state->reading.AddOptions(command);
   command.run = [state](const std::vector<std::string>& operands) { return state->Run(operands[0]); };
   return command;

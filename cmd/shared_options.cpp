@@ -3,6 +3,8 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <cstdlib>
+
 #include <fmt/core.h>
 
 #include "cmd/console.hpp"
@@ -59,7 +61,10 @@ std::int64_t ParseDuration(const std::string& text, std::int64_t least_ns) {
   return time;
 }
 
-Reading::Reading() { options_.read.resources.jobs = UsableCores(); }
+Reading::Reading() {
+  options_.read.resources.jobs = UsableCores();
+  if (const char* package = std::getenv("LUDUS_PROF_SHADE_PACKAGE")) options_.read.shade_package = package;
+}
 
 void Reading::AddOptions(Command& command) {
   constexpr std::uint64_t kMostJobs = 1024;
@@ -74,6 +79,7 @@ void Reading::AddOptions(Command& command) {
       command.options.end(),
       {{"--from", "FORMAT", "Read as this format, whatever the content",
         [this](const std::string& name) { options_.format = trace::ReadableFormat(name).name; }},
+       {"--shade-package", "DIR", "Read Shade's own .sgpt with this copy of it", Store(options_.read.shade_package)},
        {"--frame-span", "NAME", "Take spans of this name as the frames", Store(cuts.frame_span)},
        {"--start", "TIME", "Keep from this long after the first event",
         [&cuts](const std::string& time) { cuts.window.start = ParseDuration(time); }, "Cuts"},
@@ -155,9 +161,13 @@ trace::ReportStyle Reporting::Style() const {
 }
 
 void Reporting::Deliver(const std::string& report) {
+  DeliverInPieces([&](trace::Output& output) { output.Write(report); });
+}
+
+void Reporting::DeliverInPieces(const std::function<void(trace::Output&)>& write) {
   ClearProgress();
   try {
-    output_->Write(report);
+    write(*output_);
     output_->Commit();
   } catch (const trace::ClosedPipe&) {
     return;

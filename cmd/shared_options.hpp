@@ -69,6 +69,7 @@ class Reporting {
   [[nodiscard]] trace::ReportStyle Style() const;
   // A reader that has gone is no failure, so the command's own verdict stands.
   void Deliver(const std::string& report);
+  void DeliverInPieces(const std::function<void(trace::Output&)>& write);
 
  private:
   std::string path_ = "-";

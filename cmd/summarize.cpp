@@ -1,5 +1,8 @@
+#include <fmt/core.h>
+
 #include "cmd/console.hpp"
 #include "cmd/shared_options.hpp"
+#include "converters/report/frame_report.hpp"
 #include "converters/report/summary_report.hpp"
 #include "libtrace/analysis/summarizer.hpp"
 
@@ -25,6 +28,8 @@ struct Summarize {
       throw UsageError("--tree groups by path, so it cannot take --by");
     if (!table.empty() && reporting.Style().format != trace::ReportFormat::kCsv)
       throw UsageError("--table needs --format csv");
+    if (!table.empty() && options.keep_frames)
+      throw UsageError("--per-frame is a table of its own, so it cannot take --table");
     options.by = by.value_or(GroupBy{options.tree ? GroupBy::Field::kPath : GroupBy::Field::kName, {}});
     options.sort = sort.value_or(options.tree ? trace::SortKey::kTotal : trace::SortKey::kSelf);
     if (!top && reporting.Style().ForPeople()) top = options.tree ? kTreeRowsForPeople : kRowsForPeople;
@@ -44,7 +49,18 @@ struct Summarize {
     const trace::ReportStyle style = reporting.Style();
     WarnOfNotices(file->name(), file->trace());
     WarnOfDefects(file->name(), file->trace());
-    if (style.ForPeople()) {
+    if (summary.gpu && summary.gpu->GraphsClimb()) {
+      Warn(fmt::format("{}: {} distinct frame graphs in {} frames; the graph keeps changing shape", file->name(),
+                       summary.gpu->graph_count, summary.gpu->frames));
+    }
+    if (options.keep_frames) {
+      if (!summary.frames)
+        throw trace::Error(file->name() + ": has no frames; name the span that is a frame with --frame-span");
+      reporting.DeliverInPieces([&](trace::Output& output) {
+        WriteFrameTable(summarizer.PerFrame(summary), options.sort, style,
+                        [&](std::string_view text) { output.Write(text); });
+      });
+    } else if (style.ForPeople()) {
       reporting.Deliver(Render(SummaryDocument(summary, options.top.value_or(SIZE_MAX)), style));
     } else {
       reporting.Deliver(style.format == trace::ReportFormat::kJson ? SummaryJson(summary) : SummaryCsv(summary, table));
@@ -70,6 +86,7 @@ Command SummarizeCommand() {
        [state](const std::string& key) { state->sort = trace::ParseSortKey(key); }},
       {"--top", "N", "Rows to show; 0 for all (default: 15 in text)",
        [state](const std::string& count) { state->top = ParseCount(count, 0, UINT32_MAX); }},
+      {"--per-frame", "", "One row a frame, with spans and gauges, for plotting", Enable(state->options.keep_frames)},
       {"--frame-budget", "TIME", "Count frames longer than this (default: 1/60 s)",
        [state](const std::string& time) { state->options.frame_budget_ns = ParseDuration(time, 1); }},
       {"--table", "NAME", "For CSV: spans, counters, frames, runs...",

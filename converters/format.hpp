@@ -18,6 +18,8 @@ struct ReadOptions {
   bool keep_text = true;
   // A reader that can may skip events that have no bearing on this window.
   Window window{};
+  // The user's copy of the Shade renderer, whose code may be run to read the files that it wrote.
+  std::string shade_package{};
 
   // A worker holds a few megabytes, so a small memory budget means fewer of them.
   [[nodiscard]] unsigned Workers() const {

@@ -6,18 +6,34 @@
 
 #include "converters/chrome_json/chrome_json.hpp"
 #include "converters/sgpt/sgpt.hpp"
+#include "converters/sgpt/shade_container.hpp"
+#include "converters/shade_json/shade_json.hpp"
 #include "libtrace/model/error.hpp"
 
 namespace ludus::trace {
 namespace {
 
+constexpr std::size_t kHeadBytes = 16U << 10U;
+
 constexpr std::array<std::string_view, 1> kSgptSuffixes{".sgpt"};
 constexpr std::array<std::string_view, 1> kJsonSuffixes{".json"};
+
+std::unique_ptr<Source> OpenSgpt(Input& input, Trace& trace, const ReadOptions& options) {
+  const bool through_shade = !options.shade_package.empty() && sgpt::IsShadeFile(input.Peek(kHeadBytes));
+  return (through_shade ? shade_json::OpenThroughPackage : sgpt::OpenReader)(input, trace, options);
+}
 
 // The native format is first. Input is tried against the rows in order, so the less choosy come last.
 constexpr std::array kFormats{
     Format{"sgpt", "ludus-prof's own captures: small, checksummed, fast", kSgptSuffixes, true, true, sgpt::Recognises,
-           sgpt::OpenReader, sgpt::OpenWriter},
+           OpenSgpt, sgpt::OpenWriter},
+    Format{"shade-json",
+           "GPU captures of the Shade renderer, as JSON",
+           {},
+           false,
+           false,
+           shade_json::Recognises,
+           shade_json::OpenReader},
     Format{"chrome-json", "Chrome Trace Event JSON, which Perfetto opens", kJsonSuffixes, false, false,
            chrome_json::Recognises, chrome_json::OpenReader, chrome_json::OpenWriter},
 };
@@ -50,7 +66,6 @@ const Format& ReadableFormat(std::string_view name) { return Named(name, "read",
 const Format& WritableFormat(std::string_view name) { return Named(name, "write", CanWrite); }
 
 const Format& RecogniseFormat(Input& input) {
-  constexpr std::size_t kHeadBytes = 4096;
   const std::string_view head = input.Peek(kHeadBytes);
   if (head.empty()) throw Error("is empty; its producer may not have started, or not have flushed");
   for (const Format& format : kFormats) {

@@ -8,7 +8,6 @@
 
 namespace ludus::trace::chrome_json {
 
-inline constexpr std::string_view kNoName = "[No name]";
 inline constexpr std::string_view kFrameMarkName = "FrameMark";
 
 // Categories of X events and instants that stand for other kinds.

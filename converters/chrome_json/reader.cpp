@@ -126,6 +126,8 @@ class Reader final : public Source {
     } else if (what == kRunEvent) {
       ReadDescription(FindMember(args, "run"), trace_.runs[run_]);
       if (const JsonView frames = FindMember(args, "stackFrames"); frames.Exists()) stack_frames_.Resolve(frames);
+      for (const JsonMember& graph : FindMember(args, "graphs").Members())
+        trace_.runs[run_].graphs[graph.key.String()] = graph.value.text();
       DescribeTracks();
       run_ended_ = true;
     } else {

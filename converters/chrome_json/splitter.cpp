@@ -20,20 +20,11 @@ constexpr std::size_t kPieceBytes = 128U << 10U;
 
 std::size_t RoundUp(std::size_t size, std::size_t unit) { return (size + unit - 1) / unit * unit; }
 
-std::uint64_t CountLines(std::string_view text) {
-  return static_cast<std::uint64_t>(std::count(text.begin(), text.end(), '\n'));
-}
-
 // A stray quote or bracket makes the rest of a file look like one entry. Finding the error early saves reading it all.
 void CheckLongEntry(std::string_view text, json::Place place) {
   Defects ignored;
   json::Repairer repairer(text, place, ignored);
   for (std::string entry; repairer.Take(',') || repairer.Value(entry, false);) entry.clear();
-}
-
-[[noreturn]] void RefuseLongEntry(json::Place place) {
-  throw Error(fmt::format("line {} (byte {}): more than {} {}, which is the limit; a quote there may be unclosed",
-                          place.line, place.offset, kTextLimit.most, kTextLimit.what));
 }
 
 }  // namespace
@@ -69,18 +60,18 @@ bool Splitter::Next(Piece& piece) {
 }
 
 bool Splitter::AtTop(Piece& piece) {
-  if (!SkipSpace()) {
+  if (!cursor_.More()) {
     state_ = State::kDone;
-  } else if (Take('[')) {
+  } else if (cursor_.Take('[')) {
     OpenList(Piece::List::kEvents, State::kTop);
-  } else if (Rest()[0] == '{') {
+  } else if (cursor_.Ahead()[0] == '{') {
     if (TakeBareEvents(piece)) return true;
-    Consume(1);
+    cursor_.Consume(1);
     state_ = State::kFirstMember;
     lists_before_object_ = outline_.event_lists;
   } else {
-    if (outline_.event_lists == 0) Fail("'[' or '{'");
-    outline_.defects.Add(Defect::kTrailingText, place_.offset);
+    if (outline_.event_lists == 0) cursor_.Fail("'[' or '{'");
+    outline_.defects.Add(Defect::kTrailingText, cursor_.place().offset);
     state_ = State::kDone;
   }
   return false;
@@ -88,16 +79,16 @@ bool Splitter::AtTop(Piece& piece) {
 
 bool Splitter::TakeBareEvents(Piece& piece) {
   std::size_t end = 0;
-  for (std::size_t start = 0;
-       start < std::min(Rest().size(), kPieceBytes) && Rest()[start] == '{' && IsBareEvent(start, end);) {
-    start = Rest().find_first_not_of(" \t\r\n", end);
+  for (std::size_t start = 0; start < std::min(cursor_.Ahead().size(), kPieceBytes) && cursor_.Ahead()[start] == '{' &&
+                              IsBareEvent(start, end);) {
+    start = cursor_.Ahead().find_first_not_of(" \t\r\n", end);
   }
   if (end == 0) return false;
-  piece.Assign(Rest().substr(0, end), 0);
+  piece.Assign(cursor_.Ahead().substr(0, end), 0);
   piece.list = Piece::List::kBareEvents;
-  piece.place = place_;
+  piece.place = cursor_.place();
   piece.opens_list = piece.closes_list = piece.cut_off = false;
-  Consume(end);
+  cursor_.Consume(end);
   return true;
 }
 
@@ -108,11 +99,11 @@ bool Splitter::IsBareEvent(std::size_t start, std::size_t& end) {
   std::string_view last_string;
   bool in_string = false;
   bool has_phase = false;
-  std::string_view text = Rest();
+  std::string_view text = cursor_.Ahead();
   for (std::size_t at = start;; ++at) {
     while (at >= text.size()) {
-      if (at - start > kTextLimit.most || !Fetch()) return false;
-      text = Rest();
+      if (at - start > kTextLimit.most || !cursor_.Fetch()) return false;
+      text = cursor_.Ahead();
       last_string = text.substr(string_start, last_string.size());
     }
     const char byte = text[at];
@@ -137,40 +128,30 @@ bool Splitter::IsBareEvent(std::size_t start, std::size_t& end) {
 }
 
 void Splitter::AtMember() {
-  if (state_ == State::kNextMember && Take(',')) {
-    if (SkipSpace() && Rest()[0] == '}') outline_.defects.Add(Defect::kComma, place_.offset);
-  } else if (state_ == State::kNextMember && SkipSpace() && Rest()[0] != '}') {
-    Fail("',' or '}'");
-  }
-  state_ = State::kNextMember;
-  if (Take('}')) {
+  const bool more = cursor_.NextItem('}', std::exchange(state_, State::kNextMember) == State::kFirstMember);
+  const std::string key = more ? cursor_.TakeKey().value_or("") : "";
+  if (cursor_.ended()) return Truncate();
+  if (!more) {
     if (outline_.event_lists == lists_before_object_) {
       outline_.saw_stray_object = true;
-      outline_.defects.Add(Defect::kBadEvent, place_.offset - 1, "no usable ph");
+      outline_.defects.Add(Defect::kBadEvent, cursor_.place().offset - 1, "no usable ph");
     }
     KeepMetadata();
     state_ = State::kTop;
     return;
   }
-  if (SkipSpace() && Rest()[0] != '"') Fail("a key in double quotes");
-  std::string quoted_key;
-  if (!TakeValue(quoted_key) || !SkipSpace()) return Truncate();
-  if (!Take(':')) Fail("':'");
-  if (!SkipSpace()) return Truncate();
-
-  const std::string key = JsonView(quoted_key).String();
   if (key == "traceEvents") {
-    if (!Take('[')) {
+    if (!cursor_.Take('[')) {
       throw Error(fmt::format("line {} (byte {}): traceEvents is not an array, so this is not a Chrome trace",
-                              place_.line, place_.offset));
+                              cursor_.place().line, cursor_.place().offset));
     }
     return OpenList(Piece::List::kEvents, State::kNextMember);
   }
-  if (key == "samples" && Take('[')) return OpenList(Piece::List::kSamples, State::kNextMember);
+  if (key == "samples" && cursor_.Take('[')) return OpenList(Piece::List::kSamples, State::kNextMember);
   std::string value;
-  if (!TakeValue(value)) return Truncate();
+  if (!cursor_.TakeValue(value)) return Truncate();
   std::string& kept = members_[key];
-  metadata_bytes_ += (kept.empty() ? quoted_key.size() + 2 : 0) + value.size() - kept.size();
+  metadata_bytes_ += (kept.empty() ? key.size() + 4 : 0) + value.size() - kept.size();
   kTextLimit.Check(metadata_bytes_);
   kept = std::move(value);
 }
@@ -183,7 +164,7 @@ void Splitter::KeepMetadata() {
 
 void Splitter::OpenList(Piece::List list, State after) {
   if (list == Piece::List::kEvents && ++outline_.event_lists > 1) {
-    outline_.defects.Add(Defect::kConcatenated, place_.offset - 1);
+    outline_.defects.Add(Defect::kConcatenated, cursor_.place().offset - 1);
   }
   list_ = list;
   list_is_new_ = true;
@@ -193,7 +174,7 @@ void Splitter::OpenList(Piece::List list, State after) {
 
 void Splitter::CutList(Piece& piece) {
   piece.list = list_;
-  piece.place = place_;
+  piece.place = cursor_.place();
   piece.opens_list = std::exchange(list_is_new_, false);
   piece.cut_off = false;
   piece.Assign({}, 0);
@@ -203,7 +184,7 @@ void Splitter::CutList(Piece& piece) {
   std::size_t from_ahead = 0;
   for (std::size_t step = piece.opens_list ? kPage : kPieceBytes; !scanner.ended() && !piece.cut_off;) {
     const std::size_t size = piece.text().size();
-    const std::string_view front = Rest().substr(from_ahead, step);
+    const std::string_view front = cursor_.Ahead().substr(from_ahead, step);
     from_ahead += front.size();
     const std::size_t wanted = front.size() < step ? step : 0;
     if (size == 0) {
@@ -219,8 +200,8 @@ void Splitter::CutList(Piece& piece) {
     std::memset(piece.data() + filled, ' ', Piece::kPadding);
     scanner.Scan(piece.data(), piece.cut_off ? filled : filled / ListScanner::kBlock * ListScanner::kBlock);
     if (scanner.last_cut() > 0 && filled >= kPieceBytes) break;
-    if (filled > kTextLimit.most + kPieceBytes) RefuseLongEntry(place_);
-    if (filled >= 16 * kPieceBytes && size < 16 * kPieceBytes) CheckLongEntry(piece.text(), place_);
+    if (filled > kTextLimit.most + kPieceBytes) json::RefuseLongValue(cursor_.place());
+    if (filled >= 16 * kPieceBytes && size < 16 * kPieceBytes) CheckLongEntry(piece.text(), cursor_.place());
     step = std::clamp(filled, kPieceBytes, kTextLimit.most / 4);
   }
 
@@ -229,13 +210,11 @@ void Splitter::CutList(Piece& piece) {
   piece.cut_off = piece.cut_off && !scanner.ended();
   const std::size_t size = scanner.ended() ? scanner.end() : piece.cut_off ? text.size() : scanner.last_cut();
   const std::size_t used = size + (scanner.ended() ? 1 : 0);
-  place_.line += scanner.newlines() - CountLines(text.substr(size, scanner.scanned() - size));
-  place_.offset += used;
   if (text.size() == from_ahead) {
-    taken_ += used;
+    cursor_.Consume(used);
   } else {
-    ahead_ = text.substr(used);
-    taken_ = 0;
+    const std::uint64_t lines = scanner.newlines() - json::CountLines(text.substr(size, scanner.scanned() - size));
+    cursor_.Resume({piece.place.offset + used, piece.place.line + lines}, text.substr(used));
   }
   piece.Shorten(size);
   if (piece.closes_list) state_ = after_list_;
@@ -246,55 +225,10 @@ void Splitter::CutList(Piece& piece) {
   }
 }
 
-// Doubles what is ahead, so that parsing a long value again after each fetch stays linear.
-bool Splitter::Fetch() {
-  ahead_.erase(0, std::exchange(taken_, 0));
-  const std::size_t size = ahead_.size();
-  const std::size_t wanted = std::clamp(size, 16 * kPage, kTextLimit.most / 4);
-  ahead_.resize(size + wanted);
-  ahead_.resize(size + input_.Read(ahead_.data() + size, wanted));
-  return ahead_.size() > size;
-}
-
-bool Splitter::SkipSpace() {
-  do {
-    Consume(std::min(Rest().find_first_not_of(" \t\r\n"), Rest().size()));
-  } while (Rest().empty() && Fetch());
-  return !Rest().empty();
-}
-
-bool Splitter::Take(char wanted) {
-  if (!SkipSpace() || Rest()[0] != wanted) return false;
-  Consume(1);
-  return true;
-}
-
-bool Splitter::TakeValue(std::string& out) {
-  do {
-    Defects defects;
-    json::Repairer repairer(Rest(), place_, defects);
-    if (repairer.Value(out, false)) {
-      outline_.defects.Add(defects);
-      Consume(repairer.offset() - place_.offset);
-      return true;
-    }
-    if (Rest().size() > kTextLimit.most) RefuseLongEntry(place_);
-  } while (Fetch());
-  return false;
-}
-
-void Splitter::Consume(std::size_t size) {
-  place_.line += CountLines(Rest().substr(0, size));
-  place_.offset += size;
-  taken_ += size;
-}
-
 void Splitter::Truncate() {
   KeepMetadata();
   outline_.truncated = true;
   state_ = State::kDone;
 }
-
-void Splitter::Fail(std::string_view expected) { json::Repairer(Rest(), place_, outline_.defects).Fail(expected); }
 
 }  // namespace ludus::trace::chrome_json

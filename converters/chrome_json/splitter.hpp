@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "converters/json/repair.hpp"
+#include "converters/json/cursor.hpp"
 #include "libtrace/io/input.hpp"
 
 namespace ludus::trace::chrome_json {
@@ -55,7 +55,7 @@ class Splitter {
     bool truncated = false;
   };
 
-  explicit Splitter(Input& input) : input_(input) { place_.offset = input.offset(); }
+  explicit Splitter(Input& input) : input_(input), cursor_(input, outline_.defects) {}
 
   bool Next(Piece& piece);
   Outline& outline() { return outline_; }
@@ -71,19 +71,11 @@ class Splitter {
   void OpenList(Piece::List list, State after);
   void CutList(Piece& piece);
 
-  bool Fetch();
-  bool SkipSpace();
-  bool Take(char wanted);
-  bool TakeValue(std::string& out);
-  void Consume(std::size_t size);
   void Truncate();
-  [[noreturn]] void Fail(std::string_view expected);
-  [[nodiscard]] std::string_view Rest() const { return std::string_view(ahead_).substr(taken_); }
 
   Input& input_;
-  std::string ahead_;  // Read but not yet consumed, from `taken_` on.
-  std::size_t taken_ = 0;
-  json::Place place_;
+  Outline outline_;
+  json::Cursor cursor_;
   State state_ = State::kTop;
   State after_list_ = State::kTop;
   Piece::List list_ = Piece::List::kEvents;
@@ -91,7 +83,6 @@ class Splitter {
   std::map<std::string, std::string> members_;  // Of the current object: metadata, if it has events.
   std::uint64_t lists_before_object_ = 0;
   std::size_t metadata_bytes_ = 0;
-  Outline outline_;
 };
 
 }  // namespace ludus::trace::chrome_json

@@ -58,8 +58,8 @@ class Writer final : public Sink {
     if (!trace_.runs.empty()) {
       const Run& last = trace_.runs.back();
       if (!run_base_) ChooseBase(last, 0);
-      const bool described =
-          last.WasRecorded() || !last.clock.empty() || !last.unavailable.empty() || last.clock_to_unix_ns;
+      const bool described = last.WasRecorded() || !last.clock.empty() || !last.unavailable.empty() ||
+                             last.clock_to_unix_ns || !last.graphs.empty() || !last.note.empty();
       if (trace_.runs.size() > 1 || described) CloseRun(static_cast<std::uint32_t>(trace_.runs.size() - 1), {});
     }
     if (at_list_start_ && entries_.empty()) {  // speedscope rejects an empty list.
@@ -99,6 +99,11 @@ class Writer final : public Sink {
     run.base_ns = static_cast<std::int64_t>(run_base_.value_or(run.base_ns));
     JsonWriter args;
     args.Key("run").Object([&] { WriteDescription(args, run); });
+    if (!run.graphs.empty()) {
+      args.Key("graphs").Object([&] {
+        for (const auto& [key, graph] : run.graphs) args.Key(key).Raw(graph);
+      });
+    }
     if (!stack_frames.empty()) args.Key("stackFrames").Raw("{" + stack_frames + "}");
     entries_ += fmt::format(R"(,{}{{"name":"{}","cat":"__metadata","ph":"M","ts":0{},"args":{{{}}}}})", '\n', kRunEvent,
                             formatter_.AnyIds(), args.text());

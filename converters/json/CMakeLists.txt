@@ -1,1 +1,1 @@
-ludus_library(json PUBLIC ludus::model)
+ludus_library(json PUBLIC ludus::io)

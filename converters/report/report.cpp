@@ -20,6 +20,11 @@ std::string Render(const Document& document, const ReportStyle& style) {
   return style.format == ReportFormat::kMarkdown ? RenderMarkdown(document) : RenderText(document, style.terminal);
 }
 
+void NoteHiddenRows(Section& section, std::size_t all) {
+  const std::size_t hidden = all - section.table.rows.size();
+  if (hidden > 0) section.notes.push_back(fmt::format("and {} more; --top 0 shows all", FormatCount(hidden)));
+}
+
 void WriteDefects(JsonWriter& json, const std::vector<DefectTally>& defects) {
   json.Objects("defects", defects, [&](const DefectTally& tally) {
     json.Field("code", tally.info.code).Field("count", tally.count).Field("offset", tally.offsets.front());

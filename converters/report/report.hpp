@@ -37,6 +37,9 @@ std::string JsonReport(WriteFields write_fields) {
 
 inline JsonView ParsedReport(std::string_view report) { return JsonView(report.substr(0, report.size() - 1)); }
 
+// Says how many of `all` rows the section's table leaves out.
+void NoteHiddenRows(Section& section, std::size_t all);
+
 void WriteDefects(JsonWriter& json, const std::vector<DefectTally>& defects);
 Table DefectTable(const std::vector<DefectTally>& defects);
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "converters/report/csv.hpp"
+#include "converters/report/engine_sections.hpp"
 #include "converters/report/summary_report.hpp"
 #include "libtrace/model/error.hpp"
 
@@ -14,12 +15,17 @@ namespace {
 struct CsvTable {
   std::string_view name;
   std::string_view columns;
+  std::string_view inner_key{};  // Where the rows are, if the report has an object under `name`.
 };
 
-constexpr std::array<CsvTable, 8> kCsvTables{{
+constexpr std::array<CsvTable, 10> kCsvTables{{
     {"spans", "name,count,total_ns,outer_ns,self_ns,min_ns,max_ns,p50_ns,p95_ns,p99_ns"},
     {"counters", "name,unit,behaviour,count,first,last,min,max,rate_per_s,capacity,scaled"},
     {"frames", "count,mean_ns,p50_ns,p95_ns,p99_ns,max_ns,low_1_percent_ns,budget_ns,over_budget"},
+    {"gpu", "name,kind,count,timed_count,total_ns,max_ns,per_frame_ns", "passes"},
+    {"memory",
+     "name,validity,live_bytes,live_blocks,peak_bytes,allocated_bytes_per_s,allocations_per_s,failures,rejected",
+     "domains"},
     {"runs", "command,label,exit_code,signal,wall_ns,user_ns,system_ns,peak_rss_bytes"},
     {"functions", "name,self_samples,total_samples"},
     {"unfinished", "name,thread,begin_ns"},
@@ -106,11 +112,12 @@ std::string SummaryJson(const Summary& summary) {
     json.Field("events", summary.event_count).Field("duration_ns", summary.duration_ns);
     json.Objects("runs", summary.runs, [&](const Run& run) { WriteOutcome(json, run); });
     WriteSpans(json, summary);
-    if (summary.frames) {
-      json.Key("frames").Object([&] { WriteFrames(json, *summary.frames); });
-    } else {
-      json.Key("frames").Null();
-    }
+    const auto write_part = [&](std::string_view key, const auto& part, auto write) {
+      part ? json.Key(key).Object([&] { write(json, *part); }) : json.Key(key).Null();
+    };
+    write_part("frames", summary.frames, WriteFrames);
+    write_part("gpu", summary.gpu, WriteGpu);
+    write_part("memory", summary.memory, WriteMemory);
     json.Objects("counters", summary.counters, [&](const CounterRow& row) { WriteCounter(json, row); });
     json.Objects("derived", summary.derived,
                  [&](const DerivedFigure& figure) { json.Field("name", figure.name).Field("value", figure.value); });
@@ -128,8 +135,10 @@ void CheckSummaryTable(std::string_view table) { CsvTableNamed(table); }
 std::string SummaryCsv(const Summary& summary, std::string_view table) {
   if (table.empty()) table = summary.spans.empty() && !summary.counters.empty() ? "counters" : "spans";
   const std::string report = SummaryJson(summary);
-  const JsonView rows = ParsedReport(report)[table];
-  return RenderCsv(rows.IsObject() ? std::vector{rows} : rows.Elements(), CsvTableNamed(table).columns);
+  const CsvTable& layout = CsvTableNamed(table);
+  const JsonView part = ParsedReport(report)[table];
+  const JsonView rows = layout.inner_key.empty() ? part : part[layout.inner_key];
+  return RenderCsv(rows.IsObject() ? std::vector{rows} : rows.Elements(), layout.columns);
 }
 
 }  // namespace ludus::trace

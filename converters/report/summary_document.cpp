@@ -4,9 +4,11 @@
 
 #include <fmt/core.h>
 
+#include "converters/report/engine_sections.hpp"
 #include "converters/report/run_lines.hpp"
 #include "converters/report/summary_report.hpp"
 #include "libtrace/model/units.hpp"
+#include "libtrace/model/well_known.hpp"
 
 // The summary for people.
 
@@ -17,11 +19,6 @@ std::string Time(Int128 nanoseconds) { return FormatTime(static_cast<double>(nan
 
 std::string Share(Int128 part, Int128 whole) {
   return whole > 0 ? fmt::format("{:.1f}%", 100 * static_cast<double>(part) / static_cast<double>(whole)) : "-";
-}
-
-void NoteHiddenRows(Section& section, std::size_t all) {
-  const std::size_t hidden = all - section.table.rows.size();
-  if (hidden > 0) section.notes.push_back(fmt::format("and {} more; --top 0 shows all", FormatCount(hidden)));
 }
 
 // Levels are drawn between their extremes, and rates from zero.
@@ -129,6 +126,14 @@ std::string Approximately(const CounterTotals& totals, Number value) {
   return (totals.estimated ? "~" : "") + FormatValue(value, totals.unit);
 }
 
+bool HasOwnSection(const Summary& summary, const CounterTotals& totals) {
+  const auto is_its_domain = [&](const MemoryFigures::Domain& domain) {
+    return domain.name == MemoryDomainOf(totals.name);
+  };
+  return totals.role != Role::kNone ||
+         (summary.memory && std::any_of(summary.memory->domains.begin(), summary.memory->domains.end(), is_its_domain));
+}
+
 Section Counters(const Summary& summary, bool cumulative, std::size_t most_rows) {
   Section section{cumulative ? "Counters" : "Gauges"};
   const Column trend{cumulative ? "rate" : "level", Column::kLeft, 1};
@@ -143,7 +148,9 @@ Section Counters(const Summary& summary, bool cumulative, std::size_t most_rows)
   bool estimated = false;
   for (const CounterRow& row : summary.counters) {
     const CounterTotals& totals = row.totals;
-    if ((totals.behaviour == Behaviour::kCumulative) != cumulative || ++count > most_rows) continue;
+    if ((totals.behaviour == Behaviour::kCumulative) != cumulative || HasOwnSection(summary, totals) ||
+        ++count > most_rows)
+      continue;
     const auto rate = [&](std::optional<double> amount) {
       return amount ? Approximately(totals, Number::Real(*amount)) : "";
     };
@@ -194,11 +201,14 @@ Section Unfinished(const Summary& summary, std::size_t most_rows) {
 Document SummaryDocument(const Summary& summary, std::size_t most_rows) {
   Document document{Heading(summary)};
   const auto add = [&](Section section) {
-    if (!section.lines.empty() || !section.table.rows.empty()) document.push_back(std::move(section));
+    if (!section.lines.empty() || !section.table.rows.empty() || !section.notes.empty())
+      document.push_back(std::move(section));
   };
   add(Spans(summary));
   if (summary.frames) add(Frames(*summary.frames));
+  if (summary.gpu) add(GpuSection(*summary.gpu, most_rows));
   add(Functions(summary));
+  if (summary.memory) add(MemorySection(*summary.memory, most_rows));
   add(Counters(summary, true, most_rows));
   add(Counters(summary, false, most_rows));
   add(Unfinished(summary, most_rows));

@@ -24,6 +24,7 @@ inline constexpr std::string_view kMetaRecord = "meta";
 inline constexpr std::string_view kRunRecord = "runs";
 inline constexpr std::string_view kEventRecord = "evts";
 inline constexpr std::string_view kTrackRecord = "syms";
+inline constexpr std::string_view kGraphRecord = "topo";
 inline constexpr std::string_view kDirectoryRecord = "dire";
 
 // A record that is not what its type promises. Its neighbours are unaffected.

@@ -41,6 +41,8 @@ class Reader final : public Source {
         CheckVersion(JsonView(job.record.payload));
       } else if (type == kRunRecord) {
         ApplyDescription(job);
+      } else if (type == kGraphRecord) {
+        AddGraph(job);
       } else if (type != kEventRecord && type != kTrackRecord) {
         ++trace_.notices["records of a type that this version does not know were skipped"];
       } else if (Import(job)) {
@@ -73,9 +75,9 @@ class Reader final : public Source {
     try {
       if (job.record.type == kEventRecord || job.record.type == kTrackRecord) {
         DecodeEvents(job.record.payload, keep_text_, job.tables.emplace(), job.batch);
-      } else if (job.record.type == kRunRecord) {
+      } else if (job.record.type == kRunRecord || job.record.type == kGraphRecord) {
         Decompress(job.record.payload, job.description);
-        if (!json::IsStrictAndMinimal(job.description)) job.failure = "a run's description is not JSON";
+        if (!json::IsStrictAndMinimal(job.description)) job.failure = "a description that is not JSON";
       }
     } catch (const Undecodable& problem) {
       job.failure = problem.why;
@@ -110,6 +112,14 @@ class Reader final : public Source {
     ReadDescription(description, run);
     for (const JsonMember& member : description["metadata"].Members())
       run.metadata[member.key.String()] = member.value.text();
+  }
+
+  void AddGraph(const Job& job) {
+    const JsonView record(job.description);
+    EnterRun(job.record.capture, record["run"].Integer().value_or(0));
+    Run& run = trace_.runs.back();
+    kGraphBytesLimit.Check(run.graph_bytes += record["graph"].text().size());
+    if (record["graph"].Exists()) run.graphs[record["key"].String()] = record["graph"].text();
   }
 
   // False if the record has no events.
@@ -156,7 +166,10 @@ bool Recognises(std::string_view head) {
 
 std::unique_ptr<Source> OpenReader(Input& input, Trace& trace, const ReadOptions& options) {
   if (IsShadeFile(input.Peek(4096))) {
-    throw Unverified(DescribeShadeFile(input) + "; the layout of its records is not public, so they were not read");
+    throw Unverified(
+        DescribeShadeFile(input) +
+        "; only Shade's own reader knows these records. To run it under Node, name your copy of the engine "
+        "with --shade-package DIR or LUDUS_PROF_SHADE_PACKAGE");
   }
   return std::make_unique<Reader>(input, trace, options);
 }

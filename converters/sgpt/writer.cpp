@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <set>
 
 #include "converters/sgpt/columns.hpp"
 #include "converters/sgpt/container.hpp"
@@ -26,9 +27,13 @@ class Writer final : public Sink {
   }
 
   // Described at both ends: a capture that is cut short still says what it is of.
-  void BeginRun(std::uint32_t run) override { Describe(run, false); }
+  void BeginRun(std::uint32_t run) override {
+    Describe(run, false);
+    written_graphs_.clear();
+  }
 
   void Write(const Batch& batch) override {
+    WriteNewGraphs(batch.run);
     for (const Event& event : batch.events) {
       if (!filling_) Open(batch.run, batch.ordered);
       Batch& kept = filling_->batch;
@@ -44,6 +49,7 @@ class Writer final : public Sink {
   }
 
   void EndRun(std::uint32_t run) override {
+    WriteNewGraphs(run);
     Close(kEventRecord);
     // Names may have come after a track's last event, or for a track that has none.
     for (const TrackId track : trace_.TracksOfRun(run)) {
@@ -120,6 +126,19 @@ class Writer final : public Sink {
     Append(kRunRecord, Compress(std::array{json.Take()}), {.run = run});
   }
 
+  // Before the frames that refer to them.
+  void WriteNewGraphs(std::uint32_t run) {
+    const std::map<std::string, std::string>& graphs = trace_.runs[run].graphs;
+    if (graphs.size() == written_graphs_.size()) return;
+    background_.Wait();
+    for (const auto& entry : graphs) {
+      if (!written_graphs_.insert(entry.first).second) continue;
+      JsonWriter json;
+      json.Object([&] { json.Field("run", run).Field("key", entry.first).Key("graph").Raw(entry.second); });
+      Append(kGraphRecord, Compress(std::array{json.Take()}), {.run = run});
+    }
+  }
+
   void Append(std::string_view type, std::string_view payload, Directory::Entry entry) {
     entry.offset = output_.size();
     directory_.entries.push_back(entry);
@@ -131,6 +150,7 @@ class Writer final : public Sink {
   const Trace& trace_;
   bool live_;
   Directory directory_;
+  std::set<std::string> written_graphs_;
   std::unique_ptr<Record> filling_;
   std::unique_ptr<Record> encoding_;
   Batch spare_;

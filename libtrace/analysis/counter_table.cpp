@@ -58,7 +58,8 @@ std::uint32_t CounterTable::SeriesOf(TrackId track) {
     totals_.push_back({.name = place->first,
                        .unit = std::string(trace_.strings[info.unit]),
                        .capacity_name = std::string(trace_.strings[info.capacity]),
-                       .behaviour = info.behaviour});
+                       .behaviour = info.behaviour,
+                       .role = info.role});
   }
   return place->second;
 }

@@ -40,6 +40,7 @@ struct CounterTotals {
   std::string unit;
   std::string capacity_name;
   Behaviour behaviour = Behaviour::kLevel;
+  Role role = Role::kNone;
   bool estimated = false;
   std::uint64_t count = 0;
   Number first{}, last{}, min{}, max{};

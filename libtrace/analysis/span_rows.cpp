@@ -88,6 +88,7 @@ std::vector<SpanRow> SpanRows(const SpanTable& table, const Grouping& grouping, 
   for (const std::uint32_t group : order) {
     const SpanTotals& totals = table.totals()[group];
     SpanRow& row = rows.emplace_back(SpanRow{.name = grouping.Name(group),
+                                             .group = group,
                                              .depth = grouping.Depth(group),
                                              .count = totals.Count(),
                                              .clipped_count = totals.clipped_count,

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "libtrace/analysis/derived.hpp"
+#include "libtrace/analysis/memory_domains.hpp"
+#include "libtrace/model/gpu.hpp"
 
 namespace ludus::trace {
 
@@ -12,8 +14,12 @@ Summarizer::Summarizer(Trace& trace, SummaryOptions options)
       grouping_(trace, options_.by),
       nester_(trace, *this),
       counters_(trace),
+      gpu_(trace),
       frame_statistics_(trace, options_.frame_budget_ns),
-      frames_(trace, [this](const Frame& frame) { frame_statistics_.Add(frame); }) {}
+      frames_(trace, [this](const Frame& frame) {
+        frame_statistics_.Add(frame);
+        if (options_.keep_frames) frame_log_.Add(frame);
+      }) {}
 
 void Summarizer::BeginRun(std::uint32_t run) {
   frames_.BeginRun(run);
@@ -41,8 +47,10 @@ void Summarizer::Write(const Batch& batch) {
     run_last_ = std::max(run_last_, event.End());
     if (event.kind == Kind::kSpan) [[likely]] {
       nester_.Add(event);
+      if (IsGpuPass(event, trace_)) gpu_.Add(event, batch);
     } else {
       AddOther(event);
+      gpu_.Add(event, batch);
     }
   }
 }
@@ -80,6 +88,17 @@ std::vector<CounterRow> Summarizer::CounterRows() const {
   return rows;
 }
 
+FrameTable Summarizer::PerFrame(const Summary& summary) {
+  FrameTable table{frame_log_, trace_};
+  for (const SpanRow& row : summary.spans) table.groups.push_back({row.group, row.name});
+  for (std::uint32_t series = 0; series < summary.counters.size(); ++series) {
+    const CounterTotals& totals = summary.counters[series].totals;
+    if (!frame_statistics_.MeanPerFrame(series)) continue;
+    table.series.push_back({series, {totals.name, totals.unit, totals.behaviour == Behaviour::kCumulative}});
+  }
+  return table;
+}
+
 Summary Summarizer::Result() const {
   Summary summary;
   summary.by = options_.by;
@@ -102,6 +121,8 @@ Summary Summarizer::Result() const {
                                   span.value > 0 ? std::optional(span.value) : std::nullopt});
   }
   summary.frames = frame_statistics_.Figures(grouping_, counters_);
+  summary.gpu = gpu_.Figures(summary.frames ? summary.frames->count : 0);
+  summary.memory = MemoryDomains(counters_, trace_);
   summary.counters = CounterRows();
   summary.derived = Derive(counters_, summary.runs);
   summary.functions = functions_.Rows(trace_);

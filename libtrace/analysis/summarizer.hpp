@@ -4,8 +4,10 @@
 #include <optional>
 #include <vector>
 
+#include "libtrace/analysis/frame_log.hpp"
 #include "libtrace/analysis/frame_statistics.hpp"
 #include "libtrace/analysis/function_table.hpp"
+#include "libtrace/analysis/gpu_table.hpp"
 #include "libtrace/analysis/span_rows.hpp"
 #include "libtrace/analysis/summary.hpp"
 #include "libtrace/model/stream.hpp"
@@ -19,6 +21,7 @@ struct SummaryOptions {
   SortKey sort = SortKey::kSelf;
   std::optional<std::size_t> top;
   std::int64_t frame_budget_ns = 16'666'667;
+  bool keep_frames = false;  // For PerFrame.
 };
 
 // Folds an ordered trace into a Summary, in one pass.
@@ -31,6 +34,8 @@ class Summarizer final : public Sink {
   void EndRun(std::uint32_t run) override;
 
   [[nodiscard]] Summary Result() const;
+  // Every frame, with a column for each of the summary's span rows and series.
+  FrameTable PerFrame(const Summary& summary);
 
  private:
   friend class Nester<Summarizer>;
@@ -54,6 +59,8 @@ class Summarizer final : public Sink {
   SpanTable spans_;
   CounterTable counters_;
   FunctionTable functions_;
+  GpuTable gpu_;
+  FrameLog frame_log_;
   FrameStatistics frame_statistics_;
   FrameTracker frames_;
   std::vector<Event> unfinished_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,6 +20,7 @@ struct Spread {
 
 struct SpanRow {
   std::string name;
+  std::uint32_t group = 0;
   std::uint32_t depth = 0;       // Of a path.
   std::size_t last_name_at = 0;  // Where a path's last name starts.
   std::uint64_t count = 0;
@@ -95,6 +97,43 @@ struct FunctionRow {
   std::uint64_t total_samples = 0;
 };
 
+struct GpuFigures {
+  struct Pass {
+    std::string name;
+    std::string kind;
+    std::uint64_t count = 0;
+    std::uint64_t timed_count = 0;
+    Int128 total_ns = 0;
+    std::int64_t max_ns = 0;
+    std::uint64_t frames = 0;  // Of the GPUs that ran it.
+    std::map<std::string, Number> work;
+  };
+
+  std::uint64_t frames = 0;
+  std::optional<std::int64_t> mean_frame_ns;  // Where the producer times whole frames.
+  std::optional<Int128> busy_ns;              // The union of the passes that have a place.
+  std::uint64_t busy_frames = 0;              // Of the GPUs that have such passes.
+  std::uint64_t graph_count = 0;
+  std::vector<Pass> passes;
+  std::string coverage;  // The producer's own account of what it timed, as JSON.
+
+  // A few shapes are a renderer's modes; one for every tenth frame is a graph that never settles.
+  [[nodiscard]] bool GraphsClimb() const { return graph_count >= 8 && graph_count * 10 >= frames; }
+};
+
+// Each domain's peak is from a moment of its own, so there is no total.
+struct MemoryFigures {
+  struct Domain {
+    std::string name;
+    std::string_view validity = "valid";
+    std::optional<Number> live_bytes{}, live_blocks{}, peak_bytes{}, failures{}, rejected{};
+    std::optional<double> allocated_bytes_per_s{}, allocations_per_s{};
+  };
+
+  std::vector<Domain> domains;
+  std::vector<Unavailable> not_covered;
+};
+
 struct Summary {
   std::string path;
   std::string format;
@@ -108,6 +147,8 @@ struct Summary {
   Int128 all_self_ns = 0;
   std::vector<UnfinishedSpan> unfinished;
   std::optional<FrameFigures> frames;
+  std::optional<GpuFigures> gpu;
+  std::optional<MemoryFigures> memory;
   std::vector<CounterRow> counters;
   std::vector<DerivedFigure> derived;
   std::vector<FunctionRow> functions;

@@ -10,6 +10,9 @@
 
 namespace ludus::trace {
 
+// What a span is called that came with no name.
+inline constexpr std::string_view kNoName = "[No name]";
+
 // The numbers are stored in .sgpt files: append, never renumber.
 enum class Kind : std::uint8_t {
   kFrameMark,   // The boundary between two frames. id: one more than the number of the frame that it begins, or 0.

@@ -49,13 +49,17 @@ struct Run {
   // The source's own top-level members, each as JSON text.
   std::map<std::string, std::string> metadata;
 
+  // Frame graphs as JSON text, by a hash of it (gpu.hpp).
+  std::map<std::string, std::string> graphs;
+  std::size_t graph_bytes = 0;
+
   [[nodiscard]] bool WasRecorded() const { return !command.empty(); }
   [[nodiscard]] Int128 Absolute(std::int64_t time) const { return Int128{base_ns} + time; }
 };
 
 // The fields that reports show; what was not measured is null.
 void WriteOutcome(JsonWriter& json, const Run& run);
-// Those, the clock and `unavailable`: everything but `metadata`, for formats to store.
+// Those, the clock and `unavailable`: everything but `metadata` and `graphs`, for formats to store.
 void WriteDescription(JsonWriter& json, const Run& run);
 void ReadDescription(JsonView object, Run& run);
 

@@ -14,6 +14,12 @@ constexpr std::string_view kGpuPassSuffix = "/DurationNanoseconds";
 
 }  // namespace
 
+std::string_view MemoryDomainOf(std::string_view series_name) {
+  if (!series_name.starts_with(kMemoryPrefix)) return {};
+  series_name.remove_prefix(kMemoryPrefix.size());
+  return series_name.substr(0, series_name.rfind('.'));
+}
+
 void DescribeByName(Trace& trace, TrackId series) {
   const std::string_view name = trace.strings[trace.Key(series).group];
   const std::string_view figure = trace.strings[trace.Key(series).label];

@@ -11,6 +11,9 @@ namespace ludus::trace {
 // A memory domain's series are "Memory/<domain>.<figure>".
 inline constexpr std::string_view kMemoryPrefix = "Memory/";
 
+// Empty if the series is not of a memory domain.
+std::string_view MemoryDomainOf(std::string_view series_name);
+
 // Gives a series the unit, behaviour and role that its name implies, if it implies any.
 void DescribeByName(Trace& trace, TrackId series);
 

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "libtrace/analysis/summary.hpp"
+
+namespace ludus::trace {
+
+// GPU time and work by pass, from passes on lanes, passes with no place, and series of pass durations alike.
+class GpuTable {
+ public:
+  explicit GpuTable(const Trace& trace) : trace_(trace) {}
+
+  // Takes any event, in time order.
+  void Add(const Event& event, const Batch& batch);
+
+  // `cpu_frames` serves a GPU that does not count its own.
+  [[nodiscard]] std::optional<GpuFigures> Figures(std::uint64_t cpu_frames) const;
+
+ private:
+  struct Pass {
+    GpuFigures::Pass from_events;
+    GpuFigures::Pass from_series;  // The same passes again, where a trace has both.
+  };
+  struct Gpu {
+    std::map<std::string, Pass, std::less<>> passes;
+    std::uint64_t frames = 0;
+    std::uint64_t timed_frames = 0;
+    Int128 frame_ns = 0;
+    std::optional<Int128> busy_ns;
+    std::int64_t busy_until = INT64_MIN;
+  };
+
+  Gpu& GpuOf(const Event& event) { return gpus_[trace_.ProcessOf(event.track)]; }
+  void AddPass(const Event& event, const Batch& batch);
+  void AddDuration(const Event& sample);
+
+  const Trace& trace_;
+  std::map<TrackId, Gpu> gpus_;
+  std::set<std::string, std::less<>> graphs_;
+};
+
+}  // namespace ludus::trace

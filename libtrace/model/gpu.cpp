@@ -1,0 +1,131 @@
+#include "libtrace/model/gpu.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "libtrace/model/error.hpp"
+#include "libtrace/model/limits.hpp"
+
+namespace ludus::trace {
+namespace {
+
+constexpr Limit kGpuLaneLimit{4096, "GPU passes running at once"};
+
+GpuLevel LevelOf(const JsonMember& member) {
+  if (member.Is("frame") || member.Is(kGpuFrameArgument) || member.Is("query_set_id")) return GpuLevel::kTiming;
+  if (member.Is(kGraphArgument) || member.Is("graph_pass_id")) return GpuLevel::kStructure;
+  return member.Is(kWorkArgument) ? GpuLevel::kWorkload : GpuLevel::kVerbose;
+}
+
+}  // namespace
+
+GpuLevel ParseGpuLevel(std::string_view name) {
+  constexpr std::array<std::string_view, 4> kNames{"timing", "structure", "workload", "verbose"};
+  const auto* const found = std::find(kNames.begin(), kNames.end(), name);
+  if (found == kNames.end())
+    throw Error(fmt::format("'{}' is not a level; use timing, structure, workload or verbose", name));
+  return static_cast<GpuLevel>(found - kNames.begin());
+}
+
+std::string ArgumentsAtLevel(std::string_view members, GpuLevel level) {
+  std::string kept;
+  while (const std::optional<JsonMember> member = TakeMember(members)) {
+    if (LevelOf(*member) <= level) AppendMember(kept, *member);
+  }
+  return kept;
+}
+
+JsonView GpuFrameNumber(const Event& event, const Batch& batch) {
+  const bool may_be = event.Has(kEssential) && (event.kind == Kind::kFrame || event.kind == Kind::kInstant);
+  return may_be ? FindMember(batch.ArgsOf(event), kGpuFrameArgument) : JsonView();
+}
+
+std::string InternGraph(Run& run, std::string_view graph) {
+  for (std::uint64_t hash = HashText(graph);; ++hash) {
+    const auto [place, added] = run.graphs.try_emplace(fmt::format("{:016x}", hash), graph);
+    if (added) kGraphBytesLimit.Check(run.graph_bytes += graph.size());
+    if (place->second == graph) return place->first;
+  }
+}
+
+GpuTimeline::Lane& GpuTimeline::LaneNumber(std::size_t number) {
+  if (number == lanes_.size()) {
+    kGpuLaneLimit.Check(number + 1);
+    const std::string name = number == 0 ? "GPU" : fmt::format("GPU ({})", number + 1);
+    const TrackId track = trace_.Thread(process_, name);
+    trace_.Info(track) = {.name = trace_.strings.Intern(name), .role = Role::kGpuLane};
+    lanes_.push_back({track});
+  }
+  return lanes_[number];
+}
+
+// The first lane that is free, since passes that overlap are not inside one another. Even an empty pass takes room.
+TrackId GpuTimeline::Place(std::int64_t begin, std::int64_t duration) {
+  constexpr std::size_t kPassesRemembered = 1U << 14U;
+  const std::int64_t end =
+      begin + std::min(std::max<std::int64_t>(duration, 1), INT64_MAX - std::max<std::int64_t>(begin, 0));
+  for (std::size_t number = 0;; ++number) {
+    Lane& lane = LaneNumber(number);
+    const auto next = lane.busy.lower_bound(begin);
+    const std::int64_t free_from = next == lane.busy.begin() ? lane.forgotten_until : std::prev(next)->second;
+    if (begin < free_from || (next != lane.busy.end() && next->first < end)) continue;
+    lane.busy.emplace_hint(next, begin, end);
+    if (lane.busy.size() > kPassesRemembered) lane.forgotten_until = lane.busy.extract(lane.busy.begin()).mapped();
+    return lane.track;
+  }
+}
+
+std::uint64_t GpuTimeline::Add(const Frame& frame, std::uint64_t position, Batch& batch) {
+  std::optional<std::int64_t> first;
+  std::int64_t last = INT64_MIN;
+  const auto has_place = [](const Pass& pass) {
+    return pass.begin && pass.duration && *pass.duration >= 0 && *pass.begin <= INT64_MAX - *pass.duration;
+  };
+  for (const Pass& pass : frame.passes) {
+    if (!has_place(pass)) continue;
+    first = std::min(first.value_or(INT64_MAX), *pass.begin);
+    last = std::max(last, *pass.begin + *pass.duration);
+  }
+  const auto add = [&](Event event, const std::string& ours, std::string_view theirs) {
+    event.position = position++;
+    event.flags |= kEssential;
+    batch.Add(event, ArgumentsAtLevel(MergeMembers(theirs, ours), level_));
+  };
+
+  Event whole{.time = first.value_or(frame.time),
+              .track = LaneNumber(0).track,
+              .name = trace_.strings.Intern("GPU frame"),
+              .kind = Kind::kInstant};
+  if (own_frames_) {
+    whole.kind = Kind::kFrame;
+    whole.id = frame.number + 1;
+    if (!first || __builtin_sub_overflow(last, *first, &whole.value)) {
+      whole.value = 0;
+      whole.flags = kNoDuration;
+    }
+  }
+  JsonWriter identity;
+  identity.Field(kGpuFrameArgument, frame.number);
+  if (!frame.graph.empty() && level_ >= GpuLevel::kStructure) {
+    identity.Field(kGraphArgument, InternGraph(trace_.EnsureRun(trace_.Key(process_).run), frame.graph));
+  }
+  add(whole, identity.text(), frame.arguments);
+
+  const std::string of_frame = JsonWriter().Field("frame", frame.number).text();
+  for (const Pass& pass : frame.passes) {
+    const bool timed = pass.duration.value_or(-1) >= 0;
+    add({.time = has_place(pass) ? *pass.begin : whole.time,
+         .value = timed ? *pass.duration : 0,
+         .track = has_place(pass) ? Place(*pass.begin, *pass.duration) : whole.track,
+         .name = trace_.strings.Intern(pass.label.empty() ? kNoName : pass.label),
+         .category = trace_.strings.Intern(pass.kind),
+         .kind = has_place(pass) ? Kind::kSpan : Kind::kGpuPass,
+         .flags = timed ? 0U : unsigned{kNoDuration}},
+        of_frame, pass.arguments);
+  }
+  return position;
+}
+
+}  // namespace ludus::trace

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "libtrace/model/trace.hpp"
+
+// GPU work in the model. All of it is flagged kEssential, since its arguments are measurements.
+//
+//   a pass with a place    kSpan on a thread whose role is kGpuLane; its category is "compute" or "render"
+//   any other pass         kGpuPass on such a thread, at the time of its frame; kNoDuration if it was not timed
+//   a frame                kFrame, or kInstant where the program has frames of its own
+//
+// A pass's arguments are "frame", "query_set_id", "graph_pass_id", "work" and whatever else its source said. A frame's
+// are "gpu_frame" and "graph", which is a key of Run::graphs.
+
+namespace ludus::trace {
+
+inline constexpr std::string_view kGpuFrameArgument = "gpu_frame";
+inline constexpr std::string_view kGraphArgument = "graph";
+inline constexpr std::string_view kWorkArgument = "work";
+
+// Each level holds all that the one before it does.
+enum class GpuLevel { kTiming, kStructure, kWorkload, kVerbose };
+
+// Throws Error.
+GpuLevel ParseGpuLevel(std::string_view name);
+// The arguments of a GPU pass or frame that this level keeps.
+std::string ArgumentsAtLevel(std::string_view members, GpuLevel level);
+
+inline bool IsGpuPass(const Event& event, const Trace& trace) {
+  return event.kind == Kind::kGpuPass || (event.kind == Kind::kSpan && trace.Info(event.track).role == Role::kGpuLane);
+}
+// The frame's number, as JSON, if the event stands for a GPU frame.
+JsonView GpuFrameNumber(const Event& event, const Batch& batch);
+
+// Stores a graph, given as JSON without white space, unless the run has it already. Returns its key.
+std::string InternGraph(Run& run, std::string_view graph);
+
+// Makes the events of one GPU, whose frames may come late and in any order.
+class GpuTimeline {
+ public:
+  struct Pass {
+    std::string_view label;
+    std::string_view kind;
+    std::optional<std::int64_t> begin{};  // Nothing if its clock is not the run's.
+    std::optional<std::int64_t> duration{};
+    std::string arguments{};  // A member list, without "frame".
+  };
+  struct Frame {
+    std::uint64_t number = 0;
+    std::int64_t time = 0;  // For what has no place of its own.
+    std::vector<Pass> passes{};
+    std::string_view graph{};  // JSON without white space, or empty.
+    std::string arguments{};
+  };
+
+  // `own_frames` makes these the frames of `process`, rather than marks within the frames that it has.
+  GpuTimeline(Trace& trace, TrackId process, bool own_frames, GpuLevel level = GpuLevel::kVerbose)
+      : trace_(trace), process_(process), own_frames_(own_frames), level_(level) {}
+
+  // Positions count up from `position`; returns the next.
+  std::uint64_t Add(const Frame& frame, std::uint64_t position, Batch& batch);
+
+ private:
+  struct Lane {
+    TrackId track;
+    std::map<std::int64_t, std::int64_t> busy{};  // The latest passes: begin to end.
+    std::int64_t forgotten_until = INT64_MIN;
+  };
+
+  Lane& LaneNumber(std::size_t number);
+  TrackId Place(std::int64_t begin, std::int64_t duration);
+
+  Trace& trace_;
+  TrackId process_;
+  bool own_frames_;
+  GpuLevel level_;
+  std::vector<Lane> lanes_;
+};
+
+}  // namespace ludus::trace
