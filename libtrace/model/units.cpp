@@ -41,7 +41,8 @@ Quantity SplitQuantity(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
   const std::size_t end = std::min(text.find_first_not_of("-0123456789."), text.size());
   Quantity quantity{std::string(text.substr(0, end)), text.substr(end)};
-  if (quantity.amount.starts_with('.')) quantity.amount.insert(0, 1, '0');
+  const std::size_t sign = text.starts_with('-') ? 1 : 0;
+  if (text.substr(sign).starts_with('.')) quantity.amount.insert(sign, 1, '0');
   if (quantity.unit.starts_with(' ')) quantity.unit.remove_prefix(1);
   return quantity;
 }

@@ -1,0 +1,83 @@
+"""Prints the events of a capture as JSON. It follows man/sgpt.5.md and shares no code with the real reader."""
+
+import io
+import json
+import struct
+import subprocess
+import sys
+import zlib
+
+
+def varint(stream):
+    value, shift = 0, 0
+    while True:
+        byte = stream.read(1)[0]
+        value |= (byte & 127) << shift
+        shift += 7
+        if byte < 128:
+            return value
+
+
+def varints(stream, count):
+    return [varint(stream) for _ in range(count)]
+
+
+def after(previous, stream):
+    code = varint(stream)
+    return (previous + ((code >> 1) ^ -(code & 1))) % 2**64
+
+
+def decode(payload):
+    head = io.BytesIO(subprocess.run(["zstd", "-dc"], input=payload, capture_output=True, check=True).stdout)
+    _, _, count = varints(head, 3)
+    (start,) = struct.unpack("<q", head.read(8))
+    tables, steps, after_open, after_other, values, ids, ranks, sizes, text = (
+        io.BytesIO(head.read(size)) for size in varints(head, 9))
+    strings = [""] + [tables.read(varint(tables)).decode() for _ in range(varint(tables))]
+    tracks = [None] + [varints(tables, 11) for _ in range(varint(tables))]
+    varints(tables, 7 * varint(tables))
+    events = []
+    while len(events) < count:
+        track, wanted, shape_count = varints(tables, 3)
+        shapes = [varints(tables, 8) for _ in range(shape_count)]
+        time, value, identity, opened, stack, end = start, 0, 0, False, [], len(events) + wanted
+        while len(events) < end or stack:
+            step = varint(steps)
+            time = after(time, after_open if opened else after_other)
+            opened = False
+            if step == 0:
+                span = stack.pop()
+                span["value"] = time - span["time"]
+                continue
+            kind, has, *_, name = shapes[step - 1]
+            event = {"kind": kind, "name": strings[name], "track": strings[tracks[track][6]], "time": time}
+            if has & 1:
+                event["value"] = value = after(value, values)
+            if has & 2:
+                event["id"] = identity = after(identity, ids)
+            if kind >= 4:
+                event["rank"] = varint(ranks)
+            if has & 4:
+                event["text"] = text.read(varint(sizes)).decode()
+            opened = kind in (1, 3)
+            stack += [event] * opened
+            events.append(event)
+    return events
+
+
+def main():
+    with open(sys.argv[1], "rb") as file:
+        magic, version, _, flags, checksum, directory, _ = struct.unpack("<4sHHIIQQ", file.read(32))
+        assert (magic, version, flags, checksum) == (b"SGPT", 2, 1, zlib.crc32(b"SGPT\2\0\1\0"))
+        events, kind = [], b""
+        while kind != b"dire":
+            offset, header = file.tell(), file.read(16)
+            sync, kind, size, checksum = struct.unpack("<4s4sII", header)
+            payload = file.read(size)
+            assert (sync, checksum) == (b"SREC", zlib.crc32(header[4:12] + payload))
+            events += decode(payload) if kind == b"evts" else []
+        assert offset == directory == struct.unpack_from("<Q", payload)[0]
+    print(json.dumps(events))
+
+
+main()
