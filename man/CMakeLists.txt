@@ -12,7 +12,7 @@ foreach(page IN LISTS pages)
   set(roff ${CMAKE_CURRENT_BINARY_DIR}/${CMAKE_MATCH_1}.${CMAKE_MATCH_2})
   add_custom_command(
     OUTPUT ${roff}
-    COMMAND ${LOWDOWN} -s -Tman --out-no-smarty -M title=${CMAKE_MATCH_1} -M section=${CMAKE_MATCH_2}
+    COMMAND ${LOWDOWN} -s -Tman --out-no-smarty --nroff-nolinks -M title=${CMAKE_MATCH_1} -M section=${CMAKE_MATCH_2}
             -M "source=ludus-prof ${PROJECT_VERSION}" -o ${roff} ${page}
     DEPENDS ${page}
     VERBATIM)

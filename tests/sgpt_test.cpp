@@ -62,7 +62,7 @@ TEST_CASE("a cut at any offset or a flip of any bit is harmless or reported") {
   const Shell shell;
   const std::string capture = shell.Output("ludus-prof convert $FIXTURES/traces/every-phase.json");
   const Reading whole = Read(shell, capture);
-  REQUIRE((whole.events == 20 && !whole.reported));
+  REQUIRE((whole.events == 21 && !whole.reported));
   const std::size_t events_end = capture.find("SREC", capture.find("SRECevts") + 4);
   for (std::size_t size = 0; size < capture.size(); ++size) {
     const Reading cut = Read(shell, capture.substr(0, size));
@@ -156,7 +156,7 @@ TEST_CASE("a reader written from the manual alone agrees with ours") {
   const Shell shell;
   const Json events = shell.Parsed("ludus-prof convert $FIXTURES/traces/every-phase.json -o in.sgpt && python3 -B '" +
                                    SourcePath("tests/peers/read_sgpt.py") + "' in.sgpt");
-  CHECK(events.Size() == 20);
+  CHECK(events.Size() == 21);
   CHECK(events.Named("inflate")["time"].Int() == 12500);
   CHECK(events.Named("inflate")["value"].Int() == 4250);
   CHECK(events.Named("load")["value"].Int() == 20000);

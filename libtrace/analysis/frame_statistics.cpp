@@ -9,6 +9,7 @@ namespace {
 constexpr std::size_t kWorstFrames = 5;
 constexpr std::size_t kCausesShown = 3;
 constexpr std::size_t kGaugeSample = 1024;
+constexpr std::size_t kFewestForQuartiles = 8;
 
 bool Slower(const Frame& first, const Frame& second) {
   return first.duration != second.duration ? first.duration > second.duration : first.sequence < second.sequence;
@@ -98,6 +99,7 @@ std::vector<WorstFrame::Pressure> FrameStatistics::Pressures(const Frame& frame,
   std::vector<std::pair<double, WorstFrame::Pressure>> scored;
   frame.gauges.ForEach([&](std::uint64_t series, Number amount) {
     std::vector<double> sample = gauges_[series].sample;
+    if (sample.size() < kFewestForQuartiles) return;
     const double low = Quantile(sample, 0.25);
     const double typical = Quantile(sample, 0.5);
     const double high = Quantile(sample, 0.75);
