@@ -2,6 +2,7 @@ add_subdirectory(json)
 add_subdirectory(chrome_json)
 add_subdirectory(sgpt)
 add_subdirectory(shade_json)
+add_subdirectory(typhon)
 add_subdirectory(report)
 
-ludus_library(converters PUBLIC ludus::order PRIVATE ludus::chrome_json ludus::sgpt ludus::shade_json)
+ludus_library(converters PUBLIC ludus::order PRIVATE ludus::chrome_json ludus::sgpt ludus::shade_json ludus::typhon)

@@ -8,6 +8,7 @@
 #include "converters/sgpt/sgpt.hpp"
 #include "converters/sgpt/shade_container.hpp"
 #include "converters/shade_json/shade_json.hpp"
+#include "converters/typhon/typhon.hpp"
 #include "libtrace/model/error.hpp"
 
 namespace ludus::trace {
@@ -16,6 +17,7 @@ namespace {
 constexpr std::size_t kHeadBytes = 16U << 10U;
 
 constexpr std::array<std::string_view, 1> kSgptSuffixes{".sgpt"};
+constexpr std::array<std::string_view, 1> kTyphonSuffixes{".typhon-trace"};
 constexpr std::array<std::string_view, 1> kJsonSuffixes{".json"};
 
 std::unique_ptr<Source> OpenSgpt(Input& input, Trace& trace, const ReadOptions& options) {
@@ -27,6 +29,8 @@ std::unique_ptr<Source> OpenSgpt(Input& input, Trace& trace, const ReadOptions& 
 constexpr std::array kFormats{
     Format{"sgpt", "ludus-prof's own captures: small, checksummed, fast", kSgptSuffixes, true, true, sgpt::Recognises,
            OpenSgpt, sgpt::OpenWriter},
+    Format{"typhon", "The Typhon engine's captures, versions 11 and 12", kTyphonSuffixes, true, false,
+           typhon::Recognises, typhon::OpenReader, typhon::OpenWriter},
     Format{"shade-json",
            "GPU captures of the Shade renderer, as JSON",
            {},

@@ -1,0 +1,230 @@
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "converters/typhon/container.hpp"
+#include "converters/typhon/gauges.hpp"
+#include "converters/typhon/kinds.hpp"
+#include "converters/typhon/typhon.hpp"
+#include "libtrace/io/spill_file.hpp"
+
+namespace ludus::trace::typhon {
+namespace {
+
+constexpr std::size_t kBlockBytes = 64U << 10U;
+constexpr std::size_t kMostFieldBytes = 60'000;  // A record's size has 16 bits.
+
+// All records are on slot 0, and the clock counts nanoseconds. The header holds totals, so blocks wait in a spill file.
+class Writer final : public Sink {
+ public:
+  Writer(Output& output, const Trace& trace) : output_(output), trace_(trace) {}
+
+  void Write(const Batch& batch) override {
+    if (batch.events.empty()) return;
+    if (run_.value_or(batch.run) != batch.run) return Lose("the events of runs after the first", batch.events.size());
+    run_ = batch.run;
+    if (engine_ == TrackId::kNone) FindEngine(batch.run);
+    for (const Event& event : batch.events) {
+      if (event.kind == Kind::kCounter) {
+        AddGauge(event);
+      } else if (event.kind == Kind::kFrame || event.kind == Kind::kFrameMark) {
+        AddFrame(event, batch.ArgsOf(event));
+      } else if (event.kind == Kind::kSpan) {
+        ++spans_;
+      } else if (event.kind == Kind::kInstant && trace_.strings[event.name] == InfoOfKind(kTickStart).name &&
+                 IsEngine(event) && (!open_ || open_->end <= event.time)) {
+        CloseSnapshot();
+        if (open_) EndTick(open_->end.value_or(event.time));
+        AddRecord(kTickStart, event.time, {});
+      } else if (event.kind != Kind::kLoss || trace_.strings[event.name] != "ticks") {  // The gap is still there.
+        ++others_;
+      }
+    }
+  }
+
+  void Finish() override {
+    CloseSnapshot();
+    if (open_ && open_->end) EndTick(*open_->end);
+    CloseBlock();
+    Header header = Describe();
+    header.duration =
+        static_cast<std::int64_t>(std::clamp<Int128>(Int128{last_} - first_.value_or(last_), 1, INT64_MAX));
+    header.ticks = ticks_;
+    output_.Write(header.Encode());
+    for (std::uint64_t copied = 0; copied < blocks_.size(); copied += records_.size()) {
+      records_.resize(std::min<std::uint64_t>(blocks_.size() - copied, kBlockBytes));
+      blocks_.ReadAt(copied, records_.data(), records_.size());
+      output_.Write(records_);
+    }
+    if (spans_ > 0) Lose("spans, as ludus-prof writes it", spans_);
+    if (others_ > 0) Lose("instants, flows and samples, as ludus-prof writes it", others_);
+    if (foreign_ > 0) Lose("samples of counters that are not Typhon's gauges", foreign_);
+  }
+
+ private:
+  struct Series {
+    bool looked_up = false;
+    std::optional<std::uint16_t> id;
+    ValueKind kind = ValueKind::kU64;
+  };
+  struct OpenTick {
+    std::optional<std::int64_t> end;  // A frame that a mark began ends at the next mark.
+    std::uint32_t number;
+    std::string payload;
+  };
+
+  // The engine reads only its own version, so a capture keeps the one that it had.
+  [[nodiscard]] Header Describe() const {
+    Header header;
+    if (trace_.runs.empty()) return header;
+    const Run& run = trace_.runs[run_.value_or(0)];
+    const auto kept = run.metadata.find(kMetadataKey);
+    const JsonView source = kept == run.metadata.end() ? JsonView() : JsonView(kept->second);
+    if (source["version"].Integer() == kOldestVersion) header.version = kOldestVersion;
+    header.workers = static_cast<std::uint8_t>(source["workers"].Integer().value_or(0));
+    const double seconds = static_cast<double>(Int128{last_} - first_.value_or(last_)) / kNsPerSecond;
+    const Number measured = Number::Real(seconds > 0 ? ticks_ / seconds : 0);
+    header.tick_rate =
+        static_cast<float>(std::clamp(source["tick_rate"].AsNumber().value_or(measured).Approximate(), 0.0, 1e9));
+    header.started_unix_ns = run.started_unix_ns;
+    return header;
+  }
+
+  const Series& SeriesOf(TrackId track) {
+    Series& series = GrowTo(series_, Index(track));
+    if (std::exchange(series.looked_up, true)) return series;
+    series.id = GaugeNamed(trace_.TrackName(track));
+    for (const ValueKind kind : {ValueKind::kU32, ValueKind::kPercent}) {
+      if (trace_.strings[trace_.Info(track).unit] == UnitOfKind(kind)) series.kind = kind;
+    }
+    if (const Gauge* gauge = FindGauge(series.id.value_or(0))) series.kind = gauge->kind;
+    return series;
+  }
+
+  // A file describes one process: the first that has gauges, or else frames.
+  void FindEngine(std::uint32_t run) {
+    for (const TrackId track : trace_.TracksOfRun(run)) {
+      if (trace_.Key(track).kind != TrackKind::kCounter || !SeriesOf(track).id) continue;
+      engine_ = trace_.ProcessOf(track);
+      return;
+    }
+  }
+
+  bool IsEngine(const Event& event) {
+    if (engine_ == TrackId::kNone) engine_ = trace_.ProcessOf(event.track);
+    return trace_.ProcessOf(event.track) == engine_;
+  }
+
+  void AddFrame(const Event& frame, std::string_view args) {
+    if (!IsEngine(frame)) return Lose("the frames of a second process");
+    if (open_ && open_->end > frame.time) return Lose("frames that overlap another");
+    CloseSnapshot();
+    if (open_) EndTick(open_->end.value_or(frame.time));
+    if (!std::exchange(named_thread_, true)) AddThreadInfo(frame);
+    if (!frame.Has(kNoDuration | kClipped)) AddRecord(kTickStart, frame.time, {});
+    open_ = {frame.kind == Kind::kFrame ? std::optional(frame.End()) : std::nullopt,
+             static_cast<std::uint32_t>(frame.id - 1),
+             {static_cast<char>(FindMember(args, "overload").Integer().value_or(0)),
+              static_cast<char>(FindMember(args, "period_multiplier").Integer().value_or(1))}};
+  }
+
+  void EndTick(std::int64_t time) {
+    if (!open_) return;
+    AddRecord(kTickEnd, time, open_->payload);
+    snapshot_number_ = open_->number;
+    ++ticks_;
+    open_.reset();
+  }
+
+  void AddThreadInfo(const Event& frame) {
+    constexpr std::uint8_t kOtherRole = 3;
+    const std::string name = trace_.TrackName(frame.Writer()).substr(0, kMostFieldBytes);
+    std::string payload;
+    AppendFixed(payload, std::int32_t{1});
+    AppendFixed(payload, static_cast<std::uint16_t>(name.size()));
+    AppendFixed(payload.append(name), kOtherRole);
+    AddRecord(kThreadInfo, frame.time, payload);
+  }
+
+  void AddGauge(const Event& sample) {
+    const Series& series = SeriesOf(sample.track);
+    const Number value = sample.Value();
+    if (!series.id) {
+      ++foreign_;
+      return;
+    }
+    if (!IsEngine(sample)) return Lose("the gauges of a second process");
+    if (value.IsReal()) return Lose("gauge values that are not whole numbers");
+    if (sample.time != snapshot_time_ || fields_.size() > kMostFieldBytes) CloseSnapshot();
+    if (open_ && open_->end && *open_->end <= sample.time) EndTick(*open_->end);
+    snapshot_time_ = sample.time;
+    const ValueKind kind = value.Integer() < 0       ? ValueKind::kI64
+                           : value.bits > UINT32_MAX ? ValueKind::kU64
+                                                     : series.kind;
+    AppendFixed(fields_, *series.id);
+    AppendFixed(fields_, kind);
+    if (kind == ValueKind::kU64 || kind == ValueKind::kI64) {
+      AppendFixed(fields_, value.bits);
+    } else {
+      AppendFixed(fields_, static_cast<std::uint32_t>(value.bits));
+    }
+    ++field_count_;
+  }
+
+  // A snapshot has the number of the tick that ended before it, and one with no such tick the next number.
+  void CloseSnapshot() {
+    if (field_count_ == 0) return;
+    std::string payload;
+    AppendFixed(payload, snapshot_number_++);
+    AppendFixed(payload, std::exchange(field_count_, 0));
+    AppendFixed(payload, std::uint32_t{0});
+    AddRecord(kSnapshot, snapshot_time_, payload + std::exchange(fields_, {}));
+  }
+
+  void AddRecord(RecordKind kind, std::int64_t time, std::string_view payload) {
+    // Records with one timestamp stay together where they can, for readers to put in order.
+    if (records_.size() >= (time == last_ ? 2 : 1) * kBlockBytes) CloseBlock();
+    AppendFixed(records_, static_cast<std::uint16_t>(Block::kRecordHeadBytes + payload.size()));
+    AppendFixed(records_, kind);
+    AppendFixed(records_, std::uint8_t{0});
+    AppendFixed(records_, time);
+    records_ += payload;
+    ++record_count_;
+    if (!first_) first_ = time;
+    last_ = time;
+  }
+
+  void CloseBlock() {
+    if (record_count_ > 0) blocks_.Append(Block::Pack(records_, std::exchange(record_count_, 0)));
+    records_.clear();
+  }
+
+  Output& output_;
+  const Trace& trace_;
+  std::optional<std::uint32_t> run_;
+  TrackId engine_{};
+  std::vector<Series> series_;
+  bool named_thread_ = false;
+  std::optional<OpenTick> open_;
+  std::uint32_t ticks_ = 0;
+  std::uint32_t snapshot_number_ = 0;
+  std::int64_t snapshot_time_ = 0;
+  std::string fields_;
+  std::uint16_t field_count_ = 0;
+  std::string records_;
+  std::uint32_t record_count_ = 0;
+  std::optional<std::int64_t> first_;
+  std::int64_t last_ = 0;
+  SpillFile blocks_;
+  std::uint64_t spans_ = 0;
+  std::uint64_t others_ = 0;
+  std::uint64_t foreign_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> OpenWriter(Output& output, const Trace& trace, const WriteOptions& /*options*/) {
+  return std::make_unique<Writer>(output, trace);
+}
+
+}  // namespace ludus::trace::typhon
