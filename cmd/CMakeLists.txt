@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(ludus-prof ${sources})
-target_link_libraries(ludus-prof PRIVATE ludus::converters ludus::record ludus::report CLI11::CLI11 fmt::fmt)
+target_link_libraries(ludus-prof PRIVATE ludus::converters ludus::record ludus::report ludus::typhon CLI11::CLI11 fmt::fmt)
 target_compile_definitions(ludus-prof PRIVATE LUDUS_PROF_VERSION="${PROJECT_VERSION}")
 install(TARGETS ludus-prof)
 add_dependencies(programs ludus-prof)

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "cmd/console.hpp"
+#include "cmd/record_typhon.hpp"
 #include "cmd/shared_options.hpp"
 #include "converters/report/summary_report.hpp"
 #include "libtrace/analysis/summarizer.hpp"
@@ -131,6 +132,11 @@ Command RecordCommand() {
       return error.status;
     }
   };
+  AddTyphonRecording(command, [state] {
+    const trace::RecordOptions& chosen = state->options;
+    return TyphonRecording{state->writing, chosen.duration_ns, state->byte_budget,
+                           chosen.label,   chosen.note,        state->quiet};
+  });
   return command;
 }
 
