@@ -43,6 +43,7 @@ struct Command {
 Command RecordCommand();
 Command SummarizeCommand();
 Command ConvertCommand();
+Command MergeCommand();
 Command ValidateCommand();
 Command ListCommand();
 

@@ -34,6 +34,10 @@ void SetFrames(const std::string& range, trace::Cuts& cuts) {
   }
 }
 
+void CheckWindow(const trace::Window& window) {
+  if (window.start && window.end && *window.end <= *window.start) throw UsageError("--end must come after --start");
+}
+
 }  // namespace
 
 std::function<void(const std::string&)> Store(std::string& text) {
@@ -99,9 +103,15 @@ void Reading::AddOptions(Command& command) {
        {"--memory", "SIZE", "Memory to work within (default: 64M)", set_memory, "Resources"}});
 }
 
+Reading Reading::WithoutCuts() const {
+  CheckWindow(options_.cuts.window);
+  Reading whole = *this;
+  whole.options_.cuts = {};
+  return whole;
+}
+
 std::unique_ptr<trace::TraceFile> Reading::Open(const std::string& path, bool keep_text) const {
-  const trace::Window& window = options_.cuts.window;
-  if (window.start && window.end && *window.end <= *window.start) throw UsageError("--end must come after --start");
+  CheckWindow(options_.cuts.window);
   trace::TraceFileOptions options = options_;
   options.read.keep_text = keep_text;
   options.on_progress = [path](const trace::Progress& progress) { ShowReading(path, progress); };

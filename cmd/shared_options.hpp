@@ -28,6 +28,7 @@ class Reading {
   // --from, the cuts and the resources.
   void AddOptions(Command& command);
   [[nodiscard]] std::unique_ptr<trace::TraceFile> Open(const std::string& path, bool keep_text) const;
+  [[nodiscard]] Reading WithoutCuts() const;
 
   [[nodiscard]] trace::Resources resources() const { return options_.read.resources; }
   [[nodiscard]] const trace::TraceFileOptions& options() const { return options_; }

@@ -176,6 +176,9 @@ class Reader final : public Source {
     run.metadata = std::move(outline.metadata);
     const auto base = run.metadata.extract("baseTimeNanoseconds");
     if (base && !run_ended_) run.base_ns = JsonView(base.mapped()).Integer().value_or(0);
+    // Clang gives the Unix time of its ts 0, in microseconds.
+    if (const auto zero = run.metadata.find("beginningOfTime"); zero != run.metadata.end() && !run_ended_ && !base)
+      run.clock_to_unix_ns = JsonView(zero->second).Scaled(3);
     if (const auto frames = run.metadata.find("stackFrames");
         frames != run.metadata.end() && JsonView(frames->second).IsObject()) {
       frames->second = "{" + stack_frames_.Resolve(JsonView(frames->second)) + "}";

@@ -5,6 +5,7 @@
 #include "libtrace/analysis/derived.hpp"
 #include "libtrace/analysis/memory_domains.hpp"
 #include "libtrace/model/gpu.hpp"
+#include "libtrace/order/merged_run.hpp"
 
 namespace ludus::trace {
 
@@ -106,7 +107,7 @@ Summary Summarizer::Result() const {
   summary.event_count = event_count_;
   summary.duration_ns = duration_ns_;
   for (const Run& run : trace_.runs) {
-    if (run.WasRecorded()) summary.runs.push_back(run);
+    for (const Run& recording : RecordingsIn(run)) summary.runs.push_back(recording);
     for (const Unavailable& item : run.unavailable) {
       if (std::count(summary.unavailable.begin(), summary.unavailable.end(), item) == 0)
         summary.unavailable.push_back(item);

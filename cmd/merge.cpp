@@ -1,0 +1,120 @@
+#include "libtrace/order/merge.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "cmd/console.hpp"
+#include "cmd/shared_options.hpp"
+#include "libtrace/model/units.hpp"
+#include "libtrace/model/utf8.hpp"
+#include "libtrace/order/nester.hpp"
+
+namespace ludus::cmd {
+namespace {
+
+// What each input is called in the result: its path, with a number from its second use on.
+std::vector<std::string> Origins(const std::vector<std::string>& paths) {
+  std::vector<std::string> origins;
+  std::set<std::string> taken;
+  std::map<std::string, unsigned> uses;
+  for (const std::string& path : paths) {
+    const std::string name = path == "-" ? "standard input" : trace::ToValidUtf8(path);
+    std::string origin = name;
+    while (!taken.insert(origin).second) origin = fmt::format("{}#{}", name, ++uses[name] + 1);
+    origins.push_back(origin);
+  }
+  return origins;
+}
+
+struct MergeFiles {
+  Reading reading;
+  Writing writing{"-"};
+  trace::MergeOptions options;
+  std::vector<std::pair<std::string, std::int64_t>> offsets;
+
+  void AddOffset(const std::string& text) {
+    const std::size_t equals = text.rfind('=');
+    if (equals == std::string::npos)
+      throw trace::Error(fmt::format("'{}' is not FILE=TIME, as in gpu.json=-2ms", text));
+    const std::string_view time = std::string_view(text).substr(equals + 1);
+    const std::int64_t size = trace::ParseTime(time.substr(time.starts_with('-') || time.starts_with('+') ? 1 : 0));
+    offsets.emplace_back(text.substr(0, equals), time.starts_with('-') ? -size : size);
+  }
+
+  [[nodiscard]] std::vector<std::int64_t> OffsetsOf(const std::vector<std::string>& paths,
+                                                    const std::vector<std::string>& origins) const {
+    std::vector<std::int64_t> by_input(paths.size());
+    for (const auto& [file, time] : offsets) {
+      std::size_t index = std::find(origins.begin(), origins.end(), file) - origins.begin();
+      for (std::size_t other = 0; index == paths.size() && other < paths.size(); ++other) {
+        if (std::error_code absent; paths[other] == file || std::filesystem::equivalent(paths[other], file, absent))
+          index = other;
+      }
+      if (index == paths.size()) throw UsageError(fmt::format("--offset: '{}' is not one of the inputs", file));
+      by_input[index] = time;
+    }
+    return by_input;
+  }
+
+  void Check(const std::vector<std::string>& paths) const {
+    if (std::count(paths.begin(), paths.end(), "-") > 1) throw UsageError("standard input can be read only once");
+    if (options.as_runs && (options.alignment.by != trace::Alignment::By::kWhatIsKnown || !offsets.empty()))
+      throw UsageError("--as-runs leaves each input its own timeline, so it cannot take --align or --offset");
+  }
+
+  [[nodiscard]] int Run(const std::vector<std::string>& paths) const {
+    Check(paths);
+    const std::vector<std::string> origins = Origins(paths);
+    const std::vector<std::int64_t> offsets_ns = OffsetsOf(paths, origins);
+    const auto output = writing.Open(trace::Output::Mode::kWholeOrNothing, paths);
+    const Reading whole = reading.WithoutCuts();  // Cuts are made on the joint timeline.
+    trace::Trace merged;
+    trace::Merge merge(merged, options, reading.resources());
+    for (std::size_t index = 0; index < paths.size(); ++index) {
+      const auto file = whole.Open(paths[index], true);
+      trace::OverlapCheck overlaps(file->trace());
+      trace::Pump(*file, file->trace(), {&overlaps, merge.Add(file->trace(), origins[index], offsets_ns[index]).get()});
+      WarnOfNotices(file->name(), file->trace());
+      WarnOfDefects(file->name(), file->trace());
+    }
+    for (const std::string& remark : merge.Arrange()) Warn(remark);
+
+    const trace::Cuts& cuts = reading.options().cuts;
+    trace::Cutter cutter(merge, merged, cuts);
+    const auto writer = writing.Format().open_writer(*output, merged, {reading.resources()});
+    trace::Pump(cuts.Any() ? static_cast<trace::Source&>(cutter) : merge, merged, {writer.get()});
+    ClearProgress();
+    output->Commit();
+    writing.WarnOfLosses(*writer);
+    return kDone;
+  }
+};
+
+}  // namespace
+
+Command MergeCommand() {
+  const auto state = std::make_shared<MergeFiles>();
+  Command command{"merge", "TRACE...", "Join traces of any formats on one timeline",
+                  "  ludus-prof merge server.typhon-trace client.sgpt -o both.json.gz\n"
+                  "  ludus-prof merge cpu.json gpu.json --align marker:LevelLoaded --offset gpu.json=-2ms -o all.sgpt\n"
+                  "  ludus-prof merge build/*.cpp.json | ludus-prof summarize -\n"
+                  "  ludus-prof merge --as-runs run-*.json -o runs.sgpt"};
+  state->writing.AddOptions(command);
+  command.options.insert(
+      command.options.end(),
+      {{"--align", "HOW", "clock (default where known), start, marker:NAME",
+        [state](const std::string& how) { state->options.alignment = trace::Alignment::Parse(how); }},
+       {"--offset", "FILE=TIME", "Then move this input by so much (repeatable)",
+        [state](const std::string& text) { state->AddOffset(text); }},
+       {"--as-runs", "", "Make each input a run of one capture", Enable(state->options.as_runs)}});
+  state->reading.AddOptions(command);
+  command.most_operands = SIZE_MAX;
+  command.run = [state](const std::vector<std::string>& operands) { return state->Run(operands); };
+  return command;
+}
+
+}  // namespace ludus::cmd

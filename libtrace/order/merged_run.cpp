@@ -1,0 +1,68 @@
+#include "libtrace/order/merged_run.hpp"
+
+#include <algorithm>
+
+namespace ludus::trace {
+namespace {
+
+// The member of Run::metadata that lists the parts.
+constexpr const char* kPartsKey = "ludusInputs";
+
+// These describe one input's own timeline, and would mislead at the top of a merge.
+bool StaysWithPart(const std::string& key) { return key == kPartsKey || key == "beginningOfTime"; }
+
+// Without what was not measured, since there may be thousands.
+std::string BriefDescription(const Run& run) {
+  JsonWriter json;
+  WriteDescription(json, run);
+  std::string members;
+  for (const JsonMember& member : DistinctMembers(json.text())) {
+    const std::string_view value = member.value.text();
+    if (value != "null" && value != "\"\"" && value != "[]" && value != "{}") AppendMember(members, member);
+  }
+  return "{" + members + "}";
+}
+
+void AddRecordings(JsonView parts, std::vector<Run>& recordings) {
+  for (const JsonView part : parts.Elements()) {
+    if (Run run; part["run"]["command"].Exists()) {
+      ReadDescription(part["run"], run);
+      recordings.push_back(std::move(run));
+    }
+    AddRecordings(part["metadata"][kPartsKey], recordings);
+  }
+}
+
+}  // namespace
+
+void DescribeMerge(std::span<const MergePart> parts, Run& merged) {
+  JsonWriter json;
+  json.Open('[');
+  for (const MergePart& part : parts) {
+    const Run& run = part.run;
+    for (const Unavailable& item : run.unavailable) {
+      if (std::count(merged.unavailable.begin(), merged.unavailable.end(), item) == 0)
+        merged.unavailable.push_back(item);
+    }
+    merged.machine.insert(run.machine.begin(), run.machine.end());
+    merged.settings.insert(run.settings.begin(), run.settings.end());
+    json.Open('{').Field("origin", part.origin).Field("shift_ns", part.shift_ns);
+    json.Key("run").Raw(BriefDescription(run)).Key("metadata").Open('{');
+    for (const auto& [key, value] : run.metadata) {
+      if (StaysWithPart(key) || merged.metadata.try_emplace(key, value).first->second != value)
+        json.Key(key).Raw(value);
+    }
+    json.Close('}').Close('}');
+  }
+  merged.metadata[kPartsKey] = json.Close(']').Take();
+}
+
+std::vector<Run> RecordingsIn(const Run& run) {
+  if (run.WasRecorded()) return {run};
+  std::vector<Run> recordings;
+  if (const auto parts = run.metadata.find(kPartsKey); parts != run.metadata.end())
+    AddRecordings(JsonView(parts->second), recordings);
+  return recordings;
+}
+
+}  // namespace ludus::trace
