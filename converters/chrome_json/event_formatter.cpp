@@ -86,7 +86,10 @@ void EventFormatter::Head(std::string_view quoted_name, std::string_view quoted_
 
 void EventFormatter::Format(const Event& event, std::string_view text, std::string& out) {
   const EventText parts = text.empty() ? EventText{} : EventText::Split(text);
-  if (event.kind != Kind::kCounter) CloseCounter(out);
+  if (event.kind != Kind::kCounter) {
+    CloseCounter(out);
+    if (threads_.HasManyNames()) out += threads_.TakeNames();
+  }
   EndAsyncSpans(event.time, out);
   if (event.kind == Kind::kCounter) {
     FormatCounter(event, parts, out);

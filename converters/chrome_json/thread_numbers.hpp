@@ -36,6 +36,7 @@ class ThreadNumbers {
 
   // The metadata events that name the lanes made since the last call, each after ",\n".
   std::string TakeNames() { return std::exchange(names_, {}); }
+  [[nodiscard]] bool HasManyNames() const { return names_.size() > (64U << 10U); }
   [[nodiscard]] std::string AnyIds() const { return lanes_.empty() ? R"(,"pid":1,"tid":1)" : lanes_.back().ids; }
 
  private:

@@ -14,7 +14,7 @@ namespace {
 using By = Alignment::By;
 
 constexpr const char* kWallClockSetting = "wall_clock";
-constexpr std::int64_t kSuspiciousGapNs = 3'600'000'000'000;
+constexpr std::int64_t kHourNs = 3'600'000'000'000;
 
 bool Fits(Int128 value) { return value >= INT64_MIN && value <= INT64_MAX; }
 
@@ -127,9 +127,9 @@ void RemarkOnWallClock(Group group, std::vector<std::string>& remarks) {
                     "--offset can correct it",
                     Listed(estimated)));
   }
-  if (gap > kSuspiciousGapNs) {
+  if (gap > kHourNs) {
     remarks.push_back(fmt::format("by the wall clock, inputs lie {} apart; --align start lays them side by side",
-                                  FormatTime(static_cast<double>(gap))));
+                                  Plural(static_cast<std::uint64_t>(gap / kHourNs), "hour")));
   }
 }
 
