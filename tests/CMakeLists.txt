@@ -30,6 +30,6 @@ target_compile_options(test_support PRIVATE -O0)
 
 set(shared ${PROJECT_SOURCE_DIR}/../shared)
 add_test(NAME conformance COMMAND sh -c
-  "test -f \"$0/tools/conform\" || exit 77; python3 \"$0/tools/conform\" \"$1\" \"$0\"/traces/chrome-*"
+  "test -f \"$0/tools/conform\" || exit 77; python3 \"$0/tools/conform\" \"$1\" \"$0\"/traces/*"
   ${shared} $<TARGET_FILE:ludus-prof>)
 set_tests_properties(conformance PROPERTIES SKIP_RETURN_CODE 77)
