@@ -91,7 +91,8 @@ TEST_CASE("the summary of a merge is the sum of its inputs' summaries") {
 TEST_CASE("inputs stay apart, under the names of their origins") {
   const Shell shell;
   shell.Write("unit.json", kCompile);
-  const Json merged = shell.Parsed("ludus-prof merge unit.json unit.json - <unit.json | ludus-prof convert - --to chrome-json");
+  const Json merged =
+      shell.Parsed("ludus-prof merge unit.json unit.json - <unit.json | ludus-prof convert - --to chrome-json");
   std::map<std::string, std::set<std::string>> seen;
   for (const Json& event : merged["traceEvents"].Items()) {
     const std::string& name = event["name"].String();
@@ -100,7 +101,8 @@ TEST_CASE("inputs stay apart, under the names of their origins") {
     if (name != "Parse") continue;
     for (const char* key : {"pid", "tid"}) seen[key].insert(event[key].Text());
   }
-  CHECK(seen["process_name"] == std::set<std::string>{"clang (unit.json)", "clang (unit.json#2)", "clang (standard input)"});
+  CHECK(seen["process_name"] ==
+        std::set<std::string>{"clang (unit.json)", "clang (unit.json#2)", "clang (standard input)"});
   for (const char* key : {"pid", "tid", "f", "Source"}) CHECK(seen[key].size() == 3);
 }
 
@@ -155,15 +157,16 @@ TEST_CASE("a merge that cannot be made leaves no file") {
   shell.Write("a", Simple("a", 0, 0));
   shell.Write("b", Simple("b", 5000, 0));
   shell.Write("junk", "hello");
-  const std::map<std::string, std::string> failures{{"a junk", "junk: is not a trace"},
-                                                    {"a b --align marker:a", "b: no span, instant or frame is named 'a'"},
-                                                    {"a b --align end", "choose from clock"},
-                                                    {"a b --offset c=1s", "'c' is not one of the inputs"},
-                                                    {"a b --offset b", "FILE=TIME"},
-                                                    {"a b --offset b=9223372036854775807ns", "beyond 64-bit"},
-                                                    {"a b --as-runs --align start", "--as-runs"},
-                                                    {"a b --start 2s --end 1s", "--end must come after"},
-                                                    {"- - <a", "only once"}};
+  const std::map<std::string, std::string> failures{
+      {"a junk", "junk: is not a trace"},
+      {"a b --align marker:a", "b: no span, instant or frame is named 'a'"},
+      {"a b --align end", "choose from clock"},
+      {"a b --offset c=1s", "'c' is not one of the inputs"},
+      {"a b --offset b", "FILE=TIME"},
+      {"a b --offset b=9223372036854775807ns", "beyond 64-bit"},
+      {"a b --as-runs --align start", "--as-runs"},
+      {"a b --start 2s --end 1s", "--end must come after"},
+      {"- - <a", "only once"}};
   for (const auto& [arguments, message] : failures) {
     const Outcome outcome = shell.Run("ludus-prof merge -o out " + arguments);
     CAPTURE(arguments, outcome.err);

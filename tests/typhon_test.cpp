@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <random>
 
+#include <fmt/core.h>
+
 #include "tests/support/catch.hpp"
 #include "tests/support/shell.hpp"
 
@@ -116,9 +118,10 @@ TEST_CASE("spans nest by time on their own thread, and completions on none") {
 
 TEST_CASE("what a newer engine writes is kept or counted") {
   const Shell shell;
-  const Records records{Record(11, 0, 0, std::string(40, 'x')), Record(11, 0, 1),
-                        Snapshot(2, 0, {Gauge(0x7F00, 2, static_cast<U64>(-5)), Gauge(0x0100, 9, 1), Gauge(0x0101, 1, 2)}),
-                        Span(40, 0, 3, 1)};
+  const Records records{
+      Record(11, 0, 0, std::string(40, 'x')), Record(11, 0, 1),
+      Snapshot(2, 0, {Gauge(0x7F00, 2, static_cast<U64>(-5)), Gauge(0x0100, 9, 1), Gauge(0x0101, 1, 2)}),
+      Span(40, 0, 3, 1)};
   shell.Write("in", Capture{.blocks = {records}}.File());
   const Outcome outcome = shell.Run("ludus-prof summarize in --format json");
   const Json summary = Json::Parse(outcome.out);
@@ -170,10 +173,12 @@ TEST_CASE("a cut or damaged file gives its whole blocks") {
   std::mt19937 random(1);
   for (int round = 0; round < 100; ++round) {
     std::string damaged = file;
-    for (int byte = 0; byte < 3; ++byte) damaged[ends[0] + random() % (file.size() - ends[0])] = static_cast<char>(random());
+    for (int byte = 0; byte < 3; ++byte)
+      damaged[ends[0] + random() % (file.size() - ends[0])] = static_cast<char>(random());
     shell.Write("damaged", damaged);
     CAPTURE(round);
-    CHECK(shell.Run("ludus-prof convert damaged | ludus-prof convert - --to typhon | ludus-prof summarize -").status == 0);
+    CHECK(shell.Run("ludus-prof convert damaged | ludus-prof convert - --to typhon | ludus-prof summarize -").status ==
+          0);
   }
 }
 
@@ -202,6 +207,7 @@ TEST_CASE("missing ticks are loss, and never lengthen a frame") {
   CHECK(tied["defects"].Size() == 0);
   CHECK(tied["frames"]["worst"].At(0)["index"].Int() == I64{1} << 32U);
   CHECK(tied["frames"]["worst"].At(0)["duration_ns"].Int() == 20);
+  CHECK(shell.Summary("<(ludus-prof convert tied --to chrome-json)")["frames"].Text() == tied["frames"].Text());
 }
 
 TEST_CASE("ticks and gauges come back exactly through sgpt and Chrome JSON") {
@@ -209,8 +215,9 @@ TEST_CASE("ticks and gauges come back exactly through sgpt and Chrome JSON") {
   std::mt19937_64 random(2);
   Capture capture{.version = 11};
   for (U32 tick = 0; tick < 3000; ++tick) {
-    const Records gauges{Gauge(0x0100, 1, random()), Gauge(0x0102, 0, random()), Gauge(0x0306, 1, UINT64_MAX - 3000 + tick),
-                         Gauge(0x7F00, 2, random()), Gauge(0x7F01, 3, random())};
+    const Records gauges{Gauge(0x0100, 1, random()), Gauge(0x0102, 0, random()),
+                         Gauge(0x0306, 1, UINT64_MAX - 3000 + tick), Gauge(0x7F00, 2, random()),
+                         Gauge(0x7F01, 3, random())};
     capture.blocks.push_back(Tick(4'000'000'000 + tick, static_cast<I64>(kPastDoubles) + 1000 * tick,
                                   static_cast<I64>(random() % 1000), gauges));
   }
@@ -225,6 +232,14 @@ TEST_CASE("ticks and gauges come back exactly through sgpt and Chrome JSON") {
     CHECK(shell.Read("back").substr(0, 6) == "TYTR" + Bytes(U16{11}));
     CHECK(shell.Summary("back")["counters"].Text() == shell.Summary("in")["counters"].Text());
   }
+}
+
+TEST_CASE("snapshots keep their numbers without their ticks") {
+  const Shell shell;
+  const Records gauges{Gauge(0x0102, 0, 1)};
+  shell.Write("in", Capture{.blocks = {{Snapshot(1, 7, gauges), Snapshot(2, 12, gauges)}}}.File());
+  shell.Output("ludus-prof convert in | ludus-prof convert - --to typhon >back");
+  CHECK(shell.Summary("back")["defects"].Named("loss", "code")["count"].Int() == 4);
 }
 
 TEST_CASE("frame marks become ticks, and what is left out is said") {
@@ -271,9 +286,10 @@ TEST_CASE("a recording keeps what came, however it ends") {
   for (const std::string signal : {"INT", "TERM", "KILL"}) {
     CAPTURE(signal);
     const Engine engine(stream, Engine::Then::kFallSilent);
-    const Outcome outcome = shell.Run(
-        "set -m; " + RecordFrom(engine) + " -o " + signal + " & for try in {1..600}; do ludus-prof summarize " + signal +
-        " 2>&1 | grep '5 frames' && break; sleep 0.05; done; kill -" + signal + " $!; wait $!");
+    const Outcome outcome = shell.Run(fmt::format(R"(set -m; {0} -o {1} &
+      for try in $(seq 600); do ludus-prof summarize {1} 2>&1 | grep '5 frames' && break; sleep 0.05; done
+      kill -{1} $!; wait $!)",
+                                                  RecordFrom(engine), signal));
     CHECK(outcome.status == (signal == "KILL" ? 137 : 0));
     CHECK(Frames(shell.Summary(signal)) == 5);
   }
@@ -301,7 +317,8 @@ TEST_CASE("without an engine nothing is written") {
   REQUIRE(getsockname(deaf.get(), reinterpret_cast<sockaddr*>(&place), &size) == 0);
   const std::string address = "127.0.0.1:" + std::to_string(ntohs(place.sin_port));
   CHECK(Contains(failure(address), "cannot connect to " + address));
-  for (const std::string& arguments : {address + " -- true", address + " --repeat 2", address + "00000", std::string(":")})
+  for (const std::string& arguments :
+       {address + " -- true", address + " --repeat 2", address + "00000", std::string(":")})
     CHECK(shell.Run("ludus-prof record --typhon " + arguments).status == 2);
   CHECK(shell.Files().empty());
 }
@@ -315,9 +332,10 @@ TEST_CASE("the real engine's streams give their expected figures") {
     const Engine engine(ReadFile(*folder + name + ".bin"));
     CHECK(Contains(shell.Run(RecordFrom(engine)).err, "the engine shut down"));
     const Json summary = shell.Summary("capture.sgpt");
-    const Json expected = shell.Parsed(R"(jq '{frames: .recordsByKind["1"], gauges: [.gauges[]], spans: (.systems as $s |
+    const Json expected =
+        shell.Parsed(R"(jq '{frames: .recordsByKind["1"], gauges: [.gauges[]], spans: (.systems as $s |
       [(.spans | del(.SchedulerChunk) | to_entries[]), (.chunksBySystem | to_entries[] | .key = $s[.key])])}' )" +
-                                       *folder + name + ".expected.json");
+                     *folder + name + ".expected.json");
     CHECK(Frames(summary) == expected["frames"].Int());
     CHECK(summary["spans"].Size() == expected["spans"].Size());
     for (const Json& span : expected["spans"].Items()) {
@@ -343,7 +361,8 @@ TEST_CASE("the real engine's files keep their ticks and gauges, and their payloa
     const std::string path = *folder + name + ".typhon-trace";
     shell.Output("ludus-prof convert " + path + " | ludus-prof convert - --to typhon >back");
     CHECK((TicksAndGauges(shell, "back") == TicksAndGauges(shell, path)));
-    CHECK(shell.Output("ludus-prof convert --to chrome-json " + path + " | jq '[.traceEvents[] | select(.args.chunks and .args.chunk) | .args.entities] | add'") ==
+    CHECK(shell.Output("ludus-prof convert --to chrome-json " + path +
+                       " | jq '[.traceEvents[] | select(.args.chunks and .args.chunk) | .args.entities] | add'") ==
           shell.Output("jq -r '.payloadSums[\"10\"][3]' " + *folder + name + ".expected.json"));
   }
 }

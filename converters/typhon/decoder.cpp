@@ -168,6 +168,7 @@ void Decoder::AddSnapshot(Record& record, Batch& out) {
   auto count = payload.Read<std::uint16_t>();
   payload.Bytes(4);
   Event sample{.time = record.time, .thread = threads_.Current(record.slot), .kind = Kind::kCounter};
+  sample.id = std::uint64_t{number} + 1;  // As a frame has it. The tick's own records may be missing.
   if (!payload.overran()) ticks_.Add({kSnapshot, record.time, sample.thread, number});
   for (; count > 0 && !payload.overran(); --count) {
     const auto id = payload.Read<std::uint16_t>();

@@ -155,9 +155,10 @@ class Writer final : public Sink {
     }
     if (!IsEngine(sample)) return Lose("the gauges of a second process");
     if (value.IsReal()) return Lose("gauge values that are not whole numbers");
-    if (sample.time != snapshot_time_ || fields_.size() > kMostFieldBytes) CloseSnapshot();
+    if (sample.time != snapshot_time_ || sample.id != snapshot_id_ || fields_.size() > kMostFieldBytes) CloseSnapshot();
     if (open_ && open_->end && *open_->end <= sample.time) EndTick(*open_->end);
     snapshot_time_ = sample.time;
+    snapshot_id_ = sample.id;
     const ValueKind kind = value.Integer() < 0       ? ValueKind::kI64
                            : value.bits > UINT32_MAX ? ValueKind::kU64
                                                      : series.kind;
@@ -171,9 +172,10 @@ class Writer final : public Sink {
     ++field_count_;
   }
 
-  // A snapshot has the number of the tick that ended before it, and one with no such tick the next number.
+  // A snapshot with no number of its own takes that of the tick that ended before it, or else the next.
   void CloseSnapshot() {
     if (field_count_ == 0) return;
+    if (snapshot_id_ != 0) snapshot_number_ = static_cast<std::uint32_t>(snapshot_id_ - 1);
     std::string payload;
     AppendFixed(payload, snapshot_number_++);
     AppendFixed(payload, std::exchange(field_count_, 0));
@@ -209,6 +211,7 @@ class Writer final : public Sink {
   std::uint32_t ticks_ = 0;
   std::uint32_t snapshot_number_ = 0;
   std::int64_t snapshot_time_ = 0;
+  std::uint64_t snapshot_id_ = 0;
   std::string fields_;
   std::uint16_t field_count_ = 0;
   std::string records_;

@@ -66,7 +66,9 @@ std::string ThreadInfo(U8 slot, I64 timestamp, std::int32_t id, const std::strin
   return Record(77, slot, timestamp, Bytes(id) + Str16(name) + Bytes(U8{1}));
 }
 
-std::string Gauge(U16 id, U8 kind, U64 value) { return Bytes(id, kind, value).substr(0, kind == 0 || kind == 3 ? 7 : 11); }
+std::string Gauge(U16 id, U8 kind, U64 value) {
+  return Bytes(id, kind, value).substr(0, kind == 0 || kind == 3 ? 7 : 11);
+}
 
 std::string Snapshot(I64 timestamp, U32 tick, const Records& gauges) {
   std::string payload = Bytes(tick, static_cast<U16>(gauges.size()), 0);
@@ -84,9 +86,11 @@ std::string Block(const Records& records) {
   std::string raw;
   for (const std::string& record : records) raw += record;
   std::string packed = Bytes(static_cast<U8>(std::min<std::size_t>(raw.size(), 15) << 4U));
-  if (raw.size() >= 15) packed += std::string((raw.size() - 15) / 255, '\xFF') + static_cast<char>((raw.size() - 15) % 255);
+  if (raw.size() >= 15)
+    packed += std::string((raw.size() - 15) / 255, '\xFF') + static_cast<char>((raw.size() - 15) % 255);
   packed += raw;
-  return Bytes(static_cast<U32>(raw.size()), static_cast<U32>(packed.size()), static_cast<U32>(records.size())) + packed;
+  return Bytes(static_cast<U32>(raw.size()), static_cast<U32>(packed.size()), static_cast<U32>(records.size())) +
+         packed;
 }
 
 std::string Capture::Head(U64 files_at, U64 sites_at, U64 samples_at) const {
