@@ -298,7 +298,7 @@ void Decoder::DecodeRareFields(const RawEvent& raw, Event& event) {
       event.flags |= static_cast<unsigned>(member.value.Integer().value_or(0)) & kWrittenFlags;
       understood_.push_back(kFlagsField);
     } else if (member.Is(kFrameField) && (event.kind == Kind::kFrame || event.kind == Kind::kFrameMark)) {
-      event.id = static_cast<unsigned>(member.value.Integer().value_or(-1)) + 1;
+      event.id = static_cast<std::uint64_t>(member.value.Integer().value_or(-1)) + 1;
       understood_.push_back(kFrameField);
     } else if (member.Is("bind_id") && is_span && event.thread == TrackId::kNone && IsLabel(member.value)) {
       const unsigned flows = (raw.Other("flow_in").IsTrue() ? unsigned{kFlowIn} : 0U) |
