@@ -108,8 +108,8 @@ TEST_CASE("inputs stay apart, under the names of their origins") {
 
 TEST_CASE("inputs are aligned as asked, and a guess is said") {
   const Shell shell;
-  shell.Write("a", Simple("a", 100, 9, R"("game":"x","build":1,)"));
-  shell.Write("b", Simple("b", 5000, 1, R"("game":"x","build":2,)"));
+  shell.Write("a", Simple("a", 100, 9, R"("game":"x","build":1,"notes":{"n":1},)"));
+  shell.Write("b", Simple("b", 5000, 1, R"("game":"x","build":2,"notes":{"n":2,"m":3},)"));
   CHECK(Distance(shell, "a b").first == 0);
   CHECK(Contains(Distance(shell, "a b").second, "the clocks of a, b are unrelated"));
   CHECK(Distance(shell, "a b --align clock").first == 4900);
@@ -124,7 +124,8 @@ TEST_CASE("inputs are aligned as asked, and a guess is said") {
   const Json merged = shell.Parsed("ludus-prof merge a b | ludus-prof convert - --to chrome-json");
   CHECK(merged["game"].String() == "x");
   CHECK(merged["build"].Int() == 1);
-  CHECK(merged["ludusInputs"].Named("b", "origin")["metadata"].Text() == R"({"build":2})");
+  CHECK(merged["ludusInputs"].Named("b", "origin")["metadata"].Text() == R"({"build":2,"notes":{"n":2,"m":3}})");
+  CHECK(merged["notes"].Text() == R"({"n":1,"m":3})");
   CHECK(merged["ludusInputs"].Named("b", "origin")["shift_ns"].Int() == -5'000'000);
 }
 

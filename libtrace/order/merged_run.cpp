@@ -1,6 +1,7 @@
 #include "libtrace/order/merged_run.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace ludus::trace {
 namespace {
@@ -23,6 +24,27 @@ std::string BriefDescription(const Run& run) {
   return "{" + members + "}";
 }
 
+// The first part's value stands, but an object gains the members that only later parts have.
+std::map<std::string, std::string> JointMetadata(std::span<const MergePart> parts) {
+  std::map<std::string, std::string> joint;
+  std::map<std::string, std::set<std::string>> held;
+  for (const MergePart& part : parts) {
+    for (const auto& [key, value] : part.run.metadata) {
+      if (StaysWithPart(key)) continue;
+      const auto [place, added] = joint.try_emplace(key, value);
+      std::string& object = place->second;
+      if (!JsonView(object).IsObject() || !JsonView(value).IsObject()) continue;
+      for (const JsonMember& member : JsonView(value).Members()) {
+        if (!held[key].insert(member.key.String()).second || added) continue;
+        object.pop_back();
+        object.append(object.size() > 1 ? "," : "").append(member.key.text()).append(":").append(member.value.text());
+        object += '}';
+      }
+    }
+  }
+  return joint;
+}
+
 void AddRecordings(JsonView parts, std::vector<Run>& recordings) {
   for (const JsonView part : parts.Elements()) {
     if (Run run; part["run"]["command"].Exists()) {
@@ -36,6 +58,7 @@ void AddRecordings(JsonView parts, std::vector<Run>& recordings) {
 }  // namespace
 
 void DescribeMerge(std::span<const MergePart> parts, Run& merged) {
+  merged.metadata = JointMetadata(parts);
   JsonWriter json;
   json.Open('[');
   for (const MergePart& part : parts) {
@@ -49,8 +72,7 @@ void DescribeMerge(std::span<const MergePart> parts, Run& merged) {
     json.Open('{').Field("origin", part.origin).Field("shift_ns", part.shift_ns);
     json.Key("run").Raw(BriefDescription(run)).Key("metadata").Open('{');
     for (const auto& [key, value] : run.metadata) {
-      if (StaysWithPart(key) || merged.metadata.try_emplace(key, value).first->second != value)
-        json.Key(key).Raw(value);
+      if (StaysWithPart(key) || merged.metadata[key] != value) json.Key(key).Raw(value);
     }
     json.Close('}').Close('}');
   }
