@@ -3,6 +3,8 @@
 #include <random>
 #include <set>
 
+#include <fmt/core.h>
+
 #include "tests/support/catch.hpp"
 #include "tests/support/shell.hpp"
 #include "tests/support/typhon.hpp"
@@ -18,6 +20,18 @@ const char* const kCompile = R"({"beginningOfTime":1790000000000000,"traceEvents
   {"ph":"b","name":"Source","cat":"s","id":0,"pid":7,"tid":7,"ts":20},{"ph":"e","name":"Source","cat":"s","id":0,"pid":7,"tid":7,"ts":45},
   {"ph":"s","name":"f","id":1,"pid":7,"tid":7,"ts":21},{"ph":"f","name":"f","id":1,"pid":7,"tid":7,"ts":60},
   {"ph":"B","name":"Backend","pid":7,"tid":7,"ts":100},{"ph":"M","name":"process_name","pid":7,"args":{"name":"clang"}}]})";
+
+// Two frames of passes that overlap, with one frame graph.
+std::string Gpu(const std::string& graph) {
+  std::string frames;
+  for (const std::string second : {"1", "2"}) {
+    frames += fmt::format(R"({0}{{"topology":{{"name":"{1}"}},"spans":[
+      {{"label":"cull","kind":"compute","t_begin_ns":{2}000,"duration_ns":300,"work":{{"dispatch_count":2}}}},
+      {{"label":"draw","kind":"render","t_begin_ns":{2}100,"duration_ns":500}}]}})",
+                          frames.empty() ? "" : ",", graph, second);
+  }
+  return R"({"meta":{},"defects":[],"frames":[)" + frames + "]}";
+}
 
 std::string Server() {
   using namespace typhon;
@@ -48,6 +62,8 @@ void AddFigures(const Json& summary, Figures& figures) {
   }
   for (const char* list : {"runs", "unfinished"}) figures[list] += static_cast<std::int64_t>(summary[list].Size());
   figures["frames"] += summary["frames"].IsNull() ? 0 : summary["frames"]["count"].Int();
+  if (summary["gpu"].IsNull()) return;
+  for (const char* key : {"frames", "busy_ns"}) figures[std::string("GPU ") + key] += summary["gpu"][key].Int();
 }
 
 void CheckSum(const Shell& shell, const Strings& inputs, const Strings& ways) {
@@ -80,12 +96,23 @@ TEST_CASE("the summary of a merge is the sum of its inputs' summaries") {
   shell.Write("server", Server());
   shell.Write("unit.json", kCompile);
   shell.Output("ludus-prof record -q --repeat 2 -o true.sgpt -- true");
-  CheckSum(shell, {"server", "unit.json", "unit.json", "true.sgpt"},
+  shell.Write("gpu.json", Gpu("main"));
+  CheckSum(shell, {"server", "gpu.json", "unit.json", "unit.json", "true.sgpt"},
            {"", "--align start", "--as-runs", "--to chrome-json", "--as-runs --to chrome-json", "--memory 1K"});
   CHECK(shell.Summary("merged")["unavailable"].Text() == shell.Summary("true.sgpt")["unavailable"].Text());
   CHECK(shell.Summary("merged")["runs"].Text() == shell.Summary("true.sgpt")["runs"].Text());
   shell.Output("mv merged first");
   CheckSum(shell, {"first", "first", "server"}, {""});
+}
+
+TEST_CASE("a frame graph that several inputs have is stored once") {
+  const Shell shell;
+  shell.Write("a", Gpu("forward"));
+  shell.Write("b", Gpu("deferred"));
+  CheckSum(shell, {"a", "a", "b"}, {""});
+  CHECK(shell.Summary("merged")["gpu"]["frame_graphs"].Int() == 2);
+  CHECK(shell.Output("ludus-prof convert merged --to chrome-json | grep -oE 'forward|deferred' | sort") ==
+        "deferred\nforward\n");
 }
 
 TEST_CASE("inputs stay apart, under the names of their origins") {

@@ -10,6 +10,16 @@
 #include "libtrace/order/merged_run.hpp"
 
 namespace ludus::trace {
+namespace {
+
+// A graph's key is a hash of it, so one that several inputs have is kept once.
+void MoveGraphs(Run& from, Run& to) {
+  for (const auto& [key, graph] : std::exchange(from.graphs, {})) {
+    if (to.graphs.try_emplace(key, graph).second) kGraphBytesLimit.Check(to.graph_bytes += graph.size());
+  }
+}
+
+}  // namespace
 
 class Merge::Intake final : public Sink {
  public:
@@ -45,6 +55,7 @@ class Merge::Intake final : public Sink {
       if (input_.Info(track) != TrackInfo{}) again->Import(track);
     }
     current_->part.run = input_.runs[run];
+    if (!merge_.options_.as_runs) MoveGraphs(current_->part.run, merge_.merged_.EnsureRun(0));
     merge_.parts_.push_back(std::move(current_->part));
     merge_.stretches_.push_back({current_->writer.Finish()});
     kRunLimit.Check(merge_.parts_.size());
