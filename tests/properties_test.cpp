@@ -96,9 +96,9 @@ void CheckEveryRouteAgrees(const Shell& shell, const std::string& path) {
   CHECK(shell.Output("cat " + path + " | ludus-prof summarize --format json -j5 -") == summary);
   CHECK(shell.Output("ludus-prof summarize --format json --memory 4K " + path) == summary);
   for (const char* format : {"sgpt", "chrome-json"}) {
-    const std::string convert = fmt::format("ludus-prof convert --to {} ", format);
-    const std::string converted = shell.Output(convert + "-j1 " + path + " | tee out");
-    CHECK((shell.Output("cat " + path + " | " + convert + "-j5 --memory 4K -") == converted));
+    const std::string convert = fmt::format("ludus-prof convert --to {}", format);
+    const std::string converted = shell.Output(fmt::format("{} -j1 {} | tee out", convert, path));
+    CHECK((shell.Output(fmt::format("cat {} | {} -j5 --memory 4K -", path, convert)) == converted));
     // Chrome JSON moves an overlapping span to another thread, which changes self time.
     if (Contains(summary, "overlap") && std::string(format) != "sgpt") continue;
     CHECK(Measurements(shell.Summary("out")) == Measurements(Json::Parse(summary)));
@@ -135,6 +135,7 @@ TEST_CASE("random traces in any order match a brute-force reading") {
 TEST_CASE("deep nesting and ends in the order of their begins are paired rightly") {
   const Shell shell;
   std::vector<Row> rows;
+  rows.reserve(2000);
   for (int index = 0; index < 1000; ++index) rows.push_back({'B', "span" + std::to_string(index % 300), 0, index, 0});
   for (int index = 0; index < 1000; ++index)
     rows.push_back({'E', index % 7 == 0 ? "" : rows[index].name, 0, 1000 + index, 0});

@@ -62,7 +62,7 @@ class ColumnDecoder {
     Event& event = shape.event;
     event.track = track;
     event.kind = static_cast<Kind>(references.Below(kKindCount));
-    shape.has = static_cast<std::uint8_t>(references.Below(std::uint64_t{2} * Shape::kText));
+    shape.has = static_cast<std::uint8_t>(references.Below(std::uint64_t{2} * Shape::kHasText));
     event.flags = references.Below(kProvisional);
     event.value_type = static_cast<NumberType>(references.Below(Index(NumberType::kReal) + 1));
     event.phase = static_cast<char>(references.Below('z' + 1));
@@ -79,7 +79,7 @@ class ColumnDecoder {
     Require(key.kind != TrackKind::kNone && (event.kind == Kind::kCounter) == (key.kind == TrackKind::kCounter) &&
                 (!key.IsAsync() || (suits_async && on_thread)),
             "an event on the wrong kind of track");
-    Require(!(is_half && batch_.ordered) && !(event.IsInterval() && (shape.has & Shape::kValue) != 0),
+    Require(!(is_half && batch_.ordered) && !(event.IsInterval() && (shape.has & Shape::kHasValue) != 0),
             "an impossible event");
     Require(event.phase == 0 || std::string_view("RnTpPNODvVc()=").find(event.phase) != std::string_view::npos,
             "an unknown phase");
@@ -119,12 +119,12 @@ class ColumnDecoder {
   }
 
   void DecodeExtras(std::uint8_t has, Event& event) {
-    if ((has & Shape::kValue) != 0) {
+    if ((has & Shape::kHasValue) != 0) {
       event.value = value_ = ApplyZigZag(in_[kValues].Varint(), value_);
       Require(HasPossibleValue(event), "an impossible value");
     }
-    if ((has & Shape::kId) != 0) event.id = static_cast<std::uint64_t>(id_ = ApplyZigZag(in_[kIds].Varint(), id_));
-    if ((has & Shape::kText) == 0) return;
+    if ((has & Shape::kHasId) != 0) event.id = static_cast<std::uint64_t>(id_ = ApplyZigZag(in_[kIds].Varint(), id_));
+    if ((has & Shape::kHasText) == 0) return;
     const std::string_view text = in_[kText].Bytes(in_[kTextSizes].Varint());
     if (!keep_text_ && !event.Has(kEssential)) return;
     const EventText parts = EventText::Split(text);

@@ -60,8 +60,9 @@ class ColumnEncoder {
     for (const std::uint32_t index : indexes) {
       const Event& event = batch_.events[index];
       const bool has_value = !event.IsInterval() && (event.value != 0 || event.kind == Kind::kCounter);
-      const auto has = static_cast<std::uint8_t>((has_value ? Shape::kValue : 0) | (event.id != 0 ? Shape::kId : 0) |
-                                                 (event.text_size != 0 ? Shape::kText : 0));
+      const auto has =
+          static_cast<std::uint8_t>((has_value ? Shape::kHasValue : 0) | (event.id != 0 ? Shape::kHasId : 0) |
+                                    (event.text_size != 0 ? Shape::kHasText : 0));
       const Shape shape{event.name,       event.category, event.thread, event.kind,
                         event.value_type, event.phase,    has,          event.flags};
       CloseUntil(event.time);

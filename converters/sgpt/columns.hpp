@@ -30,7 +30,7 @@ enum Column : std::uint8_t {
 
 // What an event shares with others like it. A step names one, so the common event costs one number and its times.
 struct Shape {
-  enum Has : std::uint8_t { kValue = 1, kId = 2, kText = 4 };
+  enum Has : std::uint8_t { kHasValue = 1, kHasId = 2, kHasText = 4 };
 
   StringId name;
   StringId category;
