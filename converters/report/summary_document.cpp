@@ -134,6 +134,19 @@ bool HasOwnSection(const Summary& summary, const CounterTotals& totals) {
          (summary.memory && std::any_of(summary.memory->domains.begin(), summary.memory->domains.end(), is_its_domain));
 }
 
+// Those with a capacity, fullest first; then those that moved; then the flat ones.
+std::vector<const CounterRow*> MostTellingFirst(const std::vector<CounterRow>& counters) {
+  const auto weight = [](const CounterRow* row) {
+    return row->PeakShare().value_or(row->totals.min < row->totals.max ? -1 : -2);
+  };
+  std::vector<const CounterRow*> rows;
+  rows.reserve(counters.size());
+  for (const CounterRow& row : counters) rows.push_back(&row);
+  std::stable_sort(rows.begin(), rows.end(),
+                   [&](const CounterRow* first, const CounterRow* second) { return weight(first) > weight(second); });
+  return rows;
+}
+
 Section Counters(const Summary& summary, bool cumulative, std::size_t most_rows) {
   Section section{cumulative ? "Counters" : "Gauges"};
   const Column trend{cumulative ? "rate" : "level", Column::kLeft, 1};
@@ -146,7 +159,8 @@ Section Counters(const Summary& summary, bool cumulative, std::size_t most_rows)
   }
   std::size_t count = 0;
   bool estimated = false;
-  for (const CounterRow& row : summary.counters) {
+  for (const CounterRow* next : MostTellingFirst(summary.counters)) {
+    const CounterRow& row = *next;
     const CounterTotals& totals = row.totals;
     if ((totals.behaviour == Behaviour::kCumulative) != cumulative || HasOwnSection(summary, totals) ||
         ++count > most_rows)
