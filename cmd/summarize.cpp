@@ -56,9 +56,10 @@ struct Summarize {
     if (options.keep_frames) {
       if (!summary.frames)
         throw trace::Error(file->name() + ": has no frames; name the span that is a frame with --frame-span");
+      trace::FrameTable frames = summarizer.PerFrame(summary);
+      if (style.ForPeople()) frames.series.resize(std::min(frames.series.size(), options.top.value_or(SIZE_MAX)));
       reporting.DeliverInPieces([&](trace::Output& output) {
-        WriteFrameTable(summarizer.PerFrame(summary), options.sort, style,
-                        [&](std::string_view text) { output.Write(text); });
+        WriteFrameTable(frames, options.sort, style, [&](std::string_view text) { output.Write(text); });
       });
     } else if (style.ForPeople()) {
       reporting.Deliver(Render(SummaryDocument(summary, options.top.value_or(SIZE_MAX)), style));

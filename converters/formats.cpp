@@ -19,6 +19,9 @@ constexpr std::size_t kHeadBytes = 16U << 10U;
 constexpr std::array<std::string_view, 1> kSgptSuffixes{".sgpt"};
 constexpr std::array<std::string_view, 1> kTyphonSuffixes{".typhon-trace"};
 constexpr std::array<std::string_view, 1> kJsonSuffixes{".json"};
+// A file with such a name and our own format inside would mislead.
+constexpr std::array<std::string_view, 6> kOtherToolsSuffixes{".pftrace", ".pb.gz", ".speedscope.json",
+                                                              ".folded",  ".csv",   ".ndjson"};
 
 std::unique_ptr<Source> OpenSgpt(Input& input, Trace& trace, const ReadOptions& options) {
   const bool through_shade = !options.shade_package.empty() && sgpt::IsShadeFile(input.Peek(kHeadBytes));
@@ -80,6 +83,12 @@ const Format& RecogniseFormat(Input& input) {
 
 const Format& FormatForOutput(std::string_view path) {
   const std::string_view unpacked = CompressionOf(path) == Compression::kNone ? path : path.substr(0, path.rfind('.'));
+  for (const std::string_view suffix : kOtherToolsSuffixes) {
+    if (path.ends_with(suffix) || unpacked.ends_with(suffix)) {
+      throw Error(
+          fmt::format("cannot write {} files; choose another name, or --to one of {}", suffix, Choices(CanWrite)));
+    }
+  }
   const Format* best = kFormats.data();
   std::size_t longest = 0;
   for (const Format& format : kFormats) {

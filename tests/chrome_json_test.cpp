@@ -191,5 +191,9 @@ TEST_CASE("output keeps to what viewers can take") {
     for (const char* key : {"pid", "tid"}) CHECK((event[key].Int() >= 1 && event[key].Int() <= INT32_MAX));
   }
   CHECK(Contains(shell.Run("ludus-prof convert in.json --to chrome-json").err, "moved to extra threads (1)"));
+  const Json bound = EventsOf(shell,
+                              "[<'a','ts':0,'dur':1,'bind_id':'w','flow_out':true},{'ph':'b','id':1,'name':'b','ts':6,'"
+                              "bind_id':'w','flow_in':true}]")["traceEvents"];
+  CHECK(bound.Named("a")["bind_id"].String() == bound.Named("b")["bind_id"].String());
   CHECK(EventsOf(shell, "[]")["traceEvents"].Size() == 1);
 }

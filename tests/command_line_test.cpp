@@ -55,6 +55,8 @@ TEST_CASE("wrong usage is status 2, with what was wrong") {
       {"summarize a --by colour", "arg:KEY"},
       {"convert a --to yaml", "choose from sgpt"},
       {"summarize '[a,b]'", "[a,b]: cannot open"},
+      {"convert a -o a.csv", "cannot write .csv files"},
+      {"summarize $FIXTURES/traces/gpu-frames.json --from sgpt", "is not an .sgpt file"},
       {"summarize .", "is a folder"},
       {"list things", "events, formats or defects"},
   };

@@ -84,6 +84,29 @@ TEST_CASE("frames whose times restart, or that have none, are still frames") {
   CHECK(DefectCodes(cut) == "truncated");
 }
 
+TEST_CASE("passes stay with their frame, and averages are over what was measured") {
+  const Shell shell;
+  const auto pass = [](const char* label, const char* begin, const char* duration) {
+    return fmt::format(R"({{"label":"{}","t_begin_ns":{},"duration_ns":{},"frame":"theirs"}})", label, begin, duration);
+  };
+  // One frame with no times, two that overlap, and one after the clock has restarted.
+  shell.Write("gpu.json",
+              fmt::format(R"({{"frames":[{{"spans":[{}]}},{{"spans":[{},{}]}},{{"spans":[{}]}},{{"spans":[{}]}}]}})",
+                          pass("a", "null", "null"), pass("a", "9000", "100"), pass("late", "9900", "30"),
+                          pass("a", "9800", "100"), pass("a", "9000", "100")));
+  const Json summary = shell.Summary("gpu.json");
+  CHECK(summary["gpu"]["passes"].Named("a")["per_frame_ns"].Int() == 100);
+  CHECK(summary["gpu"]["busy_ns"].Int() == 330);
+  CHECK(shell.Output("ludus-prof summarize gpu.json --per-frame --format csv") ==
+        "run,index,begin_ns,duration_ns,self_ns:a,self_ns:late\n0,0,,,0,0\n0,1,9000,930,100,30\n0,2,9800,100,100,0\n0,"
+        "3,9931,100,100,0\n");
+  CHECK(SpanFigures(shell.Summary("gpu.json --frames 1")) == "a 1 100 100; late 1 30 30");
+  CHECK(Contains(shell.Output("ludus-prof convert gpu.json --to chrome-json"), R"("shade_frame":"theirs")"));
+  CHECK(shell.Summary("$FIXTURES/traces/gpu-frames.json --start 200ns")["gpu"]["passes"]
+            .Named("cull")["per_frame_ns"]
+            .Int() == 600);
+}
+
 TEST_CASE("each level drops what is above it") {
   const Shell shell;
   const Strings levels{"timing", "structure", "workload", "verbose"};

@@ -139,6 +139,8 @@ TEST_CASE("a Ludus export reads as what it means") {
   CHECK(summary["memory"]["domains"].Named("Mesh")["validity"].String() == "accounting_error");
   CHECK(summary["memory"]["domains"].Named("Mesh")["live_bytes"].IsNull());
   CHECK(summary["memory"]["not_covered"].Column() == Strings{"scripts"});
+  const Json matched = shell.Summary("$FIXTURES/traces/ludus-export.json --match '*Live*'");
+  CHECK(matched["memory"]["domains"].Named("Mesh")["live_bytes"].IsNull());
   const Json& gpu = summary["gpu"];
   CHECK(gpu["mean_frame_ns"].Int() == 1'000'000);
   CHECK(gpu["busy_ns"].Int() == 600'000);

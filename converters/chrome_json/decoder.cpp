@@ -4,6 +4,8 @@
 #include <array>
 #include <charconv>
 
+#include <fmt/core.h>
+
 #include "converters/chrome_json/conventions.hpp"
 #include "converters/chrome_json/digits.hpp"
 #include "libtrace/model/json_writer.hpp"
@@ -52,7 +54,9 @@ Identity IdentityOf(const RawEvent& raw) {
 }
 
 // Only one spelling of each number counts, since ids compare as text.
-std::optional<std::uint64_t> PlainNumber(std::string_view digits, int base) {
+std::optional<std::uint64_t> NumberIn(std::string_view label) {
+  const int base = label.starts_with("0x") ? 16 : 10;
+  const std::string_view digits = label.substr(base == 16 ? 2 : 0);
   std::uint64_t number = 0;
   const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number, base);
   const bool canonical =
@@ -300,7 +304,13 @@ void Decoder::DecodeRareFields(const RawEvent& raw, Event& event) {
     } else if (member.Is(kFrameField) && (event.kind == Kind::kFrame || event.kind == Kind::kFrameMark)) {
       event.id = static_cast<std::uint64_t>(member.value.Integer().value_or(-1)) + 1;
       understood_.push_back(kFrameField);
-    } else if (member.Is("bind_id") && is_span && event.thread == TrackId::kNone && IsLabel(member.value)) {
+    } else if (member.Is("bind_id") && event.thread != TrackId::kNone && IsLabel(member.value)) {
+      // An async span's id is taken, so this stays a field, spelt as the spans at the flow's other end will be.
+      const std::string label = member.value.Label().value_or("");
+      const std::string id = fmt::format(R"("{:#x}")", NumberIn(label).value_or(HashText(label)));
+      AppendMember(added_fields_, {member.key, JsonView(id)});
+      understood_.emplace_back("bind_id");
+    } else if (member.Is("bind_id") && is_span && IsLabel(member.value)) {
       const unsigned flows = (raw.Other("flow_in").IsTrue() ? unsigned{kFlowIn} : 0U) |
                              (raw.Other("flow_out").IsTrue() ? unsigned{kFlowOut} : 0U);
       if (flows == 0) continue;
@@ -314,8 +324,7 @@ void Decoder::DecodeRareFields(const RawEvent& raw, Event& event) {
 void Decoder::SetId(JsonView id, Event& event) {
   const std::string label = id.Label().value_or("");
   const bool hexadecimal = label.starts_with("0x");
-  const std::optional<std::uint64_t> number =
-      PlainNumber(std::string_view(label).substr(hexadecimal ? 2 : 0), hexadecimal ? 16 : 10);
+  const std::optional<std::uint64_t> number = NumberIn(label);
   event.id = number ? *number : HashText(label);
   event.value_type = number && !hexadecimal ? kDecimalId : kOtherId;
   if (!number && keep_text_) added_fields_ = JsonWriter().Field(kIdTextField, label).text();

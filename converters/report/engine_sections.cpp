@@ -66,7 +66,7 @@ Section GpuSection(const GpuFigures& gpu, std::size_t most_rows) {
                            {"pass (work per frame)", Column::kLeft, 0, true}};
   for (const GpuFigures::Pass& pass : gpu.passes) {
     if (section.table.rows.size() == most_rows) break;
-    section.table.rows.push_back({Time(TimePerFrame(IfTimed(pass, pass.total_ns), pass.frames)),
+    section.table.rows.push_back({Time(TimePerFrame(IfTimed(pass, pass.total_ns), pass.timed_frames)),
                                   Time(IfTimed(pass, pass.max_ns)), FormatCount(pass.count), pass.kind,
                                   pass.name + WorkPerFrame(pass)});
   }
@@ -85,7 +85,7 @@ void WriteGpu(JsonWriter& json, const GpuFigures& gpu) {
         .Field("count", pass.count)
         .Field("timed_count", pass.timed_count);
     json.Field("total_ns", IfTimed(pass, pass.total_ns)).Field("max_ns", IfTimed(pass, pass.max_ns));
-    json.Field("per_frame_ns", TimePerFrame(IfTimed(pass, pass.total_ns), pass.frames));
+    json.Field("per_frame_ns", TimePerFrame(IfTimed(pass, pass.total_ns), pass.timed_frames));
     json.Key("work").Object([&] {
       for (const auto& [name, amount] : pass.work) json.Field(name, amount);
     });

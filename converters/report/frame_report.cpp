@@ -23,8 +23,9 @@ std::int64_t FigureOf(const Frame& frame, std::uint32_t group, SortKey key) {
                                   : work->self_ns;
 }
 
-Int128 BeginOf(const Frame& frame, const FrameTable& table) {
-  return table.trace.runs[frame.run].Absolute(frame.begin);
+// A frame with no times has only a place in the order.
+std::optional<Int128> BeginOf(const Frame& frame, const FrameTable& table) {
+  return frame.duration ? std::optional(table.trace.runs[frame.run].Absolute(frame.begin)) : std::nullopt;
 }
 
 void WriteJsonRow(JsonWriter& json, const Frame& frame, const FrameTable& table) {
@@ -68,8 +69,8 @@ void WriteCsv(const FrameTable& table, SortKey key, const Write& write) {
     line.append(",").append(ForCsv((series.is_rise ? "delta:" : "gauge:") + series.name));
   write(line + '\n');
   table.log.ForEach([&](const Frame& frame) {
-    line = fmt::format("{},{},{},{}", frame.run, frame.index, BeginOf(frame, table),
-                       frame.duration ? std::to_string(*frame.duration) : "");
+    line = fmt::format("{},{},{}", frame.run, frame.index,
+                       frame.duration ? fmt::format("{},{}", BeginOf(frame, table).value_or(0), *frame.duration) : ",");
     for (const FrameTable::Group& group : table.groups)
       line.append(",").append(std::to_string(FigureOf(frame, group.number, key)));
     for (const auto& [number, series] : table.series) {
@@ -80,7 +81,9 @@ void WriteCsv(const FrameTable& table, SortKey key, const Write& write) {
   });
 }
 
-Section ForPeople(const FrameTable& table, SortKey key) {
+// In pages, each with its heading, since a table is laid out whole.
+void WriteForPeople(const FrameTable& table, SortKey key, const ReportStyle& style, const Write& write) {
+  constexpr std::size_t kCellsInPage = 20'000;
   Section section{fmt::format("Frames, with each group's {}", key == SortKey::kTotal   ? "total time"
                                                               : key == SortKey::kCount ? "count"
                                                                                        : "self time")};
@@ -93,6 +96,10 @@ Section ForPeople(const FrameTable& table, SortKey key) {
   for (const auto& [number, series] : table.series) add_column(series.name);
   columns.push_back({""});
   table.log.ForEach([&](const Frame& frame) {
+    if (section.table.rows.size() * columns.size() >= kCellsInPage) {
+      write(Render({section}, style) + '\n');
+      section.table.rows.clear();
+    }
     std::vector<std::string>& row = section.table.rows.emplace_back();
     row = {table.trace.runs.size() > 1 ? std::to_string(frame.run) : "", std::to_string(frame.index),
            frame.duration ? FormatTime(static_cast<double>(*frame.duration)) : "-"};
@@ -106,13 +113,13 @@ Section ForPeople(const FrameTable& table, SortKey key) {
     }
     row.emplace_back();
   });
-  return section;
+  write(Render({section}, style));
 }
 
 }  // namespace
 
 void WriteFrameTable(const FrameTable& table, SortKey key, const ReportStyle& style, const Write& write) {
-  if (style.ForPeople()) return write(Render({ForPeople(table, key)}, style));
+  if (style.ForPeople()) return WriteForPeople(table, key, style, write);
   if (style.format == ReportFormat::kJson) return WriteJson(table, write);
   WriteCsv(table, key, write);
 }

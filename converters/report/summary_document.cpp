@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -42,8 +43,8 @@ std::string Sparkline(const CounterTotals& totals) {
 }
 
 Section Heading(const Summary& summary) {
-  Section section{fmt::format("{}: {}, {} over {}", summary.path, summary.format, Plural(summary.event_count, "event"),
-                              Time(summary.duration_ns)),
+  Section section{fmt::format("{}: {}, {}{}", summary.path, summary.format, Plural(summary.event_count, "event"),
+                              summary.duration_ns > 0 ? " over " + Time(summary.duration_ns) : ""),
                   RunLines(summary)};
   if (summary.runs.empty()) return section;
   std::string machine;
@@ -126,14 +127,6 @@ std::string Approximately(const CounterTotals& totals, Number value) {
   return (totals.estimated ? "~" : "") + FormatValue(value, totals.unit);
 }
 
-bool HasOwnSection(const Summary& summary, const CounterTotals& totals) {
-  const auto is_its_domain = [&](const MemoryFigures::Domain& domain) {
-    return domain.name == MemoryDomainOf(totals.name);
-  };
-  return totals.role != Role::kNone ||
-         (summary.memory && std::any_of(summary.memory->domains.begin(), summary.memory->domains.end(), is_its_domain));
-}
-
 // Those with a capacity, fullest first; then those that moved; then the flat ones.
 std::vector<const CounterRow*> MostTellingFirst(const std::vector<CounterRow>& counters) {
   const auto weight = [](const CounterRow* row) {
@@ -157,14 +150,17 @@ Section Counters(const Summary& summary, bool cumulative, std::size_t most_rows)
     section.table.columns = {{"min", Column::kRight, 3}, {"max"}, {"last", Column::kRight, 2}, {"of capacity"}, trend,
                              {"name", Column::kLeft}};
   }
+  std::set<std::string_view> domains;
+  if (summary.memory) {
+    for (const MemoryFigures::Domain& domain : summary.memory->domains) domains.insert(domain.name);
+  }
   std::size_t count = 0;
   bool estimated = false;
   for (const CounterRow* next : MostTellingFirst(summary.counters)) {
     const CounterRow& row = *next;
     const CounterTotals& totals = row.totals;
-    if ((totals.behaviour == Behaviour::kCumulative) != cumulative || HasOwnSection(summary, totals) ||
-        ++count > most_rows)
-      continue;
+    const bool has_own_section = totals.role != Role::kNone || domains.contains(MemoryDomainOf(totals.name));
+    if ((totals.behaviour == Behaviour::kCumulative) != cumulative || has_own_section || ++count > most_rows) continue;
     const auto rate = [&](std::optional<double> amount) {
       return amount ? Approximately(totals, Number::Real(*amount)) : "";
     };

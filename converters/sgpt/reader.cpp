@@ -21,6 +21,7 @@ class Reader final : public Source {
       : input_(input),
         trace_(trace),
         keep_text_(options.keep_text),
+        starts_right_(Recognises(input.Peek(2 * kHeaderBytes))),
         scanner_(input),
         jobs_(OrderedPool::SlotCount(options.Workers())),
         pool_(
@@ -50,6 +51,8 @@ class Reader final : public Source {
         return true;
       }
     }
+    if (!starts_right_ && trace_.runs.empty())
+      throw Error("is not an .sgpt file: it has neither a header nor a sound record");
     trace_.defects.Add(scanner_.defects());
     return false;
   }
@@ -148,6 +151,7 @@ class Reader final : public Source {
   Input& input_;
   Trace& trace_;
   bool keep_text_;
+  bool starts_right_;
   RecordScanner scanner_;
   std::map<std::uint32_t, std::int64_t> first_times_;
   CurrentRun current_{0, 0};

@@ -13,33 +13,44 @@ namespace {
 
 bool IsAbsent(JsonView value) { return !value.Exists() || value.text() == "null"; }
 
-// Lays the GPU's own timestamps on the run's timeline. They are unsigned, and Shade does not document their zero: if
-// the second frame starts where the first did, each frame counts from its own start, and they are laid end to end.
+// Lays the GPU's own timestamps on the run's timeline. They are unsigned, and Shade does not document their zero: a
+// frame that starts where the clock began means that it began afresh, and is laid after the others.
 class FrameLayout {
  public:
+  explicit FrameLayout(Run& run) : run_(run) {}
+
   // What to add to the times of a frame whose passes run from `first` to `last`.
   Int128 Shift(Int128 first, Int128 last) {
-    if (frames_++ == 0) {
-      shift_ = first > INT64_MAX / 2 ? -first : 0;
-      middle_of_first_ = first + (last - first) / 2;
-      start_of_first_ = first;
-    } else if (frames_ == 2) {
-      restarts_ = first <= middle_of_first_ && last >= start_of_first_;
+    const bool restarted = beginning_ && last >= beginning_->first && first <= beginning_->second;
+    if (restarted || !beginning_) {
+      shift_ = end_ + 1 - first;
+      if (!beginning_ && first <= INT64_MAX / 2 && first >= INT64_MIN / 2)
+        run_.base_ns = static_cast<std::int64_t>(-shift_);
+      beginning_ = {first, first + (last - first) / 2};
+      restarts_ += restarted ? 1 : 0;
     }
-    if (restarts_) shift_ = end_ + 1 - first;
-    end_ = frames_ == 1 ? last + shift_ : std::max(end_, last + shift_);
+    end_ = std::max(end_, last + shift_);
     return shift_;
   }
 
   // For a frame with no times at all, which only needs to come after the others.
   std::int64_t NextMoment() { return static_cast<std::int64_t>(std::min<Int128>(++end_, INT64_MAX)); }
-  [[nodiscard]] bool restarts() const { return restarts_; }
+  [[nodiscard]] std::uint64_t restarts() const { return restarts_; }
 
  private:
-  std::uint64_t frames_ = 0;
-  Int128 shift_ = 0, start_of_first_ = 0, middle_of_first_ = 0, end_ = 0;
-  bool restarts_ = false;
+  Run& run_;
+  std::optional<std::pair<Int128, Int128>> beginning_;  // The first half of the clock's first frame.
+  Int128 shift_ = 0;
+  Int128 end_ = -1;
+  std::uint64_t restarts_ = 0;
 };
+
+// A field whose name the model uses for its own ends is kept under another.
+void AppendUnknown(std::string& arguments, const JsonMember& member) {
+  const bool taken = member.Is("frame") || member.Is(kGpuFrameArgument) || member.Is(kGraphArgument);
+  const std::string key = taken ? Quoted("shade_" + member.key.String()) : std::string(member.key.text());
+  AppendMember(arguments, {JsonView(key), member.value});
+}
 
 std::optional<Int128> Nanoseconds(JsonView value) {
   const std::optional<Number> number = value.AsNumber();
@@ -130,7 +141,7 @@ class Reader final : public Source {
     for (const JsonMember& member : span.Members()) {
       const bool in_model = member.Is("label") || member.Is("kind") || member.Is("duration_ns") ||
                             (member.Is("t_begin_ns") && pass.duration);
-      if (!in_model) AppendMember(pass.arguments, member);
+      if (!in_model) AppendUnknown(pass.arguments, member);
     }
     return pass;
   }
@@ -162,7 +173,7 @@ class Reader final : public Source {
       if (member.Is("topology")) {
         if (!IsAbsent(member.value)) frame.graph = member.value.text();
       } else if (!member.Is("spans")) {
-        AppendMember(frame.arguments, member);
+        AppendUnknown(frame.arguments, member);
       }
     }
     gpu_.Add(frame, offset, batch);
@@ -171,10 +182,12 @@ class Reader final : public Source {
   void Finish() {
     done_ = true;
     if (!saw_frames_) throw Error("is JSON but not a Shade capture: it has no list of frames");
-    if (!cursor_.ended() && cursor_.More()) trace_.defects.Add(Defect::kTrailingText, cursor_.place().offset);
+    if (!cursor_.ended() && cursor_.More())
+      trace_.defects.Add(Defect::kTrailingText, cursor_.place().offset,
+                         "if it is another capture, join the two with merge");
     input_.ReportDamage(trace_.defects, cursor_.ended());
-    if (layout_.restarts())
-      trace_.notices["each frame's times start afresh, so frames were laid end to end"] = frame_count_;
+    if (layout_.restarts() > 0)
+      trace_.notices["frames whose times start afresh were laid after the others"] = layout_.restarts();
     if (untimed_passes_ > 0) {
       run_.unavailable.push_back(
           {"GPU pass times", "passes came without timestamps; the browser must offer the timestamp-query feature"});
@@ -186,7 +199,7 @@ class Reader final : public Source {
   Run& run_;
   json::Cursor cursor_;
   GpuTimeline gpu_;
-  FrameLayout layout_;
+  FrameLayout layout_{run_};
   std::uint64_t frame_count_ = 0;
   std::uint64_t untimed_passes_ = 0;
   std::size_t metadata_bytes_ = 0;
@@ -204,16 +217,20 @@ bool Recognises(std::string_view head) {
   head.remove_prefix(std::min(head.find_first_not_of(" \t\r\n"), head.size()));
   if (!head.starts_with('{')) return false;
   head.remove_prefix(1);
+  const bool is_long = head.size() > 4096;
   bool has_frames = false;
   bool has_more = false;
+  bool only_ours = true;
   while (const std::optional<JsonMember> member = TakeMember(head)) {
     if (member->Is("traceEvents") || member->Is("ph")) return false;
     const bool is_frames = member->Is("frames") && member->value.IsArray();
     has_frames = has_frames || is_frames;
+    only_ours = only_ours && (member->Is("meta") || member->Is("defects"));
     has_more = has_more || member->Is("meta") || member->Is("defects") ||
                (is_frames && member->value.text().find("\"spans\"") != std::string_view::npos);
   }
-  return has_frames && has_more;
+  // A long description may fill the whole head.
+  return has_more && (has_frames || (only_ours && is_long));
 }
 
 std::unique_ptr<Source> OpenReader(Input& input, Trace& trace, const ReadOptions& /*options*/) {

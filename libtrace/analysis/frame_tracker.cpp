@@ -10,6 +10,7 @@ void FrameTracker::BeginRun(std::uint32_t run) {
 }
 
 void FrameTracker::EndRun() {
+  for (const Ticket ticket : std::exchange(overtaken_, {})) Release(ticket);
   for (const Ticket ticket : std::exchange(current_, {})) {
     if (ticket != Ticket::kNone) Release(ticket);
   }
@@ -25,8 +26,19 @@ void FrameTracker::AddFrameEvent(const Event& event) {
       previous.frame.duration = duration;
       previous.whole = true;
     }
-    Release(current);
+    if (previous.of_gpu) {
+      overtaken_.push_back(current);
+    } else {
+      Release(current);
+    }
   }
+  std::erase_if(overtaken_, [&](Ticket ticket) {
+    constexpr std::size_t kMostInFlight = 64;
+    const bool over = slots_[Index(ticket)]->last_moment < event.time ||
+                      (overtaken_.size() > kMostInFlight && ticket == overtaken_.front());
+    if (over) Release(ticket);
+    return over;
+  });
 
   if (free_.empty()) {
     free_.push_back(static_cast<Ticket>(slots_.size()));
@@ -38,6 +50,7 @@ void FrameTracker::AddFrameEvent(const Event& event) {
   slot.waiting_for = 1;
   slot.whole = event.kind == Kind::kFrame;
   const bool timed = slot.whole && !event.Has(kNoDuration);
+  slot.of_gpu = timed && event.Has(kEssential);
   slot.last_moment = timed ? event.End() : INT64_MAX;
   Frame& frame = slot.frame;
   frame.sequence = sequence_++;
@@ -46,6 +59,16 @@ void FrameTracker::AddFrameEvent(const Event& event) {
   frame.index = tick.index;
   frame.begin = event.time;
   frame.duration = timed ? std::optional(event.value) : std::nullopt;
+}
+
+FrameTracker::Ticket FrameTracker::OpenPass(const Event& pass, std::uint64_t frame_index) {
+  for (const Ticket ticket : overtaken_) {
+    Slot& slot = *slots_[Index(ticket)];
+    if (slot.frame.index != frame_index || slot.frame.process != trace_.ProcessOf(pass.track)) continue;
+    ++slot.waiting_for;
+    return ticket;
+  }
+  return OpenSpan(pass);
 }
 
 void FrameTracker::AddReading(const Event& sample, const CounterTable::Reading& reading, Behaviour behaviour) {

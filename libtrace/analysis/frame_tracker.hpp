@@ -57,6 +57,9 @@ class FrameTracker {
     return ticket;
   }
 
+  // GPU frames may overlap, so a pass joins the frame that it names if that is still running.
+  Ticket OpenPass(const Event& pass, std::uint64_t frame_index);
+
   void CloseSpan(Ticket ticket, std::uint32_t group, std::int64_t total_ns, std::int64_t self_ns) {
     if (ticket == Ticket::kNone) return;
     Frame::Work& work = slots_[Index(ticket)]->frame.work[group];
@@ -71,7 +74,8 @@ class FrameTracker {
     Frame frame;
     std::int64_t last_moment = 0;
     std::uint64_t waiting_for = 0;  // Its open spans, and one more while it is the current frame.
-    bool whole = false;             // After the last mark of a run there is no frame.
+    bool of_gpu = false;
+    bool whole = false;  // After the last mark of a run there is no frame.
   };
 
   Ticket Current(TrackId track) {
@@ -91,6 +95,7 @@ class FrameTracker {
   std::vector<Ticket> current_;  // By process.
   std::vector<std::unique_ptr<Slot>> slots_;
   std::vector<Ticket> free_;
+  std::vector<Ticket> overtaken_;  // GPU frames that were still running when the next began.
 };
 
 }  // namespace ludus::trace

@@ -29,21 +29,26 @@ void Count(GpuFigures::Pass& pass, std::string_view kind, std::optional<std::int
   pass.max_ns = std::max(pass.max_ns, *duration);
 }
 
-void Pool(GpuFigures::Pass& into, const GpuFigures::Pass& times, const GpuFigures::Pass& work, std::uint64_t frames) {
+void Pool(GpuFigures::Pass& into, const GpuFigures::Pass& times, const GpuFigures::Pass& work) {
   if (into.kind.empty()) into.kind = times.kind;
   into.count += times.count;
   into.timed_count += times.timed_count;
   into.total_ns += times.total_ns;
   into.max_ns = std::max(into.max_ns, times.max_ns);
-  into.frames += frames;
   for (const auto& [name, amount] : work.work) into.work[name] = into.work[name] + amount;
 }
 
 }  // namespace
 
+void GpuTable::FrameCount::Add(std::uint64_t number) {
+  constexpr std::size_t kRemembered = 4096;
+  if (latest_.insert(number).second) ++count_;
+  if (latest_.size() > kRemembered) latest_.erase(latest_.begin());
+}
+
 void GpuTable::Add(const Event& event, const Batch& batch) {
   if (IsGpuPass(event, trace_)) {
-    AddPass(event, batch);
+    if (!event.Has(kClipped)) AddPass(event, batch);
   } else if (event.kind == Kind::kCounter && trace_.Info(event.track).role != Role::kNone) {
     AddDuration(event);
   } else if (GpuFrameNumber(event, batch).Exists()) {
@@ -58,6 +63,11 @@ void GpuTable::AddPass(const Event& event, const Batch& batch) {
   const Label label = SplitLabel(trace_.strings[event.name], trace_.strings[event.category]);
   GpuFigures::Pass& pass = gpu.passes[std::string(label.name)].from_events;
   Count(pass, label.kind, event.Has(kNoDuration) ? std::nullopt : std::optional(event.value));
+  if (const std::optional<std::uint64_t> frame = FrameOfPass(event, batch.TextOf(event), trace_)) {
+    gpu.frames_with_passes.Add(*frame);
+    if (!event.Has(kNoDuration)) gpu.frames_with_times.Add(*frame);
+    if (event.kind == Kind::kSpan) gpu.frames_with_places.Add(*frame);
+  }
   if (event.Has(kEssential)) {
     // Only counts add up: "pipeline" and "workgroup_size" describe the work.
     for (const JsonMember& member : FindMember(batch.ArgsOf(event), kWorkArgument).Members()) {
@@ -93,17 +103,19 @@ std::optional<GpuFigures> GpuTable::Figures(std::uint64_t cpu_frames) const {
   std::uint64_t timed_frames = 0;
   Int128 frame_ns = 0;
   for (const auto& [process, gpu] : gpus_) {
-    const std::uint64_t own_frames = std::max(gpu.frames, gpu.timed_frames);
+    const std::uint64_t own_frames = std::max({gpu.frames, gpu.timed_frames, gpu.frames_with_passes.OrElse(0)});
     const std::uint64_t frames = own_frames > 0 ? own_frames : cpu_frames;
     figures.frames += frames;
     timed_frames += gpu.timed_frames;
     frame_ns += gpu.frame_ns;
     if (gpu.busy_ns) {
       figures.busy_ns = figures.busy_ns.value_or(0) + *gpu.busy_ns;
-      figures.busy_frames += frames;
+      figures.busy_frames += gpu.frames_with_places.OrElse(frames);
     }
     for (const auto& [name, pass] : gpu.passes) {
-      Pool(passes[name], pass.from_series.count > 0 ? pass.from_series : pass.from_events, pass.from_events, frames);
+      Pool(passes[name], pass.from_series.count > 0 ? pass.from_series : pass.from_events, pass.from_events);
+      passes[name].frames += frames;
+      passes[name].timed_frames += pass.from_series.count > 0 ? frames : gpu.frames_with_times.OrElse(frames);
     }
   }
   if (timed_frames > 0) figures.mean_frame_ns = static_cast<std::int64_t>(frame_ns / timed_frames);

@@ -26,7 +26,18 @@ class GpuTable {
     GpuFigures::Pass from_events;
     GpuFigures::Pass from_series;  // The same passes again, where a trace has both.
   };
+  // Counts distinct frame numbers, which come nearly in order.
+  class FrameCount {
+   public:
+    void Add(std::uint64_t number);
+    [[nodiscard]] std::uint64_t OrElse(std::uint64_t fallback) const { return count_ > 0 ? count_ : fallback; }
+
+   private:
+    std::set<std::uint64_t> latest_;
+    std::uint64_t count_ = 0;
+  };
   struct Gpu {
+    FrameCount frames_with_passes, frames_with_times, frames_with_places;
     std::map<std::string, Pass, std::less<>> passes;
     std::uint64_t frames = 0;
     std::uint64_t timed_frames = 0;

@@ -31,6 +31,10 @@ void Summarizer::BeginRun(std::uint32_t run) {
 inline Summarizer::State Summarizer::Open(const Event& span, const State* parent, std::uint32_t lane) {
   const std::uint32_t group = grouping_.GroupOf(span, *batch_, parent != nullptr ? parent->group : Grouping::kNoGroup);
   spans_.Open(group, span, lane);
+  if (span.Has(kEssential)) [[unlikely]] {
+    if (const auto frame = FrameOfPass(span, batch_->TextOf(span), trace_))
+      return {span.value, group, frames_.OpenPass(span, *frame)};
+  }
   return {span.value, group, frames_.OpenSpan(span)};
 }
 
@@ -44,8 +48,10 @@ void Summarizer::Write(const Batch& batch) {
   event_count_ += batch.events.size();
   for (const Event& event : batch.events) {
     if (!event.HasTime()) continue;
-    run_first_ = std::min(run_first_, event.time);
-    run_last_ = std::max(run_last_, event.End());
+    if (!event.Has(kNoDuration)) {  // Such an event's time only gives its order.
+      run_first_ = std::min(run_first_, event.time);
+      run_last_ = std::max(run_last_, event.End());
+    }
     if (event.kind == Kind::kSpan) [[likely]] {
       nester_.Add(event);
       if (IsGpuPass(event, trace_)) gpu_.Add(event, batch);
@@ -66,7 +72,7 @@ void Summarizer::AddOther(const Event& event) {
     functions_.Add(event);
   } else if (event.kind == Kind::kUnfinished) {
     unfinished_.push_back(event);
-    kOpenSpanLimit.Check(unfinished_.size());
+    kUnfinishedLimit.Check(unfinished_.size());
   }
 }
 

@@ -105,7 +105,8 @@ struct GpuFigures {
     std::uint64_t timed_count = 0;
     Int128 total_ns = 0;
     std::int64_t max_ns = 0;
-    std::uint64_t frames = 0;  // Of the GPUs that ran it.
+    std::uint64_t frames = 0;        // Of the GPUs that ran it.
+    std::uint64_t timed_frames = 0;  // Those of them in which anything was timed.
     std::map<std::string, Number> work;
   };
 

@@ -12,7 +12,7 @@ constexpr std::array<DefectInfo, kDefectCount> kCatalogue{{
     {"truncated", "the input ends early; every whole event before the cut was kept"},
     {"comma", "a comma is missing or extra; nothing was lost"},
     {"concatenated", "several event lists follow one another; all were read as one trace"},
-    {"trailing-text", "text that is not JSON follows the trace; it was ignored"},
+    {"trailing-text", "text that is no part of the trace follows it; it was ignored"},
     {"non-finite", "a bare nan or infinity is not JSON; it was read as null"},
     {"bad-text", "a string holds a raw control character, a stray backslash or invalid Unicode; it was repaired"},
     {"bad-event", "an event lacks something that it needs; it was dropped"},

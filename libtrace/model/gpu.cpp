@@ -42,6 +42,12 @@ JsonView GpuFrameNumber(const Event& event, const Batch& batch) {
   return may_be ? FindMember(batch.ArgsOf(event), kGpuFrameArgument) : JsonView();
 }
 
+std::optional<std::uint64_t> FrameOfPass(const Event& event, std::string_view text, const Trace& trace) {
+  if (!event.Has(kEssential) || !IsGpuPass(event, trace)) return std::nullopt;
+  const std::optional<Number> number = FindMember(EventText::Split(text).args, "frame").AsNumber();
+  return number ? std::optional(number->bits) : std::nullopt;
+}
+
 std::string InternGraph(Run& run, std::string_view graph) {
   for (std::uint64_t hash = HashText(graph);; ++hash) {
     const auto [place, added] = run.graphs.try_emplace(fmt::format("{:016x}", hash), graph);

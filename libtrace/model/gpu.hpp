@@ -38,6 +38,9 @@ inline bool IsGpuPass(const Event& event, const Trace& trace) {
 // The frame's number, as JSON, if the event stands for a GPU frame.
 JsonView GpuFrameNumber(const Event& event, const Batch& batch);
 
+// The number of the GPU frame that the event is a pass of, if it says.
+std::optional<std::uint64_t> FrameOfPass(const Event& event, std::string_view text, const Trace& trace);
+
 // Stores a graph, given as JSON without white space, unless the run has it already. Returns its key.
 std::string InternGraph(Run& run, std::string_view graph);
 

@@ -23,6 +23,7 @@ inline constexpr Limit kNameBytesLimit{128U << 20U, "bytes of distinct names"};
 inline constexpr Limit kTrackLimit{500'000, "processes, threads and counter series"};
 inline constexpr Limit kStackLimit{4'000'000, "distinct stack frames"};
 inline constexpr Limit kOpenSpanLimit{1'000'000, "spans open at one time"};
+inline constexpr Limit kUnfinishedLimit{1'000'000, "unfinished spans in a summary"};
 inline constexpr Limit kGroupLimit{2'000'000, "rows in a summary"};
 inline constexpr Limit kGraphBytesLimit{100U << 20U, "bytes of distinct frame graphs in one run"};
 inline constexpr Limit kRunLimit{100'000, "runs"};

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "libtrace/model/error.hpp"
+#include "libtrace/model/gpu.hpp"
+#include "libtrace/model/well_known.hpp"
 #include "libtrace/order/glob.hpp"
 
 namespace ludus::trace {
@@ -13,6 +15,13 @@ bool Remembered(std::vector<std::optional<bool>>& answers, std::uint32_t index, 
   std::optional<bool>& answer = GrowTo(answers, index);
   if (!answer) answer = decide();
   return *answer;
+}
+
+// Without this sample, what a cut keeps of a broken memory domain would look sound.
+bool BreaksDomain(const Event& sample, const Trace& trace) {
+  const TrackKey& key = trace.Key(sample.track);
+  return sample.value != 0 && trace.strings[key.label] == "Validity" &&
+         trace.strings[key.group].starts_with(kMemoryPrefix);
 }
 
 }  // namespace
@@ -69,16 +78,20 @@ void Cutter::Keep(const Event& event, std::string_view text, Batch& out) {
   if (FrameClock::BeginsFrame(event)) {
     const FrameClock::Tick tick = state_->clock.Advance(event);
     kept.id = state_->current_frames[Index(tick.process)] = tick.index + 1;
+    if (event.Has(kEssential)) state_->with_gpu_frames.Intern(Index(tick.process));
     saw_frame_ = true;
   }
-  if (InChosenFrames(kept) && Chosen(kept)) state_->window->Add(kept, text, out);
+  if (InChosenFrames(kept, text) && Chosen(kept)) state_->window->Add(kept, text, out);
 }
 
-bool Cutter::InChosenFrames(const Event& event) {
+bool Cutter::InChosenFrames(const Event& event, std::string_view text) {
   if (!cuts_.ByFrame() || LastsForever(event, trace_)) return true;
   const std::uint64_t* after_current = state_->current_frames.Find(Index(state_->clock.OwnerOf(event.track)));
   if (after_current == nullptr) return false;
-  const std::uint64_t frame = *after_current - 1;
+  const bool by_number =
+      state_->with_gpu_frames.Find(Index(trace_.ProcessOf(event.track))) != DenseIndex<std::uint64_t>::kAbsent;
+  const std::uint64_t frame =
+      (by_number ? FrameOfPass(event, text, trace_) : std::nullopt).value_or(*after_current - 1);
   const bool closes_last = event.kind == Kind::kFrameMark && frame == cuts_.end_frame;
   return closes_last || (frame >= cuts_.first_frame.value_or(0) && frame < cuts_.end_frame.value_or(UINT64_MAX));
 }
@@ -87,9 +100,9 @@ bool Cutter::Chosen(const Event& event) {
   if (FrameClock::BeginsFrame(event) || event.kind == Kind::kLoss) return true;
   if ((event.kind == Kind::kSpan || event.kind == Kind::kGpuPass) && event.value < cuts_.min_duration) return false;
   if (event.kind == Kind::kCounter) {  // A series belongs to a process, not to the thread that wrote it.
-    return cuts_.names.empty() || LastsForever(event, trace_) || Remembered(chosen_series_, Index(event.track), [&] {
-             return AnyGlobMatches(cuts_.names, trace_.TrackName(event.track));
-           });
+    const auto series_matches = [&] { return AnyGlobMatches(cuts_.names, trace_.TrackName(event.track)); };
+    return cuts_.names.empty() || LastsForever(event, trace_) || BreaksDomain(event, trace_) ||
+           Remembered(chosen_series_, Index(event.track), series_matches);
   }
   const TrackId thread = event.Writer();
   const auto thread_matches = [&] {

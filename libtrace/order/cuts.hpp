@@ -42,12 +42,13 @@ class Cutter final : public Source {
     std::uint32_t run;
     FrameClock clock;
     DenseMap<std::uint64_t, std::uint64_t> current_frames{};  // By process.
+    DenseIndex<std::uint64_t> with_gpu_frames{};              // Processes whose passes say which frame they are in.
     std::optional<WindowCut> window{};
   };
 
   void Cut(const Event& event, std::string_view text, Batch& out);
   void Keep(const Event& event, std::string_view text, Batch& out);
-  bool InChosenFrames(const Event& event);
+  bool InChosenFrames(const Event& event, std::string_view text);
   bool Chosen(const Event& event);
   void CheckFramesWereFound() const;
 
