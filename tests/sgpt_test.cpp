@@ -1,3 +1,6 @@
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <random>
 
 #include <fmt/core.h>
@@ -22,17 +25,19 @@ struct Reading {
   std::string json;
 };
 
-// In this process, since there are tens of thousands of these.
-Reading Read(const Shell& shell, const std::string& bytes) {
-  shell.Write("damaged.sgpt", bytes);
+// In this process and in memory, since there are tens of thousands of these.
+Reading Read(const std::string& bytes) {
+  const Descriptor in(memfd_create("in", 0));
+  const Descriptor out(memfd_create("out", 0));
+  WriteFully(in.get(), bytes);
   try {
-    TraceFile file(shell.Path("damaged.sgpt"), {});
+    TraceFile file(fmt::format("/proc/self/fd/{}", in.get()), {});
     Summarizer summarizer(file.trace(), {});
-    Output output(shell.Path("out.json"));
+    Output output(Descriptor(dup(out.get())));
     const auto writer = WritableFormat("chrome-json").open_writer(output, file.trace(), {});
     Pump(file, file.trace(), {&summarizer, writer.get()});
     output.Commit();
-    return {summarizer.Result().event_count, !file.trace().defects.Empty(), shell.Read("out.json")};
+    return {summarizer.Result().event_count, !file.trace().defects.Empty(), ReadSmallFile(out.get()).value()};
   } catch (const Error&) {
     return {0, true, ""};
   }
@@ -61,17 +66,17 @@ void WriteLongCapture(const Shell& shell) {
 TEST_CASE("a cut at any offset or a flip of any bit is harmless or reported") {
   const Shell shell;
   const std::string capture = shell.Output("ludus-prof convert $FIXTURES/traces/every-phase.json");
-  const Reading whole = Read(shell, capture);
+  const Reading whole = Read(capture);
   REQUIRE((whole.events == 21 && !whole.reported));
   const std::size_t events_end = capture.find("SREC", capture.find("SRECevts") + 4);
   for (std::size_t size = 0; size < capture.size(); ++size) {
-    const Reading cut = Read(shell, capture.substr(0, size));
+    const Reading cut = Read(capture.substr(0, size));
     if (!cut.reported || cut.events != (size >= events_end ? whole.events : 0)) FAIL("cut at " << size);
   }
   for (std::size_t bit = 0; bit < 8 * capture.size(); ++bit) {
     std::string flipped = capture;
     flipped[bit / 8] = static_cast<char>(flipped[bit / 8] ^ (1 << bit % 8));
-    const Reading damaged = Read(shell, flipped);
+    const Reading damaged = Read(flipped);
     const bool in_events = bit / 8 >= capture.find("SRECevts") && bit / 8 < events_end;
     if ((!damaged.reported && damaged.json != whole.json) || damaged.events != (in_events ? 0 : whole.events))
       FAIL("bit " << bit);
@@ -89,7 +94,7 @@ TEST_CASE("a record with a sound checksum and unsound content cannot crash the r
     std::array<std::string, 1> changed{columns};
     changed[0][random() % columns.size()] = static_cast<char>(trial % 2 == 0 ? random() : random() % 16);
     const Reading reading =
-        Read(shell, capture.substr(0, capture.find("SRECevts")) + sgpt::EncodeRecord("evts", sgpt::Compress(changed)));
+        Read(capture.substr(0, capture.find("SRECevts")) + sgpt::EncodeRecord("evts", sgpt::Compress(changed)));
     decoded += reading.events > 0 ? 1 : 0;
     if (trial % 10 == 0 && Contains(reading.json, ":18446744073709551615}"))
       CHECK(Json::Parse(reading.json).Has("traceEvents"));

@@ -115,6 +115,40 @@ TEST_CASE("--per-frame gives a row a frame") {
   CHECK(Contains(shell.Output("ludus-prof summarize game.json --per-frame"), "35.0 ms"));
 }
 
+TEST_CASE("gauges are judged within their own process, and rises over the frames that they span") {
+  const Shell shell;
+  const auto write = [&](const char* name, int used, int capacity) {
+    std::string json = fmt::format(
+        R"([{{"ph":"M","name":"ludus_track","args":{{"series":"Used","key":"value","capacity":"Room"}}}},)"
+        R"({{"ph":"M","name":"ludus_track","args":{{"series":"Room","key":"value","behaviour":"capacity"}}}},)"
+        R"({{"ph":"C","name":"Room","ts":0,"args":{{"value":{}}}}},)",
+        capacity);
+    for (int frame = 0; frame <= 20; ++frame) {
+      json += fmt::format(
+          R"({{"ph":"i","name":"FrameMark","ts":{0}}},{{"ph":"C","name":"Used","ts":{0},"args":{{"value":{1}}}}},)",
+          frame * used, used);
+      if (frame % 5 == 0)
+        json += fmt::format(
+            R"({{"ph":"C","name":"Memory/Io","ts":{},"args":{{"FailureCount":{},"LiveRequestedBytes":7}}}},)",
+            frame * used, frame * 3);
+    }
+    shell.Write(name, json);
+  };
+  write("small", 8, 10);
+  write("large", 500, 1000);
+  const Json merged = shell.Summary("<(ludus-prof merge small small small small large)");
+  CHECK(merged["counters"].Named("Used")["peak_share"].Real() == 0.8);
+  CHECK(merged["counters"].Named("Memory/Io.FailureCount")["rate_per_frame"].Real() == 3);
+  CHECK(merged["frames"]["worst"].At(0)["origin"].String() == "large");
+  CHECK(merged["frames"]["worst"].At(0)["gauges"].Size() == 0);
+  CHECK(merged["memory"]["domains"].At(0)["failures"].Int() == 5 * 60);
+  CHECK(merged["memory"]["domains"].At(0)["live_bytes"].Int() == 5 * 7);
+  CHECK(!shell.Summary("small --per-frame")["frames"].At(5)["deltas"].Has("Memory/Io.FailureCount"));
+  const Json cut = shell.Summary("small --frames 10:12");
+  CHECK(cut["duration_ns"].Int() == 16000);
+  CHECK(cut["counters"].Named("Used")["capacity"].Int() == 10);
+}
+
 TEST_CASE("counters stay exact, and samples count a recursive function once") {
   const Shell shell;
   const Json summary = shell.Summary("$FIXTURES/traces/every-phase.json");

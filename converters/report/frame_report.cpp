@@ -33,6 +33,8 @@ void WriteJsonRow(JsonWriter& json, const Frame& frame, const FrameTable& table)
       .Field("index", frame.index)
       .Field("begin_ns", BeginOf(frame, table))
       .Field("duration_ns", frame.duration);
+  const StringId origin = table.trace.Key(frame.process).origin;
+  if (origin != StringId::kEmpty) json.Field("origin", table.trace.strings[origin]);
   json.Key("spans").Object([&] {
     for (const FrameTable::Group& group : table.groups) {
       const Frame::Work* work = frame.work.Find(group.number);

@@ -77,6 +77,7 @@ void WriteFrames(JsonWriter& json, const FrameFigures& frames) {
         .Field("index", frame.index)
         .Field("begin_ns", frame.begin_ns)
         .Field("duration_ns", frame.duration_ns);
+    if (!frame.origin.empty()) json.Field("origin", frame.origin);
     json.Objects("spans", frame.spans, [&](const WorstFrame::Growth& span) {
       json.Field("name", span.name).Field("self_ns", span.self_ns).Field("typical_ns", span.typical_ns);
       json.Field("grew_ns", span.self_ns - span.typical_ns);
@@ -100,7 +101,7 @@ void WriteCounter(JsonWriter& json, const CounterRow& row) {
         .Field("rate_per_s", totals.RatePerSecond())
         .Field("rate_per_frame", row.rate_per_frame);
   }
-  if (row.capacity) json.Field("capacity", row.capacity).Field("peak_share", row.PeakShare());
+  if (row.use) json.Field("capacity", row.use->capacity).Field("peak_share", row.PeakShare());
   json.Field("scaled", totals.estimated);
 }
 

@@ -118,7 +118,8 @@ Section Frames(const FrameFigures& frames) {
       std::any_of(frames.worst.begin(), frames.worst.end(), [](const WorstFrame& frame) { return frame.run > 0; });
   for (const WorstFrame& frame : frames.worst) {
     section.table.rows.push_back({many_runs ? std::to_string(frame.run) : "", std::to_string(frame.index),
-                                  Time(frame.duration_ns), Causes(frame)});
+                                  Time(frame.duration_ns),
+                                  (frame.origin.empty() ? "" : frame.origin + ": ") + Causes(frame)});
   }
   return section;
 }

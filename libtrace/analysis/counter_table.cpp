@@ -68,9 +68,11 @@ CounterTable::Reading CounterTable::Add(const Event& sample) {
   const Number value = sample.Value();
   std::optional<TrackState>& track = GrowTo(tracks_, Index(sample.track));
   const bool has_previous = track.has_value();
-  if (!track) track = {SeriesOf(sample.track), sample.time, sample.time, value};
+  if (!track) track = {SeriesOf(sample.track), sample.time, sample.time, value, value};
 
   CounterTotals& totals = totals_[track->series];
+  if (!has_previous) totals.tracks.push_back(sample.track);
+  track->max = std::max(track->max, value);
   if (totals.count++ == 0) totals.first = totals.min = totals.max = value;
   totals.last = value;
   totals.min = std::min(totals.min, value);
@@ -93,6 +95,23 @@ CounterTable::Reading CounterTable::Add(const Event& sample) {
   track->time = sample.time;
   track->value = value;
   return reading;
+}
+
+std::optional<CounterTable::Use> CounterTable::FullestUse(const CounterTotals& series) const {
+  const CounterTotals* bound = series.capacity_name.empty() ? nullptr : Find(series.capacity_name);
+  if (bound == nullptr) return std::nullopt;
+  std::map<TrackId, Number> capacities;
+  for (const TrackId track : bound->tracks) capacities[trace_.ProcessOf(track)] = Last(track);
+  std::optional<Use> fullest;
+  for (const TrackId track : series.tracks) {
+    const auto capacity = capacities.find(trace_.ProcessOf(track));
+    if (capacity == capacities.end()) continue;
+    const double room = capacity->second.Approximate();
+    const Use use{capacity->second,
+                  room > 0 ? std::optional(tracks_[Index(track)]->max.Approximate() / room) : std::nullopt};
+    if (!fullest || use.peak_share > fullest->peak_share) fullest = use;
+  }
+  return fullest;
 }
 
 const CounterTotals* CounterTable::Find(std::string_view name) const {

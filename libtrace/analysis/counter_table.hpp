@@ -49,6 +49,7 @@ struct CounterTotals {
   Number increase{};
   Int128 increase_ns = 0;
   Sketch sketch{};
+  std::vector<TrackId> tracks{};  // One for each process and run.
 
   [[nodiscard]] std::optional<double> RatePerSecond() const;
 };
@@ -61,6 +62,11 @@ class CounterTable {
     std::optional<Number> amount;
   };
 
+  struct Use {
+    Number capacity;
+    std::optional<double> peak_share;
+  };
+
   explicit CounterTable(const Trace& trace) : trace_(trace) {}
 
   Reading Add(const Event& sample);
@@ -69,12 +75,18 @@ class CounterTable {
   [[nodiscard]] const std::vector<CounterTotals>& totals() const { return totals_; }
   [[nodiscard]] const CounterTotals* Find(std::string_view name) const;
 
+  // Of one of a series' tracks.
+  [[nodiscard]] Number Last(TrackId track) const { return tracks_[Index(track)]->value; }
+  // Each process has its own capacity: this is of the one that came nearest to it.
+  [[nodiscard]] std::optional<Use> FullestUse(const CounterTotals& series) const;
+
  private:
   struct TrackState {
     std::uint32_t series;
     std::int64_t first_time;
     std::int64_t time;
     Number value;
+    Number max;
   };
 
   std::uint32_t SeriesOf(TrackId track);

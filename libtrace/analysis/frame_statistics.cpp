@@ -42,16 +42,12 @@ Spread SpreadOf(const Histogram& durations) {
 
 void FrameStatistics::Add(const Frame& frame) {
   ++count_;
-  const StringId origin = trace_.Key(frame.process).origin;
-  ++counts_by_origin_[Index(origin)];
-  frame.work.ForEach([&](std::uint64_t group, const Frame::Work& work) {
-    GroupHistory& history = GrowTo(groups_, group);
-    history.self_ns.Add(work.self_ns);
-    history.origin = origin;
-  });
+  History& own = histories_[Index(trace_.Key(frame.process).origin)];
+  ++own.frames;
+  frame.work.ForEach([&](std::uint64_t group, const Frame::Work& work) { own.self_ns[group].Add(work.self_ns); });
   frame.gauges.ForEach([&](std::uint64_t series, Number amount) {
-    GaugeHistory& history = GrowTo(gauges_, series);
-    history.sum += amount.Approximate();
+    GrowTo(has_readings_, series) = 1;
+    GaugeHistory& history = own.gauges[series];
     if (history.count++ % history.stride == 0) history.sample.push_back(amount.Approximate());
     if (history.sample.size() < kGaugeSample) return;
     for (std::size_t index = 0; index < kGaugeSample / 2; ++index) history.sample[index] = history.sample[2 * index];
@@ -67,25 +63,19 @@ void FrameStatistics::Add(const Frame& frame) {
   if (worst_.size() > kWorstFrames) worst_.pop_back();
 }
 
-std::optional<double> FrameStatistics::MeanPerFrame(std::uint32_t series) const {
-  if (series >= gauges_.size() || gauges_[series].count == 0) return std::nullopt;
-  return gauges_[series].sum / static_cast<double>(gauges_[series].count);
-}
-
 // The median over all frames, counting those where the group did not run as zero.
-std::int64_t FrameStatistics::TypicalSelf(std::uint32_t group) const {
-  const GroupHistory& history = groups_[group];
-  const std::uint64_t frames = std::max(*counts_by_origin_.Find(Index(history.origin)), history.self_ns.count());
-  const std::uint64_t missed = frames - history.self_ns.count();
-  const std::uint64_t middle = (frames - 1) / 2;
-  return middle < missed ? 0 : history.self_ns.AtRank(middle - missed);
+std::int64_t FrameStatistics::TypicalSelf(const History& history, std::uint32_t group) {
+  const Histogram& self_ns = *history.self_ns.Find(group);
+  const std::uint64_t missed = history.frames - self_ns.count();
+  const std::uint64_t middle = (history.frames - 1) / 2;
+  return middle < missed ? 0 : self_ns.AtRank(middle - missed);
 }
 
 std::vector<WorstFrame::Growth> FrameStatistics::Growths(const Frame& frame, const Grouping& grouping) const {
   std::vector<std::pair<double, WorstFrame::Growth>> scored;
   frame.work.ForEach([&](std::uint64_t key, const Frame::Work& work) {
     const auto group = static_cast<std::uint32_t>(key);
-    const std::int64_t typical = TypicalSelf(group);
+    const std::int64_t typical = TypicalSelf(HistoryOf(frame), group);
     if (work.self_ns > typical) {
       scored.push_back({static_cast<double>(work.self_ns - typical), {grouping.Name(group), work.self_ns, typical}});
     }
@@ -98,7 +88,7 @@ std::vector<WorstFrame::Growth> FrameStatistics::Growths(const Frame& frame, con
 std::vector<WorstFrame::Pressure> FrameStatistics::Pressures(const Frame& frame, const CounterTable& counters) const {
   std::vector<std::pair<double, WorstFrame::Pressure>> scored;
   frame.gauges.ForEach([&](std::uint64_t series, Number amount) {
-    std::vector<double> sample = gauges_[series].sample;
+    std::vector<double> sample = HistoryOf(frame).gauges.Find(series)->sample;
     if (sample.size() < kFewestForQuartiles) return;
     const double low = Quantile(sample, 0.25);
     const double typical = Quantile(sample, 0.5);
@@ -127,7 +117,8 @@ std::optional<FrameFigures> FrameStatistics::Figures(const Grouping& grouping, c
   }
   for (const Frame& frame : worst_) {
     figures.worst.push_back({frame.run, frame.index, trace_.runs[frame.run].Absolute(frame.begin),
-                             frame.duration.value_or(0), Growths(frame, grouping), Pressures(frame, counters)});
+                             frame.duration.value_or(0), std::string(trace_.strings[trace_.Key(frame.process).origin]),
+                             Growths(frame, grouping), Pressures(frame, counters)});
   }
   return figures;
 }

@@ -17,25 +17,30 @@ class FrameStatistics {
   void Add(const Frame& frame);
 
   [[nodiscard]] std::optional<FrameFigures> Figures(const Grouping& grouping, const CounterTable& counters) const;
-  // The mean of what a series reads or gains in a frame.
-  [[nodiscard]] std::optional<double> MeanPerFrame(std::uint32_t series) const;
+  [[nodiscard]] bool HasReadings(std::uint32_t series) const {
+    return series < has_readings_.size() && has_readings_[series] != 0;
+  }
 
  private:
   static constexpr std::uint32_t kExactFrames = 1U << 16U;
 
-  struct GroupHistory {
-    Histogram self_ns;  // In the frames where it ran.
-    StringId origin{};  // In a merge, frames of other inputs are not frames that it missed.
-  };
   // An even sample of a series' per-frame amounts.
   struct GaugeHistory {
     std::vector<double> sample;
     std::uint64_t stride = 1;
     std::uint64_t count = 0;
-    double sum = 0;
+  };
+  // In a merge, a frame is compared only with those of its own input.
+  struct History {
+    std::uint64_t frames = 0;
+    DenseMap<std::uint64_t, Histogram> self_ns;  // By group, in the frames where it ran.
+    DenseMap<std::uint64_t, GaugeHistory> gauges;
   };
 
-  [[nodiscard]] std::int64_t TypicalSelf(std::uint32_t group) const;
+  [[nodiscard]] const History& HistoryOf(const Frame& frame) const {
+    return *histories_.Find(Index(trace_.Key(frame.process).origin));
+  }
+  [[nodiscard]] static std::int64_t TypicalSelf(const History& history, std::uint32_t group);
   [[nodiscard]] std::vector<WorstFrame::Growth> Growths(const Frame& frame, const Grouping& grouping) const;
   [[nodiscard]] std::vector<WorstFrame::Pressure> Pressures(const Frame& frame, const CounterTable& counters) const;
 
@@ -44,9 +49,8 @@ class FrameStatistics {
   std::uint64_t count_ = 0;
   std::uint64_t over_budget_ = 0;
   Histogram durations_{kExactFrames};
-  DenseMap<std::uint64_t, std::uint64_t> counts_by_origin_;
-  std::vector<GroupHistory> groups_;
-  std::vector<GaugeHistory> gauges_;
+  DenseMap<std::uint64_t, History> histories_;
+  std::vector<std::uint8_t> has_readings_;
   std::vector<Frame> worst_;  // Slowest first.
 };
 

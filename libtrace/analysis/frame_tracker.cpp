@@ -73,9 +73,24 @@ FrameTracker::Ticket FrameTracker::OpenPass(const Event& pass, std::uint64_t fra
 
 void FrameTracker::AddReading(const Event& sample, const CounterTable::Reading& reading, Behaviour behaviour) {
   const Ticket ticket = Current(sample.track);
-  if (ticket == Ticket::kNone || !reading.amount || behaviour == Behaviour::kCapacity) return;
-  Number& amount = slots_[Index(ticket)]->frame.gauges[reading.series];
+  if (ticket == Ticket::kNone || behaviour == Behaviour::kCapacity) return;
+  Frame& frame = slots_[Index(ticket)]->frame;
+  const std::optional<std::uint64_t> previous = std::exchange(GrowTo(sampled_in_, Index(sample.track)), frame.index);
+  if (!reading.amount) return;
+  if (behaviour == Behaviour::kCumulative) {
+    if (!previous || *previous > frame.index) return;
+    Rise& rise = GrowTo(rises_, reading.series);
+    rise.amount += reading.amount->Approximate();
+    rise.frames += static_cast<double>(frame.index - *previous);
+    if (frame.index - *previous > 1) return;
+  }
+  Number& amount = frame.gauges[reading.series];
   amount = behaviour == Behaviour::kLevel ? *reading.amount : amount + *reading.amount;
+}
+
+std::optional<double> FrameTracker::RisePerFrame(std::uint32_t series) const {
+  if (series >= rises_.size() || rises_[series].frames == 0) return std::nullopt;
+  return rises_[series].amount / rises_[series].frames;
 }
 
 void FrameTracker::Deliver(Ticket ticket) {

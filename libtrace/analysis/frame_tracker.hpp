@@ -45,8 +45,12 @@ class FrameTracker {
   void EndRun();
 
   void AddFrameEvent(const Event& event);
-  // A sample between two ticks counts for the earlier one: engines take their snapshot just after a tick.
+  // A sample between two ticks counts for the earlier one: engines take their snapshot just after a tick. A rise
+  // that may have come in frames before this one is left out of it.
   void AddReading(const Event& sample, const CounterTable::Reading& reading, Behaviour behaviour);
+
+  // Of a cumulative series, over all the frames that went by, whether or not they were sampled or even kept.
+  [[nodiscard]] std::optional<double> RisePerFrame(std::uint32_t series) const;
 
   Ticket OpenSpan(const Event& span) {
     const Ticket ticket = Current(span.track);
@@ -78,6 +82,11 @@ class FrameTracker {
     bool whole = false;  // After the last mark of a run there is no frame.
   };
 
+  struct Rise {
+    double amount = 0;
+    double frames = 0;
+  };
+
   Ticket Current(TrackId track) {
     const TrackId owner = clock_->OwnerOf(track);
     return owner == TrackId::kNone ? Ticket::kNone : current_[Index(owner)];
@@ -94,6 +103,8 @@ class FrameTracker {
   std::uint64_t sequence_ = 0;
   std::vector<Ticket> current_;  // By process.
   std::vector<std::unique_ptr<Slot>> slots_;
+  std::vector<std::optional<std::uint64_t>> sampled_in_;  // By track: the frame of its latest sample.
+  std::vector<Rise> rises_;                               // By series.
   std::vector<Ticket> free_;
   std::vector<Ticket> overtaken_;  // GPU frames that were still running when the next began.
 };

@@ -15,7 +15,8 @@ namespace ludus::trace {
 // and a quantile is off by under 0.4%.
 class Histogram {
  public:
-  explicit Histogram(std::uint32_t exact_limit = 256) : exact_limit_(exact_limit) {}
+  Histogram() : Histogram(256) {}
+  explicit Histogram(std::uint32_t exact_limit) : exact_limit_(exact_limit) {}
 
   // Not negative.
   void Add(std::int64_t value) {

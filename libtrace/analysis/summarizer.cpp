@@ -88,9 +88,8 @@ std::vector<CounterRow> Summarizer::CounterRows() const {
   for (const CounterTotals& totals : counters_.totals()) {
     const auto series = static_cast<std::uint32_t>(rows.size());
     CounterRow& row = rows.emplace_back(CounterRow{totals});
-    const CounterTotals* bound = totals.capacity_name.empty() ? nullptr : counters_.Find(totals.capacity_name);
-    if (bound != nullptr) row.capacity = bound->last;
-    if (totals.behaviour == Behaviour::kCumulative) row.rate_per_frame = frame_statistics_.MeanPerFrame(series);
+    row.use = counters_.FullestUse(totals);
+    if (totals.behaviour == Behaviour::kCumulative) row.rate_per_frame = frames_.RisePerFrame(series);
   }
   return rows;
 }
@@ -100,7 +99,7 @@ FrameTable Summarizer::PerFrame(const Summary& summary) {
   for (const SpanRow& row : summary.spans) table.groups.push_back({row.group, row.name});
   for (std::uint32_t series = 0; series < summary.counters.size(); ++series) {
     const CounterTotals& totals = summary.counters[series].totals;
-    if (!frame_statistics_.MeanPerFrame(series)) continue;
+    if (!frame_statistics_.HasReadings(series)) continue;
     table.series.push_back({series, {totals.name, totals.unit, totals.behaviour == Behaviour::kCumulative}});
   }
   return table;

@@ -56,6 +56,7 @@ struct WorstFrame {
   std::uint64_t index;
   Int128 begin_ns;
   std::int64_t duration_ns;
+  std::string origin;  // In a merge, the input whose frame it is.
   std::vector<Growth> spans{};
   std::vector<Pressure> gauges{};
 };
@@ -76,13 +77,10 @@ struct FrameFigures {
 
 struct CounterRow {
   CounterTotals totals;
-  std::optional<Number> capacity{};
+  std::optional<CounterTable::Use> use{};
   std::optional<double> rate_per_frame{};
 
-  [[nodiscard]] std::optional<double> PeakShare() const {
-    if (!capacity || capacity->Approximate() <= 0) return std::nullopt;
-    return totals.max.Approximate() / capacity->Approximate();
-  }
+  [[nodiscard]] std::optional<double> PeakShare() const { return use ? use->peak_share : std::nullopt; }
 };
 
 struct DerivedFigure {

@@ -138,6 +138,8 @@ Output::Output(std::string path, Mode mode, Compression compression) : path_(std
   if (!file_) Check(errno);
 }
 
+Output::Output(Descriptor open_file) : name_("the output"), file_(std::move(open_file)) {}
+
 Output::~Output() {
   if (!temporary_path_.empty()) unlink(temporary_path_.c_str());
 }

@@ -27,6 +27,7 @@ class Output {
   };
 
   explicit Output(std::string path, Mode mode = Mode::kWholeOrNothing, Compression compression = Compression::kNone);
+  explicit Output(Descriptor open_file);
   Output(const Output&) = delete;
   Output& operator=(const Output&) = delete;
   ~Output();

@@ -81,11 +81,22 @@ void Cutter::Keep(const Event& event, std::string_view text, Batch& out) {
     if (event.Has(kEssential)) state_->with_gpu_frames.Intern(Index(tick.process));
     saw_frame_ = true;
   }
-  if (InChosenFrames(kept, text) && Chosen(kept)) state_->window->Add(kept, text, out);
+  if (!InChosenFrames(kept, text)) {
+    if (event.kind == Kind::kCounter && LastsForever(event, trace_)) state_->capacities[Index(event.track)] = event;
+    return;
+  }
+  if (!Chosen(kept)) return;
+  state_->window->Add(kept, text, out);
+  if (event.kind != Kind::kCounter || state_->capacities.size() == 0) return;
+  state_->capacities.ForEach([&](std::uint64_t, Event capacity) {
+    capacity.time = event.time;
+    state_->window->Add(capacity, {}, out);
+  });
+  state_->capacities.Clear();
 }
 
 bool Cutter::InChosenFrames(const Event& event, std::string_view text) {
-  if (!cuts_.ByFrame() || LastsForever(event, trace_)) return true;
+  if (!cuts_.ByFrame()) return true;
   const std::uint64_t* after_current = state_->current_frames.Find(Index(state_->clock.OwnerOf(event.track)));
   if (after_current == nullptr) return false;
   const bool by_number =

@@ -44,6 +44,8 @@ class Cutter final : public Source {
     DenseMap<std::uint64_t, std::uint64_t> current_frames{};  // By process.
     DenseIndex<std::uint64_t> with_gpu_frames{};              // Processes whose passes say which frame they are in.
     std::optional<WindowCut> window{};
+    DenseMap<std::uint64_t, Event>
+        capacities{};  // From outside the chosen frames, waiting for a sample that they may bound.
   };
 
   void Cut(const Event& event, std::string_view text, Batch& out);
