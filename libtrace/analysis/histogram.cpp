@@ -5,7 +5,6 @@
 namespace ludus::trace {
 
 void Histogram::AddRarely(std::int64_t value) {
-  Settle();
   if (Exact()) {
     cells_.push_back(value);
     return;
@@ -43,7 +42,6 @@ std::int64_t Histogram::AtRank(std::uint64_t rank) const {
     if (!std::is_sorted(cells_.begin(), cells_.end())) std::sort(cells_.begin(), cells_.end());
     return cells_[rank];
   }
-  Settle();
   std::uint32_t place = 0;
   for (std::uint64_t passed = 0; (passed += static_cast<std::uint64_t>(cells_[place])) <= rank;) ++place;
   return MiddleOf(first_bucket_ + place);
@@ -51,7 +49,6 @@ std::int64_t Histogram::AtRank(std::uint64_t rank) const {
 
 double Histogram::MeanOfRanks(std::uint64_t first, std::uint64_t end) const {
   if (Exact() && !std::is_sorted(cells_.begin(), cells_.end())) std::sort(cells_.begin(), cells_.end());
-  Settle();
   Int128 total = 0;
   std::uint64_t passed = 0;
   for (std::uint32_t place = 0; place < cells_.size() && passed < end; ++place) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <utility>
 #include <vector>
 
 #include "libtrace/model/ids.hpp"
@@ -25,13 +24,16 @@ class Histogram {
     max_ = std::max(max_, value);
     const std::uint32_t place = BucketOf(value) - first_bucket_;
     if (++count_ > std::uint64_t{exact_limit_} + 1 && place < cells_.size()) [[likely]] {
-      // Among hundreds of histograms a cell is rarely in cache, so it is fetched now and counted next time.
-      Settle();
-      __builtin_prefetch(&cells_[place], 1);
-      uncounted_ = place;
+      ++cells_[place];
     } else {
       AddRarely(value);
     }
+  }
+
+  // Brings in the memory that adding this value will touch.
+  void Prefetch(std::int64_t value) const {
+    const std::uint32_t place = BucketOf(value) - first_bucket_;
+    if (place < cells_.size()) __builtin_prefetch(&cells_[place]);
   }
 
   [[nodiscard]] std::uint64_t count() const { return count_; }
@@ -49,7 +51,6 @@ class Histogram {
 
  private:
   static constexpr unsigned kSubBucketBits = 7;
-  static constexpr std::uint32_t kNoCell = UINT32_MAX;
 
   static std::uint32_t BucketOf(std::int64_t value) {
     const auto bits = static_cast<std::uint64_t>(value);
@@ -59,9 +60,6 @@ class Histogram {
   [[nodiscard]] std::int64_t MiddleOf(std::uint32_t bucket) const;
   [[nodiscard]] bool Exact() const { return count_ <= exact_limit_; }
 
-  void Settle() const {
-    if (uncounted_ != kNoCell) ++cells_[std::exchange(uncounted_, kNoCell)];
-  }
   void AddRarely(std::int64_t value);
   void CountInBucket(std::int64_t value);
 
@@ -71,7 +69,6 @@ class Histogram {
   std::int64_t max_ = 0;
   // While exact, the values, sorted when first asked for; then the counts from `first_bucket_` on.
   mutable std::vector<std::int64_t> cells_;
-  mutable std::uint32_t uncounted_ = kNoCell;
   std::uint32_t first_bucket_ = 0;
   std::uint32_t exact_limit_;
 };

@@ -74,7 +74,7 @@ class DenseIndex {
 template <class Key, class Value>
 class DenseMap {
  public:
-  Value& operator[](const Key& key) {
+  [[gnu::always_inline]] Value& operator[](const Key& key) {
     const auto [index, added] = index_.Intern(key);
     if (added) values_.emplace_back();
     return values_[index];

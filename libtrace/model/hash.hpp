@@ -44,7 +44,8 @@ inline std::uint64_t HashWords(std::uint64_t first, std::uint64_t second) {
   if (size != second.size()) return false;
   const char* a = first.data();
   const char* b = second.data();
-  if (size > 32) return std::memcmp(a, b, size) == 0;
+  if (size > 64) return std::memcmp(a, b, size) == 0;
+  if (size > 32) return std::memcmp(a, b, 32) == 0 && std::memcmp(a + size - 32, b + size - 32, 32) == 0;
   if (size >= 8) {
     const auto differs = [&](std::size_t at) { return Load<std::uint64_t>(a + at) ^ Load<std::uint64_t>(b + at); };
     const std::size_t inset = std::min<std::size_t>(size - 8, 8);

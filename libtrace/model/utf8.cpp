@@ -1,5 +1,7 @@
 #include "libtrace/model/utf8.hpp"
 
+#include <algorithm>
+
 namespace ludus::trace {
 
 Utf8Character DecodeUtf8(std::string_view text) {
@@ -32,6 +34,7 @@ void AppendUtf8(std::string& out, char32_t code) {
 }
 
 bool IsValidUtf8(std::string_view text) {
+  if (std::all_of(text.begin(), text.end(), [](char byte) { return (byte & 0x80) == 0; })) return true;
   while (!text.empty()) {
     const Utf8Character character = DecodeUtf8(text);
     if (!character.valid) return false;

@@ -95,7 +95,7 @@ class Nester {
     --open_count_;
   }
 
-  void Advance(Lane& lane, std::int64_t until) {
+  [[gnu::always_inline]] void Advance(Lane& lane, std::int64_t until) {
     while (!lane.stack.empty()) {
       Open& top = lane.stack.back();
       const std::int64_t reached = std::min(top.end, until);

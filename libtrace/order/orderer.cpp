@@ -123,6 +123,7 @@ void Orderer::Inspect(Batch& batch) {
   if (std::exchange(clock_run_, batch.run) != batch.run || !clock_) clock_.emplace(trace_);
   bool any_unmatched = false;
   for (Event& event : batch.events) {
+    if (event.kind == Kind::kSpan) continue;
     if (FrameClock::BeginsFrame(event)) {
       event.id = clock_->Advance(event).index + 1;
     } else if (event.kind == Kind::kEnd) {

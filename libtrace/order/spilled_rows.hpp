@@ -6,6 +6,7 @@
 #include <cstring>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "libtrace/io/bytes.hpp"
 #include "libtrace/io/spill_file.hpp"
@@ -50,36 +51,42 @@ class RowWriter {
  public:
   explicit RowWriter(SpillFile& file) : file_(file), begin_(file.size()) {}
 
-  void Add(const Event& event, std::string_view text) {
+  [[gnu::always_inline]] void Add(const Event& event, std::string_view text) {
     if (size_ + text.size() + rows::kSlack > block_.size()) [[unlikely]] {
       MakeRoom(text.size());
     }
-    char* const start = block_.data() + size_;
+    // Everything is read before any byte is written, since after that the compiler would have to read it again.
+    const auto position = static_cast<std::int64_t>(event.position);
+    const std::array<std::uint64_t, 3> numbers{ZigZagDelta(event.time, std::exchange(time_, event.time)),
+                                               static_cast<std::uint64_t>(event.value),
+                                               ZigZagDelta(position, std::exchange(position_, position))};
+    const std::array<std::uint32_t, 3> ids{Index(event.track), Index(event.name), Index(event.category)};
+    const bool has_rare = (event.id | Index(event.thread) | (event.flags & ~unsigned{kProvisional}) |
+                           Index(event.value_type) | static_cast<std::uint8_t>(event.phase)) != 0;
+    std::uint32_t control = Index(event.kind) | (event.Has(kProvisional) ? rows::kIsProvisional : 0);
+    char* const block = block_.data();
+    char* const start = block + size_;
     char* at = start + 3;
-    const auto put = [&at](std::uint64_t value) {
-      const unsigned code = std::min(static_cast<unsigned>(std::bit_width(value) + 7) / 8, 7U);
+    const auto put = [&](std::uint64_t value, unsigned field) {
+      const auto width = static_cast<unsigned>(std::bit_width(value | 1U) + 7) / 8;
+      const unsigned code = std::min(width, 7U);
       std::memcpy(at, &value, 8);
-      at += rows::kWidths[code];
-      return code;
+      at += code + (code + 1) / 8;
+      control |= code << field;
     };
-    const auto put_id = [&at](std::uint32_t id) {
+    const auto put_id = [&](std::uint32_t id, unsigned field) {  // The limits keep ids within three bytes.
       const unsigned width = 1U + (id > 0xFF ? 1U : 0U) + (id > 0xFFFF ? 1U : 0U);
       std::memcpy(at, &id, 4);
       at += width;
-      return width;
+      control |= width << field;
     };
-    const auto position = static_cast<std::int64_t>(event.position);
-    std::uint32_t control = Index(event.kind) | (event.Has(kProvisional) ? rows::kIsProvisional : 0);
-    control |= put(ZigZagDelta(event.time, time_)) << rows::kTime;
-    control |= put(static_cast<std::uint64_t>(event.value)) << rows::kValue;
-    control |= put(ZigZagDelta(position, position_)) << rows::kPosition;
-    control |= put_id(Index(event.track)) << rows::kTrack;  // The limits keep ids within three bytes.
-    control |= put_id(Index(event.name)) << rows::kName;
-    control |= put_id(Index(event.category)) << rows::kCategory;
-    time_ = event.time;
-    position_ = position;
-    if ((event.id | Index(event.thread) | (event.flags & ~unsigned{kProvisional}) | Index(event.value_type) |
-         static_cast<std::uint8_t>(event.phase)) != 0) {
+    put(numbers[0], rows::kTime);
+    put(numbers[1], rows::kValue);
+    put(numbers[2], rows::kPosition);
+    put_id(ids[0], rows::kTrack);
+    put_id(ids[1], rows::kName);
+    put_id(ids[2], rows::kCategory);
+    if (has_rare) {
       const rows::Rare rare{event.id, event.thread, static_cast<std::uint16_t>(event.flags), event.value_type,
                             event.phase};
       std::memcpy(at, &rare, sizeof rare);
@@ -94,7 +101,7 @@ class RowWriter {
       control |= rows::kHasText;
     }
     std::memcpy(start, &control, 3);
-    size_ = static_cast<std::size_t>(at - block_.data());
+    size_ = static_cast<std::size_t>(at - block);
   }
 
   RowRange Finish();
@@ -130,7 +137,7 @@ class RowReader {
   [[nodiscard]] std::int64_t time() const { return time_; }
 
   // Decodes the current row into a blank event, and returns its text.
-  std::string_view Read(Event& event) {
+  [[gnu::always_inline]] std::string_view Read(Event& event) {
     const char* at = block_.data() + at_;
     const auto control = Load<std::uint32_t>(at);
     at += 3 + rows::kWidths[control >> rows::kTime & 7U];
