@@ -74,14 +74,14 @@ const std::string& EventFormatter::QuotedName(StringId name) {
 }
 
 void EventFormatter::Head(std::string_view quoted_name, std::string_view quoted_category, char phase, std::int64_t time,
-                          const ThreadNumbers::Lane& lane, std::string& out) const {
+                          const ThreadNumbers::Lane& lane, std::string& out) {
   std::array<char, 15> phase_and_ts{",\"ph\":\"?\",\"ts\""};
   phase_and_ts[7] = phase;
   phase_and_ts.back() = ':';
   out.append(",\n{\"name\":").append(quoted_name).append(",\"cat\":").append(quoted_category);
   out.append(phase_and_ts.data(), phase_and_ts.size());
   AppendTime(out, static_cast<std::uint64_t>(shift_ ? std::max<Int128>(time + *shift_, 0) : 0));
-  out += lane.ids;
+  out += threads_.IdsOf(lane);
 }
 
 void EventFormatter::Format(const Event& event, std::string_view text, std::string& out) {
@@ -233,7 +233,7 @@ void EventFormatter::DescribeTrack(TrackId track, std::string& out) {
   if (info.role != Role::kNone) args.Field("role", ToString(info.role));
   if (args.text().empty()) return;
   for (const ThreadNumbers::Lane* each = &lane; each != nullptr;
-       each = key.kind == TrackKind::kThread ? each->overflow : nullptr) {
+       each = key.kind == TrackKind::kThread ? threads_.OverflowOf(*each) : nullptr) {
     Head(Quoted(kTrackEvent), "\"__metadata\"", 'M', 0, *each, out);
     AppendTail(out, {}, args.text(), {});
   }

@@ -58,7 +58,7 @@ class EventFormatter {
   void DescribeTrack(TrackId track, std::string& out);
 
   void Head(std::string_view quoted_name, std::string_view quoted_category, char phase, std::int64_t time,
-            const ThreadNumbers::Lane& lane, std::string& out) const;
+            const ThreadNumbers::Lane& lane, std::string& out);
   const std::string& QuotedName(StringId name);
 
   const Trace& trace_;
