@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <set>
 
 #include <fmt/core.h>
@@ -30,6 +31,17 @@ std::vector<std::string> Origins(const std::vector<std::string>& paths) {
   return origins;
 }
 
+// The origin of the input that `file` names, or nothing.
+std::optional<std::string> OriginOf(const std::string& file, const std::vector<std::string>& paths,
+                                    const std::vector<std::string>& origins) {
+  if (std::count(origins.begin(), origins.end(), file) > 0) return file;
+  for (std::size_t index = 0; index < paths.size(); ++index) {
+    if (std::error_code absent; paths[index] == file || std::filesystem::equivalent(paths[index], file, absent))
+      return origins[index];
+  }
+  return std::nullopt;
+}
+
 struct MergeFiles {
   Reading reading;
   Writing writing{"-"};
@@ -45,19 +57,21 @@ struct MergeFiles {
     offsets.emplace_back(text.substr(0, equals), time.starts_with('-') ? -size : size);
   }
 
-  [[nodiscard]] std::vector<std::int64_t> OffsetsOf(const std::vector<std::string>& paths,
-                                                    const std::vector<std::string>& origins) const {
-    std::vector<std::int64_t> by_input(paths.size());
+  // By origin. Whether an input has the run that is named shows only once it has been read.
+  [[nodiscard]] std::map<std::string, std::int64_t> OffsetsOf(const std::vector<std::string>& paths,
+                                                              const std::vector<std::string>& origins) const {
+    std::map<std::string, std::int64_t> by_origin;
     for (const auto& [file, time] : offsets) {
-      std::size_t index = std::find(origins.begin(), origins.end(), file) - origins.begin();
-      for (std::size_t other = 0; index == paths.size() && other < paths.size(); ++other) {
-        if (std::error_code absent; paths[other] == file || std::filesystem::equivalent(paths[other], file, absent))
-          index = other;
+      std::optional<std::string> origin = OriginOf(file, paths, origins);
+      if (const std::size_t run = file.rfind(" run "); !origin && run != std::string::npos) {
+        origin = OriginOf(file.substr(0, run), paths, origins);
+        if (origin) origin->append(file, run);
       }
-      if (index == paths.size()) throw UsageError(fmt::format("--offset: '{}' is not one of the inputs", file));
-      by_input[index] = time;
+      if (!origin) throw UsageError(fmt::format("--offset: '{}' is not one of the inputs", file));
+      if (!by_origin.try_emplace(*origin, time).second)
+        throw UsageError(fmt::format("--offset: '{}' is given twice; give it one offset", *origin));
     }
-    return by_input;
+    return by_origin;
   }
 
   void Check(const std::vector<std::string>& paths) const {
@@ -69,7 +83,7 @@ struct MergeFiles {
   [[nodiscard]] int Run(const std::vector<std::string>& paths) const {
     Check(paths);
     const std::vector<std::string> origins = Origins(paths);
-    const std::vector<std::int64_t> offsets_ns = OffsetsOf(paths, origins);
+    std::map<std::string, std::int64_t> offsets_ns = OffsetsOf(paths, origins);
     const auto output = writing.Open(trace::Output::Mode::kWholeOrNothing, paths);
     const Reading whole = reading.WithoutCuts();  // Cuts are made on the joint timeline.
     trace::Trace merged;
@@ -77,9 +91,15 @@ struct MergeFiles {
     for (std::size_t index = 0; index < paths.size(); ++index) {
       const auto file = whole.Open(paths[index], true);
       trace::OverlapCheck overlaps(file->trace());
-      trace::Pump(*file, file->trace(), {&overlaps, merge.Add(file->trace(), origins[index], offsets_ns[index]).get()});
+      const auto offset = offsets_ns.extract(origins[index]);
+      trace::Pump(*file, file->trace(),
+                  {&overlaps, merge.Add(file->trace(), origins[index], offset ? offset.mapped() : 0).get()});
       WarnOfNotices(file->name(), file->trace());
       WarnOfDefects(file->name(), file->trace());
+    }
+    for (const auto& [run, time] : offsets_ns) {
+      if (!merge.Move(run, time))
+        throw UsageError(fmt::format("--offset: '{}' is not the second or a later run of that input", run));
     }
     for (const std::string& remark : merge.Arrange()) Warn(remark);
 

@@ -133,6 +133,22 @@ TEST_CASE("inputs stay apart, under the names of their origins") {
   for (const char* key : {"pid", "tid", "f", "Source"}) CHECK(seen[key].size() == 3);
 }
 
+TEST_CASE("thousands of threads each keep a tid of their own in Chrome JSON") {
+  const Shell shell;
+  std::string events;
+  for (int thread = 0; thread < 1500; ++thread) {
+    // Half of them have the numbers that the writer hands out.
+    for (const int time : {0, 9}) {
+      events += fmt::format(R"({}{{"ph":"X","name":"a","pid":1,"tid":{},"ts":{},"dur":5}})", events.empty() ? '[' : ',',
+                            thread + (thread % 2 == 0 ? 1 : 10'000'000), time);
+    }
+  }
+  shell.Write("in", events + "]");
+  CHECK(shell.Output("ludus-prof merge in in --to chrome-json | jq -c '[.traceEvents[] | select(.ph == \"X\")] | "
+                     "group_by(.tid) | [length, (map(map(.pid) | [length, (unique | length)]) | unique)]'") ==
+        "[3000,[[2,1]]]\n");
+}
+
 TEST_CASE("inputs are aligned as asked, and a guess is said") {
   const Shell shell;
   shell.Write("a", Simple("a", 100, 9, R"("game":"x","build":1,"notes":{"n":1},)"));
@@ -145,6 +161,9 @@ TEST_CASE("inputs are aligned as asked, and a guess is said") {
   CHECK(Distance(shell, "a b --align marker:sync") == Silently(8));
   CHECK(Distance(shell, "a b --align start --offset ./b=-1.5ms --offset a=+2us") == Silently(-1502));
   CHECK(Distance(shell, "a b --align marker:sync --match a --match b") == Silently(8));
+  shell.Output("ludus-prof merge a b --as-runs -o runs");
+  CHECK(Distance(shell, "runs --align start --offset 'runs run 2=1ms'") == Silently(1000));
+  CHECK(Distance(shell, "runs --align start --offset './runs run 2=1ms' --offset runs=5s") == Silently(1000));
   shell.Output("ludus-prof merge a b --align clock --start 1ms -o late");
   CHECK(shell.Summary("late")["spans"].Column() == Strings{"b"});
 
@@ -190,6 +209,8 @@ TEST_CASE("a merge that cannot be made leaves no file") {
       {"a b --align marker:a", "b: no span, instant or frame is named 'a'"},
       {"a b --align end", "choose from clock"},
       {"a b --offset c=1s", "'c' is not one of the inputs"},
+      {"a b --offset 'b run 2=1s'", "'b run 2' is not the second or a later run"},
+      {"a b --offset b=1s --offset ./b=2s", "'b' is given twice"},
       {"a b --offset b", "FILE=TIME"},
       {"a b --offset b=9223372036854775807ns", "beyond 64-bit"},
       {"a b --as-runs --align start", "--as-runs"},

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "libtrace/model/error.hpp"
 #include "libtrace/model/importer.hpp"
 #include "libtrace/model/limits.hpp"
 #include "libtrace/order/merged_run.hpp"
@@ -95,6 +96,14 @@ Merge::Merge(Trace& merged, MergeOptions options, Resources resources)
 
 std::unique_ptr<Sink> Merge::Add(const Trace& input, std::string origin, std::int64_t offset_ns) {
   return std::make_unique<Intake>(*this, input, std::move(origin), offset_ns);
+}
+
+bool Merge::Move(const std::string& origin, std::int64_t offset_ns) {
+  const auto part = std::find_if(parts_.begin(), parts_.end(), [&](const auto& each) { return each.origin == origin; });
+  if (part == parts_.end()) return false;
+  if (__builtin_add_overflow(part->offset_ns, offset_ns, &part->offset_ns))
+    throw Error(fmt::format("{}: would lie beyond 64-bit nanoseconds; try a smaller --offset", origin));
+  return true;
 }
 
 std::vector<std::string> Merge::Arrange() {

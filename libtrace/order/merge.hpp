@@ -27,6 +27,8 @@ class Merge final : public Source {
 
   // A sink for the ordered events of the next input. No two may have the same `origin`.
   std::unique_ptr<Sink> Add(const Trace& input, std::string origin, std::int64_t offset_ns);
+  // Adds to the offset of one run that has been added. False if none has this origin.
+  bool Move(const std::string& origin, std::int64_t offset_ns);
   // Returns what the user should know about the alignment. Throws Error.
   std::vector<std::string> Arrange();
   bool Next(Batch& batch) override;
