@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <random>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -210,6 +211,89 @@ TEST_CASE("missing ticks are loss, and never lengthen a frame") {
   CHECK(shell.Summary("<(ludus-prof convert tied --to chrome-json)")["frames"].Text() == tied["frames"].Text());
 }
 
+// The numbers of the frames, each with "?" if it has no duration, and then how many ticks were lost.
+std::string TickReport(const Shell& shell, const std::string& file) {
+  std::string report;
+  I64 lost = 0;
+  const Json events = Events(shell, file);
+  for (const Json& event : events.Items()) {
+    if (event["cat"].String() == "ludus.frame")
+      report += event["ludus_frame"].Text() + (event["dur"].Int() == 0 ? "? " : " ");
+  }
+  const Json summary = shell.Summary(file);
+  for (const Json& defect : summary["defects"].Items()) lost += defect["count"].Int();
+  CHECK(summary["frames"]["max_ns"].Int() == 2 * kMs);
+  return report + "lost " + std::to_string(lost);
+}
+
+TEST_CASE("whichever records of ticks are lost, no number or duration is false") {
+  const Shell shell;
+  // Records 3n, 3n + 1 and 3n + 2 are the start, end and snapshot of tick n.
+  const std::vector<std::pair<std::set<U32>, std::string>> cases{{{4}, "0 2 3 4 lost 1"},
+                                                                 {{3}, "0 1? 2 3 4 lost 0"},
+                                                                 {{5}, "0 1 2 3 4 lost 0"},
+                                                                 {{3, 4}, "0 2 3 4 lost 1"},
+                                                                 {{4, 5}, "0 2 3 4 lost 1"},
+                                                                 {{4, 6}, "0 2? 3 4 lost 1"},
+                                                                 {{4, 5, 6}, "0 2? 3 4 lost 1"},
+                                                                 {{1, 2, 3}, "1? 2 3 4 lost 1"},
+                                                                 {{0, 1, 2}, "1? 2 3 4 lost 1"},
+                                                                 {{12, 13, 14}, "0 1 2 3 lost 1"},
+                                                                 {{2, 4, 5, 8, 11, 14}, "0 2 3 4 lost 1"}};
+  for (const auto& [missing, expected] : cases) {
+    CAPTURE(expected, *missing.begin(), missing.size());
+    Capture capture;
+    for (U32 index = 0; index < 15; ++index) {
+      const Records tick = Tick(index / 3, 10 * kMs * (index / 3), 2 * kMs, {Gauge(0x0102, 0, 1)});
+      if (!missing.contains(index)) capture.blocks.push_back({tick[index % 3]});
+    }
+    constexpr std::size_t kTicksCompletedAt = 191;
+    shell.Write("in", capture.File().replace(kTicksCompletedAt, 4, Bytes(5)));
+    CHECK(TickReport(shell, "in") == expected);
+    shell.Output("ludus-prof convert in | ludus-prof convert - --to typhon >back");
+    const std::string numbers = expected.substr(0, expected.find("lost"));
+    CHECK(TickReport(shell, "back").starts_with(numbers + "lost"));
+  }
+}
+
+TEST_CASE("ticks keep their numbers without gauges") {
+  const Shell shell;
+  Capture capture;
+  for (U32 tick = 100; tick < 104; ++tick) capture.blocks.push_back(Tick(tick, 10 * kMs * tick, 2 * kMs, {}));
+  capture.blocks[0].pop_back();
+  shell.Write("in", capture.File());
+  shell.Output("ludus-prof convert in | ludus-prof convert - --to typhon >back");
+  for (const char* file : {"in", "back"}) CHECK(TickReport(shell, file) == "100 101 102 103 lost 0");
+}
+
+TEST_CASE("a cut keeps its capacities, and invents no loss") {
+  const Shell shell;
+  shell.Write("in", Game(10).File());
+  for (const std::string cut : {"--frames 5:8", "--start 45ms --end 75ms", "--start 41ms --end 75ms"}) {
+    for (const std::string via : {"sgpt", "chrome-json"}) {
+      CAPTURE(cut, via);
+      shell.Output(fmt::format("ludus-prof convert in {} --to {} | ludus-prof convert - --to typhon >cut", cut, via));
+      CHECK(TickReport(shell, "cut") == "5 6 7 lost 0");
+      CHECK(shell.Summary("cut")["counters"].Named("PageCacheDirtyUsedPages")["capacity"].Int() == 400);
+    }
+  }
+}
+
+TEST_CASE("a written file keeps its place on the wall clock") {
+  const Shell shell;
+  Capture game = Game(3);
+  game.blocks.push_back({Span(40, 1, -2000 * kMs, 1)});
+  const auto start_of = [&](const std::string& command) {
+    shell.Write("in", game.File());
+    shell.Output("ludus-prof " + command + " in --to typhon >out");
+    return shell.Read("out").substr(31, 8);
+  };
+  CHECK(start_of("convert") == Bytes(I64{0}));
+  game.started_unix_s = 1'790'000'000;
+  for (const char* command : {"convert", "merge"})
+    CHECK(start_of(command) == Bytes(I64{1'790'000'002} * 10'000'000 + 621'355'968'000'000'000));
+}
+
 TEST_CASE("ticks and gauges come back exactly through sgpt and Chrome JSON") {
   const Shell shell;
   std::mt19937_64 random(2);
@@ -253,16 +337,18 @@ TEST_CASE("frame marks become ticks, and what is left out is said") {
   const Json summary = shell.Summary("out.typhon-trace");
   CHECK(Frames(summary) == 2);
   CHECK(summary["frames"]["max_ns"].Int() == 7000);
+  CHECK(summary["defects"].Size() == 0);
   CHECK(summary["counters"].Column() == Strings{"TxChainPoolSize"});
 }
 
 TEST_CASE("a live stream is recorded to any format") {
   const Shell shell;
   shell.Write("file", Game(50).File());
-  for (const std::string name : {"live.sgpt", "live.json", "live.typhon-trace"}) {
+  for (const std::string name : {"live.sgpt", "live.json", "live.typhon-trace", "piped"}) {
     CAPTURE(name);
     const Engine engine(Game(50).Stream() + StreamFrame(9, "new") + StreamFrame(3, ""), Engine::Then::kFallSilent);
-    CHECK(Contains(shell.Run(RecordFrom(engine) + " -o " + name).err, "50 ticks"));
+    CHECK(Contains(shell.Run(RecordFrom(engine) + (name == "piped" ? " -o - --to typhon | cat >" : " -o ") + name).err,
+                   "50 ticks"));
     for (const char* table : {"spans", "frames", "counters", "defects"})
       CHECK(shell.Summary(name)[table].Text() == shell.Summary("file")[table].Text());
     CHECK(Events(shell, name).Named("Physics")["args"]["method"].String() == "Step");
@@ -274,14 +360,17 @@ TEST_CASE("a recording keeps what came, however it ends") {
   Capture late = Game(6);
   late.blocks.erase(late.blocks.begin());
   const std::string stream = late.Stream() + StreamFrame(2, Block(Tick(6, 60 * kMs, 1, {}))).substr(0, 30);
-  {
+  for (const std::string output : {"", " -o - --to typhon | cat >lost", " --to typhon -o lost"}) {
+    CAPTURE(output);
     const Engine engine(stream);
-    const Outcome outcome = shell.Run(RecordFrom(engine));
+    const Outcome outcome = shell.Run(RecordFrom(engine) + output);
     CHECK(outcome.status == 0);
     CHECK(Contains(outcome.err, "the connection was lost"));
-    const Json summary = shell.Summary("capture.sgpt");
+    const Json summary = shell.Summary(output.empty() ? "capture.sgpt" : "lost");
     CHECK(Frames(summary) == 5);
-    CHECK(summary["unavailable"].Column() == Strings{"PageCacheTotalPages", "the end of the capture"});
+    Strings unavailable = summary["unavailable"].Column();
+    std::sort(unavailable.begin(), unavailable.end());
+    CHECK(unavailable == Strings{"PageCacheTotalPages", "the end of the capture"});
   }
   for (const std::string signal : {"INT", "TERM", "KILL"}) {
     CAPTURE(signal);

@@ -130,7 +130,7 @@ std::string Header::Encode() const {
   AppendFixed(out, tick_rate);
   AppendFixed(out, workers);
   out.append(10, '\0');
-  AppendFixed(out, started_unix_ns.value_or(0) / kNsPerStep + kStepsBeforeUnix);
+  AppendFixed(out, started_unix_ns ? *started_unix_ns / kNsPerStep + kStepsBeforeUnix : 0);
   out.append(8 + 8 * kSectionOrder.size(), '\0');
   if (version > kOldestVersion) {
     out.append(16 + 64 + 16, '\0');

@@ -26,6 +26,8 @@ inline constexpr std::string_view kSamplesTag = "CPUS";
 inline constexpr std::string_view kQueriesTag = "QSST";
 inline constexpr std::string_view kReservedTag = "QDFT";
 inline constexpr std::string_view kSpanNamesTag = "SPAN";
+// Ours: it ends a recording whose connection was lost. It comes after the engine's sections, where no viewer looks.
+inline constexpr std::string_view kLostTag = "LOST";
 
 // A string behind a length of this type, as valid UTF-8: the engine may cut one inside a character.
 std::string ReadText(ByteReader& reader, std::size_t size);

@@ -25,6 +25,11 @@ bool InRange(Int128 time) { return time >= -kFarthestNs && time <= kFarthestNs; 
 
 }  // namespace
 
+void NoteLostConnection(Trace& trace, std::uint64_t offset) {
+  trace.defects.Add(Defect::kTruncated, offset, "the connection was lost");
+  trace.runs.back().unavailable.push_back({"the end of the capture", "the connection to the engine was lost"});
+}
+
 Decoder::Decoder(Trace& trace, Header header, bool keep_text)
     : trace_(trace),
       header_(std::move(header)),
@@ -201,9 +206,9 @@ TrackId Decoder::SeriesOf(std::uint16_t id, std::uint8_t value_kind) {
   return series;
 }
 
-void Decoder::Finish(Batch& out) {
+void Decoder::Finish(Batch& out, bool truncated) {
   const std::size_t first = out.events.size();
-  ticks_.Finish(out);
+  ticks_.Finish(truncated ? 0 : header_.ticks, out);
   Place(out, first);
   for (std::size_t kind = 0; kind < unknown_kinds_.size(); ++kind) {
     if (unknown_kinds_[kind] > 0)

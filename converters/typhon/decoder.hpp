@@ -15,6 +15,8 @@
 
 namespace ludus::trace::typhon {
 
+void NoteLostConnection(Trace& trace, std::uint64_t offset);
+
 // Turns the blocks of one capture into the events of a new run. `offset` is where the bytes stood in their input.
 class Decoder {
  public:
@@ -24,8 +26,8 @@ class Decoder {
 
   // Takes what Block::Unpack gave.
   void AddRecords(std::string_view records, std::uint64_t offset, Batch& out);
-  // After the last block.
-  void Finish(Batch& out);
+  // After the last block. What a cut took from the end of a file is not reported again as lost ticks.
+  void Finish(Batch& out, bool truncated = false);
   void AddSamples(std::string_view samples, std::span<const StackId> stacks, std::uint64_t offset, Batch& out);
 
   [[nodiscard]] const Header& header() const { return header_; }

@@ -50,8 +50,10 @@ class FileReader final : public Source {
         trace_(trace),
         decoder_(trace, ReadHeader(input), keep_text),
         sections_(decoder_.header().sections) {
-    wait_for_sites_ = keep_text && std::any_of(sections_.begin(), sections_.end(),
-                                               [](const auto& section) { return section.second == kSitesTag; });
+    // A header that could not be rewritten, as in a pipe, does not list the sections that follow.
+    wait_for_sites_ =
+        keep_text && (HeaderIsOpen() || std::any_of(sections_.begin(), sections_.end(),
+                                                    [](const auto& section) { return section.second == kSitesTag; }));
   }
 
   bool Next(Batch& batch) override {
@@ -73,6 +75,10 @@ class FileReader final : public Source {
 
  private:
   enum class Stage { kBlocks, kSections, kWaitingBlocks, kSamples, kDone };
+
+  [[nodiscard]] bool HeaderIsOpen() const {
+    return decoder_.header().duration == 0 && decoder_.header().sections.empty();
+  }
 
   void ReadBlock(Batch& batch) {
     const std::uint64_t offset = input_.offset();
@@ -141,7 +147,9 @@ class FileReader final : public Source {
     const std::uint64_t offset = listed ? section.key() : input_.offset();
     const std::string tag(SkipTo(offset) ? input_.Peek(kTagBytes) : "");
     const bool known = tag == kFilesTag || tag == kSitesTag || tag == kSamplesTag;
+    if (tag == kLostTag) NoteLostConnection(trace_, offset);
     if (!listed && !known) return EndSections();
+    saw_section_ = true;
     const std::uint64_t end = sections_.empty() ? UINT64_MAX : sections_.begin()->first;
     const bool in_place = !listed || tag == section.mapped();
     if (in_place) input_.Skip(kTagBytes);
@@ -187,8 +195,7 @@ class FileReader final : public Source {
   void EndSections() {
     SkipTo(UINT64_MAX);
     input_.ReportDamage(trace_.defects, truncated_);
-    const Header& header = decoder_.header();
-    if (header.version > kOldestVersion && header.duration == 0 && header.sections.empty() && !truncated_)
+    if (decoder_.header().version > kOldestVersion && HeaderIsOpen() && !saw_section_ && !truncated_)
       ++trace_.notices["the engine did not close this capture, so its last moments may be missing"];
     stage_ = Stage::kWaitingBlocks;
   }
@@ -205,7 +212,7 @@ class FileReader final : public Source {
   }
 
   void EndBlocks(Batch& batch) {
-    decoder_.Finish(batch);
+    decoder_.Finish(batch, truncated_);
     // The header does not say at which timestamp the capture started. The earliest is the best guess.
     Run& run = trace_.runs[decoder_.run()];
     if (const std::optional<std::int64_t> earliest = decoder_.EarliestTime(); earliest && run.started_unix_ns)
@@ -234,6 +241,7 @@ class FileReader final : public Source {
   bool wait_for_sites_ = false;
   std::optional<Damage> searching_;
   bool truncated_ = false;
+  bool saw_section_ = false;
   std::string records_;
   std::string scratch_;
   SpillFile waiting_;

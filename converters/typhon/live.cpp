@@ -109,18 +109,16 @@ void LiveSource::Apply(std::string_view frame, Batch& batch) {
 
 void LiveSource::Finish(Batch& batch) {
   stream_.Finish(batch);
-  Run& run = trace_.runs.back();
-  run.wall_ns = ElapsedNs();
-  if (ending_ == Ending::kLost) {
-    trace_.defects.Add(Defect::kTruncated, stream_.offset(), "the connection was lost");
-    run.unavailable.push_back({"the end of the capture", "the connection to the engine was lost"});
-  }
-  if (copy_ == nullptr || files_.empty() || sites_.empty()) return;
+  trace_.runs.back().wall_ns = ElapsedNs();
+  const bool lost = ending_ == Ending::kLost;
+  if (lost) NoteLostConnection(trace_, stream_.offset());
+  if (copy_ == nullptr) return;
   std::string offsets;
   for (const auto& [tag, content] : {std::pair(kFilesTag, &files_), std::pair(kSitesTag, &sites_)}) {
     AppendFixed(offsets, copy_->size());
-    copy_->Write(std::string(tag) + *content);
+    copy_->Write(std::string(tag) + (content->empty() ? std::string(sizeof(std::uint32_t), '\0') : *content));
   }
+  if (lost) copy_->Write(kLostTag);
   copy_->Patch(Header::kSectionOffsetsAt, offsets);
 }
 

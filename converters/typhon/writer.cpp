@@ -33,9 +33,8 @@ class Writer final : public Sink {
         ++spans_;
       } else if (event.kind == Kind::kInstant && trace_.strings[event.name] == InfoOfKind(kTickStart).name &&
                  IsEngine(event) && (!open_ || open_->end <= event.time)) {
-        CloseSnapshot();
-        if (open_) EndTick(open_->end.value_or(event.time));
-        AddRecord(kTickStart, event.time, {});
+        EndTick(event.time);
+        AddStart(event.time);
       } else if (event.kind != Kind::kLoss || trace_.strings[event.name] != "ticks") {  // The gap is still there.
         ++others_;
       }
@@ -43,8 +42,10 @@ class Writer final : public Sink {
   }
 
   void Finish() override {
-    CloseSnapshot();
     if (open_ && open_->end) EndTick(*open_->end);
+    BeginTick();
+    WriteSnapshot();
+    NumberEndedTick();
     CloseBlock();
     Header header = Describe();
     header.duration =
@@ -66,9 +67,11 @@ class Writer final : public Sink {
     bool looked_up = false;
     std::optional<std::uint16_t> id;
     ValueKind kind = ValueKind::kU64;
+    bool is_capacity = false;
   };
   struct OpenTick {
-    std::optional<std::int64_t> end;  // A frame that a mark began ends at the next mark.
+    std::optional<std::int64_t> start;  // Until it is written: the last tick's snapshot may have the same time.
+    std::optional<std::int64_t> end;    // A frame that a mark began ends at the next mark.
     std::uint32_t number;
     std::string payload;
   };
@@ -86,7 +89,11 @@ class Writer final : public Sink {
     const Number measured = Number::Real(seconds > 0 ? ticks_ / seconds : 0);
     header.tick_rate =
         static_cast<float>(std::clamp(source["tick_rate"].AsNumber().value_or(measured).Approximate(), 0.0, 1e9));
-    header.started_unix_ns = run.started_unix_ns;
+    // Readers take the earliest record to be at the start time.
+    if (run.clock_to_unix_ns) {
+      const Int128 started = run.Absolute(first_.value_or(0)) + *run.clock_to_unix_ns;
+      if (started > 0 && started <= INT64_MAX) header.started_unix_ns = static_cast<std::int64_t>(started);
+    }
     return header;
   }
 
@@ -97,7 +104,10 @@ class Writer final : public Sink {
     for (const ValueKind kind : {ValueKind::kU32, ValueKind::kPercent}) {
       if (trace_.strings[trace_.Info(track).unit] == UnitOfKind(kind)) series.kind = kind;
     }
-    if (const Gauge* gauge = FindGauge(series.id.value_or(0))) series.kind = gauge->kind;
+    if (const Gauge* gauge = FindGauge(series.id.value_or(0))) {
+      series.kind = gauge->kind;
+      series.is_capacity = gauge->behaviour == Behaviour::kCapacity;
+    }
     return series;
   }
 
@@ -118,22 +128,54 @@ class Writer final : public Sink {
   void AddFrame(const Event& frame, std::string_view args) {
     if (!IsEngine(frame)) return Lose("the frames of a second process");
     if (open_ && open_->end > frame.time) return Lose("frames that overlap another");
+    if (open_) EndTick(frame.time);
+    const std::uint32_t number = frame.id != 0 ? static_cast<std::uint32_t>(frame.id - 1) : ticks_;
+    if (ticks_ == 0) tick_number_ = std::max(number, 1U) - 1;
     CloseSnapshot();
-    if (open_) EndTick(open_->end.value_or(frame.time));
     if (!std::exchange(named_thread_, true)) AddThreadInfo(frame);
-    if (!frame.Has(kNoDuration | kClipped)) AddRecord(kTickStart, frame.time, {});
-    open_ = {frame.kind == Kind::kFrame ? std::optional(frame.End()) : std::nullopt,
-             static_cast<std::uint32_t>(frame.id - 1),
+    open_ = {frame.Has(kNoDuration | kClipped) ? std::nullopt : std::optional(frame.time),
+             frame.kind == Kind::kFrame ? std::optional(frame.End()) : std::nullopt,
+             number,
              {static_cast<char>(FindMember(args, "overload").Integer().value_or(0)),
               static_cast<char>(FindMember(args, "period_multiplier").Integer().value_or(1))}};
   }
 
-  void EndTick(std::int64_t time) {
+  void AddStart(std::int64_t time) {
+    CloseSnapshot();
+    NumberEndedTick();
+    AddRecord(kTickStart, time, {});
+  }
+
+  void BeginTick() {
+    if (!open_ || !open_->start) return;
+    const std::uint32_t number = open_->number;
+    const std::int64_t start = *open_->start;
+    open_->start.reset();
+    CloseSnapshot();
+    NumberEndedTick();
+    // After a gap, a reader believes a start only if a snapshot shows that the gap lies before it.
+    if (written_number_ && number > *written_number_ + 1) AddSnapshot(std::max(last_, start - 1), number - 1, 0, {});
+    AddStart(start);
+    tick_number_ = number;
+  }
+
+  // A frame that a mark began ends at `next`.
+  void EndTick(std::int64_t next) {
+    BeginTick();
+    CloseSnapshot();
     if (!open_) return;
-    AddRecord(kTickEnd, time, open_->payload);
-    snapshot_number_ = open_->number;
-    ++ticks_;
+    const OpenTick tick = std::move(*open_);
     open_.reset();
+    NumberEndedTick();
+    AddRecord(kTickEnd, tick.end.value_or(next), tick.payload);
+    tick_number_ = tick.number;
+    ended_without_number_ = true;
+    ++ticks_;
+  }
+
+  // Only a snapshot holds a tick's number, so a tick with no gauges gets an empty one.
+  void NumberEndedTick() {
+    if (ended_without_number_) AddSnapshot(last_, tick_number_.value_or(0), 0, {});
   }
 
   void AddThreadInfo(const Event& frame) {
@@ -155,8 +197,11 @@ class Writer final : public Sink {
     }
     if (!IsEngine(sample)) return Lose("the gauges of a second process");
     if (value.IsReal()) return Lose("gauge values that are not whole numbers");
-    if (sample.time != snapshot_time_ || sample.id != snapshot_id_ || fields_.size() > kMostFieldBytes) CloseSnapshot();
-    if (open_ && open_->end && *open_->end <= sample.time) EndTick(*open_->end);
+    if (sample.time != snapshot_time_ || sample.id != snapshot_id_ || fields_.size() > kMostFieldBytes)
+      series.is_capacity ? WriteSnapshot() : CloseSnapshot();
+    if (open_ && open_->end && *open_->end <= sample.time) EndTick(sample.time);
+    if (open_ && open_->start < sample.time) BeginTick();
+    only_capacities_ = series.is_capacity && (only_capacities_ || field_count_ == 0);
     snapshot_time_ = sample.time;
     snapshot_id_ = sample.id;
     const ValueKind kind = value.Integer() < 0       ? ValueKind::kI64
@@ -172,15 +217,36 @@ class Writer final : public Sink {
     ++field_count_;
   }
 
-  // A snapshot with no number of its own takes that of the tick that ended before it, or else the next.
+  // Capacities that a cut has parted from their snapshot have the number of a tick long past. They join the next one.
+  [[nodiscard]] bool CapacitiesAreAdrift() const {
+    return only_capacities_ &&
+           (ticks_ == 0 || snapshot_time_ < last_ || (snapshot_id_ != 0 && snapshot_id_ - 1 != tick_number_));
+  }
+
   void CloseSnapshot() {
+    if (!CapacitiesAreAdrift()) WriteSnapshot();
+  }
+
+  // A snapshot with no number of its own takes that of the latest tick. Without ticks, they are counted.
+  void WriteSnapshot() {
     if (field_count_ == 0) return;
-    if (snapshot_id_ != 0) snapshot_number_ = static_cast<std::uint32_t>(snapshot_id_ - 1);
+    const std::uint32_t number = snapshot_id_ != 0 && !CapacitiesAreAdrift()
+                                     ? static_cast<std::uint32_t>(snapshot_id_ - 1)
+                                     : tick_number_.value_or(written_number_ ? *written_number_ + 1 : 0);
+    AddSnapshot(first_ ? std::max(snapshot_time_, last_) : snapshot_time_, number, std::exchange(field_count_, 0),
+                fields_);
+    fields_.clear();
+    only_capacities_ = false;
+  }
+
+  void AddSnapshot(std::int64_t time, std::uint32_t number, std::uint16_t count, std::string_view fields) {
     std::string payload;
-    AppendFixed(payload, snapshot_number_++);
-    AppendFixed(payload, std::exchange(field_count_, 0));
+    AppendFixed(payload, number);
+    AppendFixed(payload, count);
     AppendFixed(payload, std::uint32_t{0});
-    AddRecord(kSnapshot, snapshot_time_, payload + std::exchange(fields_, {}));
+    AddRecord(kSnapshot, time, payload.append(fields));
+    written_number_ = number;
+    ended_without_number_ = false;
   }
 
   void AddRecord(RecordKind kind, std::int64_t time, std::string_view payload) {
@@ -209,7 +275,10 @@ class Writer final : public Sink {
   bool named_thread_ = false;
   std::optional<OpenTick> open_;
   std::uint32_t ticks_ = 0;
-  std::uint32_t snapshot_number_ = 0;
+  std::optional<std::uint32_t> tick_number_;
+  bool ended_without_number_ = false;
+  std::optional<std::uint32_t> written_number_;
+  bool only_capacities_ = false;
   std::int64_t snapshot_time_ = 0;
   std::uint64_t snapshot_id_ = 0;
   std::string fields_;

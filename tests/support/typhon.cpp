@@ -116,7 +116,8 @@ std::string Capture::File() const {
 }
 
 std::string Capture::Stream() const {
-  std::string stream = StreamFrame(1, Head());
+  constexpr std::size_t kDurationAt = 183;  // It is set only when a file is closed.
+  std::string stream = StreamFrame(1, version == 11 ? Head() : Head().replace(kDurationAt, 8, Zeros(8)));
   if (!files.empty()) stream += StreamFrame(4, files) + StreamFrame(5, sites);
   for (const Records& records : blocks) stream += StreamFrame(2, Block(records));
   return stream;
