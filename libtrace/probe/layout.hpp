@@ -1,0 +1,218 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "ludus/profiling/profile_buffer.hpp"
+
+// The memory that a probe shares with its recorder: one size-sealed memfd, holding offsets and lock-free atomics only.
+//
+// Events go into chunks, each written by one thread:
+//
+//   kFree ──► kClaimed ──► kWriting ──► kFull ──► kFree
+//        thread, by CAS   thread       thread    recorder
+//
+// A thread writes a whole record and then release-stores `committed`, so whatever the recorder finds committed is
+// whole, even after SIGKILL. The recorder acquire-loads the state and then `committed`, copies, checks all that it
+// copied, and frees the chunk only if it saw kFull. A name is published before its first use, and so outlives the
+// process too.
+
+namespace ludus::probe {
+
+using Word = std::uint64_t;
+
+inline constexpr const char* kRegionName = "ludus-probe";
+inline constexpr Word kMagic = 0x424F5250'5355444CULL;
+inline constexpr std::uint32_t kVersion = 1;
+
+inline constexpr std::size_t kChunkBytes = 96U << 10U;
+inline constexpr std::size_t kChunkWords = kChunkBytes / sizeof(Word);
+inline constexpr std::uint32_t kDefaultChunks = (64U << 20U) / kChunkBytes;
+inline constexpr std::uint32_t kMostChunks = (std::uint64_t{4} << 30U) / kChunkBytes;
+inline constexpr std::uint32_t kMostThreads = 1024;
+inline constexpr std::uint32_t kMostDepth = 2048;
+inline constexpr std::uint32_t kMostDefinitions = 32768;
+inline constexpr std::uint32_t kMostTallies = 512;
+inline constexpr std::uint32_t kTextBytes = 4U << 20U;
+inline constexpr std::uint32_t kLongestName = 1024;
+
+// Stands for any name that the registry had no room for. Zero is no id at all.
+inline constexpr std::uint32_t kUnnamed = 1;
+
+// What a recording asks of the probe.
+struct Settings {
+  std::uint32_t chunks = kDefaultChunks;
+  std::uint32_t use_tsc = 0;
+  std::uint32_t span_cpu = 0;
+  std::uint32_t gpu_level = 0;
+  std::uint64_t frame_limit = 0;  // Zero: none.
+};
+
+// Who holds the probe. The hold itself is a lock on the memfd, which the kernel takes from a holder that dies.
+struct Holder {
+  std::array<char, 128> label;
+  std::array<char, 64> owner;
+  std::int64_t started_unix_ns;
+  std::int64_t started_ns;
+};
+
+struct Header {
+  std::atomic<Word> magic;
+  std::uint32_t version;
+  std::atomic<std::uint32_t> capture;  // Odd while recording. It rises by one at each start and stop.
+  Settings settings;
+  // A recorder that launched this process and has yet to take the lock.
+  std::atomic<std::int32_t> expected_holder;
+  Holder holder;
+
+  alignas(64) std::atomic<Word> claims;  // Numbers the chunks in the order of their claiming.
+  std::atomic<Word> frees;
+  std::atomic<std::uint32_t> threads_used;  // No bucket beyond these has been touched.
+  std::atomic<Word> frame_marks;            // These and the rest count within one capture.
+  std::atomic<Word> gpu_frames;
+  std::atomic<Word> invalid_gpu_passes;
+  std::atomic<Word> dropped;  // By threads with no bucket.
+};
+
+struct Text {
+  std::uint32_t offset;
+  std::uint32_t size;
+};
+
+//   kind            detail               number     value
+//   site            category             line
+//   gauge           what bounds it       stable id  a capacity
+//   tally                                its place, from 1
+//   excluded path   the reason
+enum class DefinitionKind : std::uint8_t { kSite, kText, kGauge, kTally, kDomain, kExcludedPath };
+
+struct Definition {
+  std::uint32_t id;
+  DefinitionKind kind;
+  std::uint8_t value_kind;
+  std::uint8_t behaviour;
+  std::uint8_t has_value;
+  Text name;
+  Text detail;
+  Text file;
+  std::uint32_t number;
+  Word value;
+};
+
+enum class ChunkState : std::uint32_t { kFree, kClaimed, kWriting, kFull };
+
+struct alignas(64) Chunk {
+  std::atomic<ChunkState> state;
+  std::uint32_t capture;
+  Word sequence;
+  std::uint32_t bucket;
+  std::uint32_t tenancy;  // Tells apart the threads that have had this bucket.
+  std::int32_t tid;
+  std::atomic<std::uint32_t> thread_name;
+  // These count words. When the pool is exhausted, a thread whose chunk has been read to its end starts it over; the
+  // counts run on, and `origin` is the one that stands for the chunk's first word.
+  std::atomic<Word> committed;
+  std::atomic<Word> consumed;
+  std::atomic<Word> origin;
+};
+
+// A record is a Head, a timestamp and these words:
+enum class RecordType : std::uint16_t {
+  kBegin = 1,  // Nothing; or the caller's id and the thread's CPU time.
+  kEnd,        // Nothing; or the thread's CPU time.
+  kInstant,    // These four have one value.
+  kCounter,
+  kFlowStart,
+  kFlowEnd,
+  kFrame,     // The frame's number, and each tally's total.
+  kGauges,    // GaugeValues.
+  kMemory,    // For each domain, its id and its MemoryFigures.
+  kGpuFrame,  // See gpu_record.hpp.
+};
+
+struct Head {
+  RecordType type;
+  std::uint16_t words;  // Of the whole record.
+  std::uint32_t id;
+};
+inline constexpr std::size_t kHeadWords = 2;
+inline constexpr std::size_t kDomainWords = 11;
+
+// The chunks of a capture. A program that captures itself has a pool apart from its region.
+struct Pool {
+  Chunk* chunks = nullptr;
+  Word* words = nullptr;
+  std::uint32_t size = 0;
+
+  [[nodiscard]] Word* WordsOf(const Chunk& chunk) const { return words + (&chunk - chunks) * kChunkWords; }
+};
+
+struct PoolLayout {
+  constexpr PoolLayout(profiling::ProfileBufferAllocator& allocator, std::size_t count)
+      : chunks(allocator, count), words(allocator, kChunkWords, count, kPage) {}
+
+  [[nodiscard]] Pool In(profiling::ProfileBuffer buffer) const {
+    return {chunks.Bucket(buffer).begin(), words.Bucket(buffer).begin(), static_cast<std::uint32_t>(chunks.count())};
+  }
+
+  static constexpr std::size_t kPage = 64U << 10U;  // The largest that Linux uses.
+  profiling::ProfileArray<Chunk> chunks;
+  profiling::ProfileArray<Word> words;
+};
+
+// All that comes before the pool, whose size varies.
+struct TableLayout {
+  profiling::ProfileBufferAllocator allocator;
+  profiling::ProfileArray<Header> header{allocator, 1};
+  profiling::ProfileTrace<Definition> definitions{allocator, kMostDefinitions};
+  profiling::ProfileArray<char> text{allocator, kTextBytes};
+  profiling::ProfileArray<std::atomic<Word>> dropped{allocator, 1, kMostThreads};
+  profiling::ProfileArray<std::atomic<Word>> tallies{allocator, kMostTallies, kMostThreads};
+};
+inline constexpr TableLayout kTables;
+
+class Region {
+ public:
+  static constexpr std::size_t SizeFor(std::uint32_t chunks) {
+    profiling::ProfileBufferAllocator allocator = kTables.allocator;
+    const PoolLayout pool(allocator, chunks);
+    return allocator.size();
+  }
+
+  Region() = default;
+  Region(void* memory, std::uint32_t chunks) {
+    profiling::ProfileBufferAllocator allocator = kTables.allocator;
+    const PoolLayout layout(allocator, chunks);
+    buffer = {allocator, memory, allocator.size()};
+    pool = layout.In(buffer);
+  }
+
+  [[nodiscard]] Header& header() const { return kTables.header.Bucket(buffer)[0]; }
+  [[nodiscard]] char* text() const { return kTables.text.Bucket(buffer).begin(); }
+  [[nodiscard]] std::atomic<Word>& Dropped(std::uint32_t bucket) const {
+    return kTables.dropped.Bucket(buffer, bucket)[0];
+  }
+  [[nodiscard]] std::atomic<Word>* Tallies(std::uint32_t bucket) const {
+    return kTables.tallies.Bucket(buffer, bucket).begin();
+  }
+  [[nodiscard]] std::uint32_t BucketsUsed() const { return std::min(header().threads_used.load(), kMostThreads); }
+
+  [[nodiscard]] Word TotalDropped() const {
+    Word sum = header().dropped.load(std::memory_order_relaxed);
+    for (std::uint32_t bucket = BucketsUsed(); bucket-- > 0;) sum += Dropped(bucket).load(std::memory_order_relaxed);
+    return sum;
+  }
+  void SumTallies(Word* totals, std::uint32_t count) const {
+    std::fill_n(totals, count, 0);
+    for (std::uint32_t bucket = BucketsUsed(); bucket-- > 0;) {
+      for (std::uint32_t tally = 0; tally < count; ++tally)
+        totals[tally] += Tallies(bucket)[tally].load(std::memory_order_relaxed);
+    }
+  }
+
+  profiling::ProfileBuffer buffer;
+  Pool pool;
+};
+
+}  // namespace ludus::probe
