@@ -1,8 +1,12 @@
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
+
 #include <fmt/core.h>
 
 #include "cmd/console.hpp"
+#include "cmd/own_traces.hpp"
 #include "cmd/record_typhon.hpp"
 #include "cmd/shared_options.hpp"
 #include "converters/report/summary_report.hpp"
@@ -21,7 +25,7 @@ std::string SizeOf(std::uint64_t bytes) { return trace::FormatSize(static_cast<d
 class Tally final : public trace::Sink {
  public:
   Tally(trace::Trace& trace, const trace::Output& output, std::optional<std::uint64_t> budget)
-      : output_(output), budget_(budget), summarizer_(trace, {}) {}
+      : trace_(trace), output_(output), budget_(budget), summarizer_(trace, {}) {}
 
   void BeginRun(std::uint32_t run) override { summarizer_.BeginRun(run); }
   void EndRun(std::uint32_t run) override { summarizer_.EndRun(run); }
@@ -30,7 +34,10 @@ class Tally final : public trace::Sink {
   void Write(const trace::Batch& batch) override {
     counters_.Clear();
     for (const trace::Event& event : batch.events) {
-      if (event.kind == trace::Kind::kCounter) counters_.Add(event);
+      if (event.kind == trace::Kind::kSpan || event.kind == trace::Kind::kBegin) ++spans_;
+      if (event.kind == trace::Kind::kCounter && IsKernelEvent(event.track)) counters_.Add(event);
+      if (event.kind == trace::Kind::kLoss) losses_[event.name] += static_cast<std::uint64_t>(event.value);
+      if (event.Has(trace::kAbandons) && open_at_end_.size() < kOpenSpansShown) open_at_end_.push_back(event.name);
     }
     summarizer_.Write(counters_);
     CheckBudget();
@@ -43,13 +50,41 @@ class Tally final : public trace::Sink {
     budget_.reset();
   }
 
-  [[nodiscard]] trace::Summary Result() const { return summarizer_.Result(); }
+  void WarnOfLosses() const {
+    for (const auto& [what, count] : losses_)
+      Warn(fmt::format("lost while recording: {} ({})", trace_.strings[what], trace::FormatCount(count)));
+  }
+
+  [[nodiscard]] trace::Document ClosingLines(std::string title) const {
+    trace::Document document = RecordingDocument(summarizer_.Result(), std::move(title));
+    std::string line = trace::Plural(spans_, "span");
+    for (const trace::StringId& name : open_at_end_)
+      line.append(&name == open_at_end_.data() ? "; open at the end: " : ", ").append(trace_.strings[name]);
+    if (spans_ > 0) document.front().lines.push_back(line + (open_at_end_.size() == kOpenSpansShown ? "..." : ""));
+    return document;
+  }
 
  private:
+  static constexpr std::size_t kOpenSpansShown = 8;
+
+  // A program's own series may be many, and may come in any order.
+  bool IsKernelEvent(trace::TrackId series) {
+    std::optional<bool>& known = trace::GrowTo(kernel_events_, Index(series));
+    if (known) return *known;
+    const auto& settings = trace_.runs[trace_.Key(series).run].settings;
+    const std::string events = settings.contains("events") ? settings.at("events") : "";
+    return known.emplace(("," + events + ",").find("," + trace_.TrackName(series) + ",") != std::string::npos);
+  }
+
+  const trace::Trace& trace_;
   const trace::Output& output_;
   std::optional<std::uint64_t> budget_;
   trace::Summarizer summarizer_;
   trace::Batch counters_;
+  std::vector<std::optional<bool>> kernel_events_;
+  std::uint64_t spans_ = 0;
+  std::vector<trace::StringId> open_at_end_;
+  std::map<trace::StringId, std::uint64_t> losses_;
 };
 
 struct Record {
@@ -60,12 +95,16 @@ struct Record {
 
   int Run(const std::vector<std::string>& command) {
     options.command = command;
+    options.open_trace = OpenOwnTrace;
+    CheckTarget();
     options.output_to_stderr = writing.path() == "-" || writing.path() == "/dev/stdout";
     const trace::Format& format = writing.Format();
     trace::Trace trace;
     trace::Recorder recorder(trace, options);
     trace::Orderer ordered(recorder, trace, {});
-    const auto output = writing.Open(trace::Output::Mode::kAsItGoes, {command[0]});
+    std::vector<std::string> inputs = options.collect;
+    if (!command.empty()) inputs.push_back(command[0]);
+    const auto output = writing.Open(trace::Output::Mode::kAsItGoes, inputs);
     if (!format.can_record)
       Warn(fmt::format("{} is written when a run ends; only sgpt survives a killed recorder", format.name));
     const auto writer = format.open_writer(*output, trace, {.resources = {}, .live = format.can_record});
@@ -73,10 +112,21 @@ struct Record {
     trace::Pump(format.can_record ? static_cast<trace::Source&>(recorder) : ordered, trace, {writer.get(), &tally});
     output->Commit();
     tally.CheckBudget();
+    tally.WarnOfLosses();
+    WarnOfNotices(output->name(), trace);
     writing.WarnOfLosses(*writer);
     const std::string title = fmt::format("ludus-prof: recorded to {} ({})", output->name(), SizeOf(output->size()));
-    if (!quiet) Say(RenderText(RecordingDocument(tally.Result(), title), StyleOf(STDERR_FILENO)));
+    if (!quiet) Say(RenderText(tally.ClosingLines(title), StyleOf(STDERR_FILENO)));
     return recorder.exit_status();
+  }
+
+  void CheckTarget() const {
+    if (options.pid.has_value() != options.command.empty())
+      throw UsageError("record needs one target: either -- COMMAND... or --pid PID");
+    if (options.pid && (options.repeat > 1 || options.warmup > 0 || !options.collect.empty()))
+      throw UsageError("--repeat, --warmup and --collect need a command to run, and cannot take --pid");
+    if (std::count(options.collect.begin(), options.collect.end(), writing.path()) > 0)
+      throw UsageError("--collect names the capture itself; give -o another name");
   }
 
   void AddEvents(const std::string& names) {
@@ -87,6 +137,39 @@ struct Record {
     }
   }
 };
+
+std::uint64_t ParseBufferSize(const std::string& text) {
+  const std::uint64_t size = trace::ParseSize(text);
+  if (size < trace::ProbeOptions::kLeastBuffer || size > trace::ProbeOptions::kMostBuffer)
+    throw trace::Error("the size must be from 96K to 4G");
+  return size;
+}
+
+std::uint32_t ParseGpuLevel(const std::string& text) {
+  constexpr std::array<std::string_view, 5> kLevels{"off", "timing", "structure", "workload", "verbose"};
+  const auto* const found = std::find(kLevels.begin(), kLevels.end(), text);
+  if (found == kLevels.end()) throw trace::Error("use off, timing, structure, workload or verbose");
+  return static_cast<std::uint32_t>(found - kLevels.begin());
+}
+
+void AddProbeOptions(Command& command, trace::RecordOptions& options) {
+  constexpr const char* kGroup = "Spans";
+  trace::ProbeOptions& probe = options.probe;
+  const auto set_per_span = [&probe](const std::string& what) {
+    if (what != "cpu") throw trace::Error("only cpu can be measured per span");
+    probe.span_cpu = true;
+  };
+  command.options.insert(
+      command.options.end(),
+      {{"--buffer", "SIZE", "Each probe's pool of events (default: 64M)",
+        [&probe](const std::string& size) { probe.buffer_bytes = ParseBufferSize(size); }, kGroup},
+       {"--frame-limit", "N", "End each run after this many frames",
+        [&probe](const std::string& count) { probe.frame_limit = ParseCount(count, 1, INT64_MAX); }, kGroup},
+       {"--per-span", "cpu", "Add the thread's CPU time to each span", set_per_span, kGroup},
+       {"--level", "LEVEL", "GPU detail: off, timing, structure, workload (default), verbose",
+        [&probe](const std::string& level) { probe.gpu_level = ParseGpuLevel(level); }, kGroup},
+       {"--collect", "FILE", "Add the trace that the program writes there", Append(options.collect), kGroup}});
+}
 
 }  // namespace
 
@@ -99,14 +182,18 @@ Command RecordCommand() {
       runs = static_cast<std::uint32_t>(ParseCount(count, least, trace::kRunLimit.most));
     };
   };
-  Command command{"record", "-- COMMAND...", "Run a program and record its counters and memory",
+  Command command{"record", "(-- COMMAND... | --pid PID)", "Record a program's spans, counters and memory",
                   "  ludus-prof record -- ./game --benchmark\n"
                   "  ludus-prof record -e cycles,instructions --repeat 10 --warmup 2 -- ./solver\n"
+                  "  ludus-prof record --pid 4242 --frame-limit 600\n"
+                  "  ludus-prof record -- ./bake --trace-to {trace}\n"
                   "  ludus-prof record -o - -- make | ludus-prof convert - -o build.json"};
   state->writing.AddOptions(command);
   command.options.insert(
       command.options.end(),
-      {{"-e,--events", "LIST", "Events to count; see 'list events'",
+      {{"--pid", "PID", "Attach to a running process, until Ctrl-C",
+        [&options](const std::string& pid) { options.pid = static_cast<int>(ParseCount(pid, 1, INT32_MAX)); }},
+       {"-e,--events", "LIST", "Events to count; see 'list events'",
         [state](const std::string& names) { state->AddEvents(names); }},
        {"--require-events", "", "Fail if an event cannot be counted", Enable(options.require_events)},
        {"--interval", "TIME", "Time between samples (default: 10ms)",
@@ -121,6 +208,8 @@ Command RecordCommand() {
        {"--byte-budget", "SIZE", "Warn once when the capture passes this size",
         [state](const std::string& size) { state->byte_budget = trace::ParseSize(size); }},
        {"-q,--quiet", "", "Leave out the closing lines", Enable(state->quiet)}});
+  AddProbeOptions(command, options);
+  command.least_operands = 0;
   command.most_operands = SIZE_MAX;
   command.operands_are_a_command = true;
   command.failure_status = kRecorderFailed;

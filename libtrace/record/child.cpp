@@ -54,7 +54,8 @@ void CheckRunnable(const std::string& program) {
 
 // fork and not posix_spawn: the kernel's peak for a process includes what it held before exec, and a spawned child
 // shares all of ours.
-Child::Child(const std::vector<std::string>& command, bool output_to_stderr, const SignalWatch& signals)
+Child::Child(const std::vector<std::string>& command, std::string variable, bool output_to_stderr,
+             const SignalWatch& signals)
     : program_(command[0]) {
   std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);
@@ -72,6 +73,7 @@ Child::Child(const std::vector<std::string>& command, bool output_to_stderr, con
   if (char go = 0; read(theirs.get(), &go, 1) != 1) _exit(kNotRunnable);
   signals.RestoreOriginal();
   if (output_to_stderr) dup2(STDERR_FILENO, STDOUT_FILENO);
+  putenv(variable.data());
   execvp(arguments[0], arguments.data());
   const int error = errno;
   send(theirs.get(), &error, sizeof error, MSG_NOSIGNAL);

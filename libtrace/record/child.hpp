@@ -24,7 +24,9 @@ void CheckRunnable(const std::string& program);
 // A child process that waits before its exec, so that counters can be set on it first.
 class Child {
  public:
-  Child(const std::vector<std::string>& command, bool output_to_stderr, const SignalWatch& signals);
+  // `variable` is a NAME=VALUE to add to its environment.
+  Child(const std::vector<std::string>& command, std::string variable, bool output_to_stderr,
+        const SignalWatch& signals);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   // Ends a child that is still running: nothing is left orphaned when the recorder fails.

@@ -3,20 +3,77 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 
+#include "libtrace/record/proc.hpp"
 #include "libtrace/record/scaled_count.hpp"
 
 namespace ludus::trace {
 namespace {
 
+// One event, on each thread that it was opened on; or the reason why not.
+struct OpenedOnThreads {
+  std::vector<std::vector<Descriptor>> threads;
+  bool kernel_excluded = false;
+  std::string reason = "the process has ended";
+};
+
+std::vector<OpenedOnThreads> OpenAll(const std::vector<PerfEvent>& events, const std::vector<int>& threads,
+                                     bool from_exec) {
+  std::vector<OpenedOnThreads> all;
+  for (const PerfEvent& event : events) {
+    OpenedOnThreads& each = all.emplace_back();
+    for (const int thread : threads) {
+      OpenedEvent opened = OpenEvent(event, thread, from_exec);
+      if (opened.error == ESRCH) continue;
+      if (opened.descriptors.empty()) {
+        each = {{}, false, opened.reason};
+        break;
+      }
+      each.threads.push_back(std::move(opened.descriptors));
+      each.kernel_excluded = each.kernel_excluded || opened.kernel_excluded;
+    }
+  }
+  return all;
+}
+
+std::vector<int> AllThreadsOf(int root) {
+  std::vector<int> all;
+  for (const int pid : TreeOf(root)) {
+    for (const int thread : ThreadsOf(pid)) all.push_back(thread);
+  }
+  std::sort(all.begin(), all.end());
+  all.erase(std::unique(all.begin(), all.end()), all.end());
+  return all;
+}
+
+// A thread that appears while we open may or may not have inherited the counters, and opening them on it could count
+// it twice. So we start over; and if threads keep appearing, we would rather miss one and say so.
+std::vector<OpenedOnThreads> OpenOnRunning(const std::vector<PerfEvent>& events, const Subject& subject) {
+  constexpr int kMostTries = 20;
+  for (int tries = 1;; ++tries) {
+    const std::vector<int> before = AllThreadsOf(subject.pid);
+    std::vector<OpenedOnThreads> opened = OpenAll(events, before, false);
+    const std::vector<int> after = AllThreadsOf(subject.pid);
+    if (std::includes(before.begin(), before.end(), after.begin(), after.end())) return opened;
+    if (tries < kMostTries) continue;
+    subject.run.unavailable.push_back({"events of threads that began while the recorder attached",
+                                       "the process starts threads too fast to be sure of them; launch it instead"});
+    return opened;
+  }
+}
+
 class CounterMeter final : public Meter {
  public:
-  CounterMeter(const Subject& subject, const std::vector<PerfEvent>& events) : subject_(subject) {
+  CounterMeter(const Subject& subject, const std::vector<PerfEvent>& events, bool running)
+      : subject_(subject), running_(running) {
     std::string& counted = subject_.run.settings["events"];
     bool kernel_excluded = false;
-    for (const PerfEvent& event : events) {
-      OpenedEvent opened = OpenEvent(event, subject.pid, true);
-      if (opened.descriptors.empty()) {
+    std::vector<OpenedOnThreads> all = running ? OpenOnRunning(events, subject) : OpenAll(events, {subject.pid}, true);
+    for (std::size_t index = 0; index < events.size(); ++index) {
+      const PerfEvent& event = events[index];
+      OpenedOnThreads& opened = all[index];
+      if (opened.threads.empty()) {
         subject_.run.unavailable.push_back({event.name, opened.reason});
         continue;
       }
@@ -25,7 +82,7 @@ class CounterMeter final : public Meter {
       const TrackId series = subject_.trace.Series(subject_.process, event.name);
       subject_.trace.Info(series) = {.unit = subject_.trace.strings.Intern(event.unit),
                                      .behaviour = Behaviour::kCumulative};
-      counters_.push_back({series, std::move(opened.descriptors)});
+      counters_.push_back({series, std::move(opened.threads)});
     }
     subject_.run.settings["kernel"] = kernel_excluded ? "excluded" : "included";
     if (kernel_excluded) {
@@ -45,7 +102,8 @@ class CounterMeter final : public Meter {
   void Finish(std::int64_t time, Batch& batch) override {
     for (Counter& counter : counters_) {
       const CounterReading reading = Read(counter);
-      if (counter.scaled.Finish(reading)) {
+      // A running process that slept all along did count: nothing.
+      if (counter.scaled.Finish(reading) || (running_ && reading.enabled_ns == 0)) {
         Emit(counter, reading, time, batch);
         continue;
       }
@@ -59,18 +117,27 @@ class CounterMeter final : public Meter {
  private:
   struct Counter {
     TrackId series;
-    std::vector<Descriptor> descriptors;
+    std::vector<std::vector<Descriptor>> threads;
     ScaledCount scaled{};
     bool started = false;
   };
 
   // The halves of a hybrid processor are enabled together and run in turns, so only their running times add.
-  static CounterReading Read(const Counter& counter) {
+  static CounterReading ReadThread(const std::vector<Descriptor>& descriptors) {
     CounterReading sum;
-    for (const Descriptor& descriptor : counter.descriptors) {
+    for (const Descriptor& descriptor : descriptors) {
       CounterReading part;
       if (read(descriptor.get(), &part, sizeof part) != sizeof part) continue;
       sum = {sum.count + part.count, std::max(sum.enabled_ns, part.enabled_ns), sum.running_ns + part.running_ns};
+    }
+    return sum;
+  }
+
+  static CounterReading Read(const Counter& counter) {
+    CounterReading sum;
+    for (const std::vector<Descriptor>& descriptors : counter.threads) {
+      const CounterReading part = ReadThread(descriptors);
+      sum = {sum.count + part.count, sum.enabled_ns + part.enabled_ns, sum.running_ns + part.running_ns};
     }
     return sum;
   }
@@ -86,13 +153,14 @@ class CounterMeter final : public Meter {
   }
 
   Subject subject_;
+  bool running_;
   std::vector<Counter> counters_;
 };
 
 }  // namespace
 
-std::unique_ptr<Meter> MakeCounterMeter(const Subject& subject, const std::vector<PerfEvent>& events) {
-  return std::make_unique<CounterMeter>(subject, events);
+std::unique_ptr<Meter> MakeCounterMeter(const Subject& subject, const std::vector<PerfEvent>& events, bool running) {
+  return std::make_unique<CounterMeter>(subject, events, running);
 }
 
 }  // namespace ludus::trace

@@ -31,7 +31,11 @@ class Meter {
 
   // `time` counts from the run's start, and is the same for every meter.
   virtual void Sample(std::int64_t time, Batch& batch) = 0;
-  // After the last Sample, once the run's outcome is known.
+  // For a meter that the target fills, called every few milliseconds. True if more is waiting than suits one batch.
+  virtual bool Drain(Batch& /*batch*/) { return false; }
+  // The run is over. Drain is called until it says false, which it must come to.
+  virtual void Stop() {}
+  // After the last Sample and Drain, once the run's outcome is known.
   virtual void Finish(std::int64_t time, Batch& batch) = 0;
 };
 

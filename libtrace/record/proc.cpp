@@ -12,6 +12,7 @@
 #include <fmt/core.h>
 
 #include "libtrace/io/descriptor.hpp"
+#include "libtrace/model/utf8.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -51,13 +52,20 @@ std::optional<std::uint64_t> BytesField(std::string_view text, std::string_view 
   return kibibytes * 1024;
 }
 
-std::vector<int> ThreadsOf(int pid) {
-  std::vector<int> threads;
-  const auto close_folder = [](DIR* folder) { closedir(folder); };
-  const std::unique_ptr<DIR, decltype(close_folder)> folder(opendir(fmt::format("/proc/{}/task", pid).c_str()));
-  while (const dirent* entry = folder ? readdir(folder.get()) : nullptr) AppendNumbers(entry->d_name, threads);
-  return threads;
+std::vector<int> NumbersIn(const std::string& folder) {
+  std::vector<int> numbers;
+  const auto close_listing = [](DIR* listing) { closedir(listing); };
+  const std::unique_ptr<DIR, decltype(close_listing)> listing(opendir(folder.c_str()));
+  while (const dirent* entry = listing ? readdir(listing.get()) : nullptr) AppendNumbers(entry->d_name, numbers);
+  return numbers;
 }
+
+std::string NameOf(int pid) {
+  const std::string name = ReadSmallFile(fmt::format("/proc/{}/comm", pid)).value_or("");
+  return ToValidUtf8(name.substr(0, name.rfind('\n')));
+}
+
+std::vector<int> ThreadsOf(int pid) { return NumbersIn(fmt::format("/proc/{}/task", pid)); }
 
 std::vector<int> ChildrenOf(int pid) {
   std::vector<int> children;
@@ -65,6 +73,16 @@ std::vector<int> ChildrenOf(int pid) {
     AppendNumbers(ReadSmallFile(fmt::format("/proc/{}/task/{}/children", pid, thread)).value_or(""), children);
   }
   return children;
+}
+
+std::vector<int> TreeOf(int pid) {
+  std::vector<int> tree{pid};
+  for (std::size_t index = 0; index < tree.size(); ++index) {
+    for (const int child : ChildrenOf(tree[index])) {
+      if (child != getpid()) tree.push_back(child);
+    }
+  }
+  return tree;
 }
 
 bool CanListChildren() { return access("/proc/thread-self/children", R_OK) == 0; }

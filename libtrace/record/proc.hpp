@@ -16,8 +16,13 @@ std::optional<std::string_view> FieldOf(std::string_view text, std::string_view 
 // A field that is given in kB, in bytes.
 std::optional<std::uint64_t> BytesField(std::string_view text, std::string_view key);
 
+// The entries of a folder whose names are numbers above zero.
+std::vector<int> NumbersIn(const std::string& folder);
+std::string NameOf(int pid);
 std::vector<int> ThreadsOf(int pid);
 std::vector<int> ChildrenOf(int pid);
+// The process, and then its descendants.
+std::vector<int> TreeOf(int pid);
 // Whether this kernel tells of children at all.
 bool CanListChildren();
 

@@ -1,22 +1,37 @@
 #include "libtrace/record/recorder.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 
 #include <fmt/core.h>
 
 #include "libtrace/model/utf8.hpp"
+#include "libtrace/record/attachment.hpp"
 #include "libtrace/record/child.hpp"
 #include "libtrace/record/counter_meter.hpp"
 #include "libtrace/record/memory_meter.hpp"
+#include "libtrace/record/probe_meter.hpp"
 #include "libtrace/record/proc.hpp"
 
 namespace ludus::trace {
 namespace {
 
 constexpr std::int64_t kFlushEveryNs = 200'000'000;
+constexpr std::int64_t kDrainEveryNs = 4'000'000;
+constexpr std::int64_t kLookForProbesEveryNs = 10'000'000;
+constexpr std::size_t kLargeBatchBytes = 1U << 20U;
 constexpr int kSignalStatusBase = 128;
 
 std::int64_t After(std::int64_t time, std::int64_t delay) { return time + std::min(delay, INT64_MAX - time); }
+
+// Attaching takes a descriptor for each event on each thread. A launched program would inherit the higher limit.
+void AllowMoreFiles() {
+  rlimit files{};
+  if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
 
 }  // namespace
 
@@ -28,62 +43,61 @@ struct Recorder::Shared {
   int interrupted_by = 0;
 };
 
-// One execution of the program.
+// One execution of the program, or one stretch of a process that was running already.
 class Recorder::Session {
  public:
   Session(Trace& trace, const RecordOptions& options, Shared& shared)
-      : options_(options),
+      : trace_(trace),
+        options_(options),
         shared_(shared),
         index_(static_cast<std::uint32_t>(trace.runs.size())),
         run_(trace.EnsureRun(index_)),
-        child_(options.command, options.output_to_stderr, shared.signals) {
-    run_.command = options.command;
+        collector_(options.command, options.collect, options.open_trace) {
+    std::unique_ptr<ProbeMeter> probes =
+        MakeProbeMeter(options.probe, options.label.empty() ? "record" : options.label);
+    probes_ = probes.get();
+    if (options.pid) {
+      run_.command = attachment_.emplace(*options.pid).Command();
+      run_.settings["attached"] = "yes";
+    } else {
+      run_.command = options.command;
+      child_.emplace(collector_.command(), probes_->Invite(), options.output_to_stderr, shared.signals);
+    }
+    if (options.pid) AllowMoreFiles();
     run_.label = options.label;
     run_.note = options.note;
     run_.machine = shared.machine;
     run_.clock = shared.clock;
-    const Subject subject{trace, run_, trace.Process(index_, std::to_string(child_.pid())), child_.pid()};
-    const std::string& program = options.command[0];
+    const int pid = child_ ? child_->pid() : options.pid.value_or(0);
+    const Subject subject{trace, run_, trace.Process(index_, std::to_string(pid)), pid};
+    const std::string& program = run_.command[0];
     trace.Info(subject.process).name = trace.strings.Intern(ToValidUtf8(program.substr(program.rfind('/') + 1)));
-    meters_.push_back(MakeCounterMeter(subject, shared.events));
-    meters_.push_back(MakeMemoryMeter(subject, options.pss));
+    if (!options.probes_only) {
+      meters_.push_back(MakeCounterMeter(subject, shared.events, !child_));
+      meters_.push_back(MakeMemoryMeter(subject, options.pss));
+    }
+    meters_.push_back(std::move(probes));
 
     run_.started_unix_ns = ClockNs(CLOCK_REALTIME);
     run_.base_ns = ClockNs();
     run_.clock_to_unix_ns = *run_.started_unix_ns - run_.base_ns;
-    child_.Release();
+    probes_->Start(subject);
+    if (options.probes_only && !probes_->HasProbes())
+      throw Error(fmt::format("process {} has no probe; see ludus-probe(3), or use 'record --pid'", pid));
+    if (child_) child_->Release();
     // The first snapshot comes early, so that a short program has one, but not before the loader has mapped it.
-    next_sample_ = run_.base_ns + std::min<std::int64_t>(options.interval_ns, 1'000'000);
+    next_sample_ = run_.base_ns + (child_ ? std::min<std::int64_t>(options.interval_ns, 1'000'000) : 0);
     stop_at_ = After(run_.base_ns, options.duration_ns.value_or(INT64_MAX));
   }
 
-  // Measures until the time comes to flush. False once the program has ended.
-  bool Measure(std::int64_t flush_at, Batch& batch) {
+  // Adds to the batch until it is large or the time comes to flush. False once there is no more of this run.
+  bool Fill(std::int64_t flush_at, Batch& batch) {
     batch.run = index_;
-    for (;;) {
-      const std::optional<SignalWatch::Received> signal =
-          shared_.signals.WaitUntil(std::min({next_sample_, flush_at, stop_at_}));
-      const std::int64_t now = ClockNs();
-      if (signal) {
-        shared_.interrupted_by = signal->number;
-        if (!signal->whole_group) child_.Signal(signal->number);
-      }
-      if (child_.Reap(run_)) {
-        run_.wall_ns = now - run_.base_ns;
-        for (const auto& meter : meters_) meter->Finish(now - run_.base_ns, batch);
-        return false;
-      }
-      if (now >= stop_at_) {
-        child_.Signal(std::exchange(stop_signal_, SIGKILL));
-        stop_at_ = now + Child::kGraceNs;
-      }
-      if (now >= next_sample_) {
-        for (const auto& meter : meters_) meter->Sample(now - run_.base_ns, batch);
-        // Samples that were missed are not made up for.
-        next_sample_ = After(now - (now - run_.base_ns) % options_.interval_ns, options_.interval_ns);
-      }
-      if (now >= flush_at) return true;
-    }
+    if (!run_.wall_ns && Measure(flush_at, batch)) return true;
+    if (meters_.empty()) return collector_.Next(trace_, batch);
+    if (Drain(batch)) return true;
+    for (const auto& meter : std::exchange(meters_, {})) meter->Finish(run_.wall_ns.value_or(0), batch);
+    return true;
   }
 
   [[nodiscard]] int ExitStatus() const {
@@ -91,20 +105,66 @@ class Recorder::Session {
   }
 
  private:
+  bool Drain(Batch& batch) {
+    bool more = false;
+    for (const auto& meter : meters_) more = meter->Drain(batch) || more;
+    return more;
+  }
+
+  // False once the run is over.
+  bool Measure(std::int64_t flush_at, Batch& batch) {
+    for (;;) {
+      const std::optional<SignalWatch::Received> signal =
+          shared_.signals.WaitUntil(std::min({next_sample_, next_drain_, flush_at, stop_at_}));
+      const std::int64_t now = ClockNs();
+      if (signal) shared_.interrupted_by = signal->number;
+      if (child_ ? Supervise(*child_, signal, now) : !attachment_->Update(run_) || signal || now >= stop_at_) {
+        for (const auto& meter : meters_) meter->Stop();
+        run_.wall_ns = (child_ ? now : ClockNs()) - run_.base_ns;
+        return false;
+      }
+      if (now >= next_sample_) {
+        for (const auto& meter : meters_) meter->Sample(now - run_.base_ns, batch);
+        // Samples that were missed are not made up for.
+        next_sample_ = After(now - (now - run_.base_ns) % options_.interval_ns, options_.interval_ns);
+      }
+      const bool more = Drain(batch);
+      next_drain_ = more ? now : now + (probes_->HasProbes() ? kDrainEveryNs : kLookForProbesEveryNs);
+      if (probes_->ReachedFrameLimit() && stop_signal_ == SIGTERM) stop_at_ = now;
+      if (now >= flush_at || batch.Bytes() >= kLargeBatchBytes) return true;
+    }
+  }
+
+  // True once the child has ended.
+  bool Supervise(Child& child, const std::optional<SignalWatch::Received>& signal, std::int64_t now) {
+    if (signal && !signal->whole_group) child.Signal(signal->number);
+    if (child.Reap(run_)) return true;
+    if (now >= stop_at_) {
+      child.Signal(std::exchange(stop_signal_, SIGKILL));
+      stop_at_ = now + Child::kGraceNs;
+    }
+    return false;
+  }
+
+  Trace& trace_;
   const RecordOptions& options_;
   Shared& shared_;
   std::uint32_t index_;
   Run& run_;
-  Child child_;
+  Collector collector_;
+  std::optional<Child> child_;
+  std::optional<Attachment> attachment_;
   std::vector<std::unique_ptr<Meter>> meters_;
+  ProbeMeter* probes_ = nullptr;
   std::int64_t next_sample_ = 0;
+  std::int64_t next_drain_ = INT64_MAX;
   std::int64_t stop_at_ = 0;
   int stop_signal_ = SIGTERM;
 };
 
 Recorder::Recorder(Trace& trace, RecordOptions options)
     : trace_(trace), options_(std::move(options)), shared_(std::make_unique<Shared>()) {
-  CheckRunnable(options_.command.at(0));
+  if (!options_.pid) CheckRunnable(options_.command.at(0));
   for (const std::string& name : options_.events.empty() ? DefaultEventNames() : options_.events) {
     const auto is_same = [&](const PerfEvent& event) { return event.name == name; };
     if (std::any_of(shared_->events.begin(), shared_->events.end(), is_same)) continue;
@@ -113,6 +173,7 @@ Recorder::Recorder(Trace& trace, RecordOptions options)
     const OpenedEvent trial = OpenEvent(event, 0, true);
     if (trial.descriptors.empty()) throw Error(fmt::format("cannot count {}: {}", name, trial.reason));
   }
+  if (options_.pid) session_ = std::make_unique<Session>(trace_, options_, *shared_);
 }
 
 Recorder::~Recorder() = default;
@@ -120,8 +181,7 @@ Recorder::~Recorder() = default;
 bool Recorder::Next(Batch& batch) {
   for (; options_.warmup > 0 && shared_->interrupted_by == 0; --options_.warmup) {
     Trace discarded;
-    for (Session warmup(discarded, options_, *shared_); warmup.Measure(ClockNs() + kFlushEveryNs, batch);)
-      batch.Clear();
+    for (Session warmup(discarded, options_, *shared_); warmup.Fill(ClockNs() + kFlushEveryNs, batch);) batch.Clear();
   }
   batch.Clear();
   batch.ordered = false;
@@ -135,7 +195,7 @@ bool Recorder::Next(Batch& batch) {
     session_ = std::make_unique<Session>(trace_, options_, *shared_);
     flush_at = 0;  // So that the capture says what it is of from the start.
   }
-  if (!session_->Measure(flush_at, batch)) {
+  if (!session_->Fill(flush_at, batch)) {
     if (exit_status_ == 0) exit_status_ = session_->ExitStatus();
     session_.reset();
   }

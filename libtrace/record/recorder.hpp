@@ -7,11 +7,14 @@
 #include <vector>
 
 #include "libtrace/model/stream.hpp"
+#include "libtrace/record/collector.hpp"
+#include "libtrace/record/probe_options.hpp"
 
 namespace ludus::trace {
 
 struct RecordOptions {
   std::vector<std::string> command;
+  std::optional<int> pid;           // Attach to this process instead.
   std::vector<std::string> events;  // None: the default set.
   bool require_events = false;
   bool pss = false;
@@ -22,12 +25,18 @@ struct RecordOptions {
   std::string label;
   std::string note;
   bool output_to_stderr = false;
+  ProbeOptions probe;
+  bool probes_only = false;  // No counters and no gauges; it is an error if the process has no probe.
+  // With an opener, these files join each run, and so does what the program writes to "{trace}" in its command.
+  std::vector<std::string> collect;
+  TraceOpener open_trace;
 };
 
-// Runs a program and yields what is measured of it, a run at a time, with a batch at least every 200 ms.
+// Runs a program, or attaches to one, and yields what is measured of it, a run at a time, with a batch at least every
+// 200 ms.
 class Recorder final : public Source {
  public:
-  // Checks all that can be checked without running anything. Throws Error, or CannotStart.
+  // Checks all that can be checked without running anything, and attaches. Throws Error, or CannotStart.
   Recorder(Trace& trace, RecordOptions options);
   ~Recorder() override;
 

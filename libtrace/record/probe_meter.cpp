@@ -1,0 +1,211 @@
+#include "libtrace/record/probe_meter.hpp"
+
+#include <list>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "libtrace/model/error.hpp"
+#include "libtrace/record/held_region.hpp"
+#include "libtrace/record/probe_listener.hpp"
+#include "libtrace/record/probes/probe_reader.hpp"
+#include "libtrace/record/proc.hpp"
+
+namespace ludus::trace {
+namespace {
+
+static_assert(ProbeOptions::kLeastBuffer == probe::kChunkBytes);
+static_assert(ProbeOptions::kMostBuffer / probe::kChunkBytes == probe::kMostChunks);
+
+// How often an attached recorder looks for probes in new descendants, and in programs that have been exec'd.
+constexpr std::int64_t kSearchEveryNs = 100'000'000;
+constexpr std::size_t kMostComplaints = 8;
+
+class TreeOfProbes final : public ProbeMeter {
+ public:
+  TreeOfProbes(const ProbeOptions& options, const std::string& label)
+      : options_(options),
+        settings_{static_cast<std::uint32_t>(options.buffer_bytes / probe::kChunkBytes),
+                  probe::IsTscTrustworthy() ? 1U : 0U, options.span_cpu ? 1U : 0U, options.gpu_level,
+                  options.frame_limit.value_or(0)},
+        holder_(probe::HolderFromNow(label, fmt::format("uid {} (pid {})", geteuid(), getpid()))) {}
+
+  std::string Invite() override { return listener_.emplace(settings_).Variable(); }
+
+  void Start(const Subject& subject) override {
+    const bool use_tsc = settings_.use_tsc != 0;
+    run_ = std::make_unique<ProbeRun>(ProbeRun{subject.trace, subject.trace.Key(subject.process).run,
+                                               TickClock(probe::ReadClockPair(use_tsc)), true, use_tsc});
+    root_ = subject.pid;
+    if (options_.span_cpu) subject.run.settings["per-span"] = "cpu";
+    if (listener_) return;
+    try {
+      AttachTo(root_);
+    } catch (const Error& error) {
+      throw Error(fmt::format("cannot record process {}: {}", root_, error.what()));
+    }
+    Search();
+  }
+
+  void Sample(std::int64_t /*time*/, Batch& /*batch*/) override {}
+
+  bool Drain(Batch& batch) override {
+    if (!stopped_) {
+      alive_until_ = ClockNs() - run_->run().base_ns;
+      if (listener_) {
+        TakeArrivals();
+      } else if (ClockNs() >= next_search_) {
+        Search();
+      }
+    }
+    bool more = false;
+    for (auto probed = probes_.begin(); probed != probes_.end();) {
+      // Looked at first, so that the drain which follows is the last that can find anything.
+      if (probed->pid != root_ && kill(probed->pid, 0) != 0 && errno == ESRCH) probed->Retire();
+      const bool waiting =
+          options_.tallies_in_progress ? probed->reader->DrainWithTallies(batch) : probed->reader->Drain(batch);
+      more = more || waiting;
+      reached_frame_limit_ = reached_frame_limit_ || IsAtFrameLimit(probed->held.region().header());
+      if (waiting || !probed->retired) {
+        ++probed;
+        continue;
+      }
+      probed->reader->Finish(0, batch);
+      probed = probes_.erase(probed);
+    }
+    return more;
+  }
+
+  void Stop() override {
+    while (listener_ && TakeArrivals()) {
+    }
+    listener_.reset();
+    stopped_ = true;
+    for (Probed& probed : probes_) {
+      probed.held.Stop();
+      probed.reader->Stop();
+    }
+  }
+
+  void Finish(std::int64_t /*time*/, Batch& batch) override {
+    for (Probed& probed : probes_)
+      probed.reader->Finish(probed.pid == root_ && !reached_frame_limit_ ? alive_until_ : 0, batch);
+    probes_.clear();
+    Run& run = run_->run();
+    run_->manifest.WriteTo(run);
+    constexpr const char* kNoProbe = "the program does not link the probe; see ludus-probe(3)";
+    if (!had_probes_ && options_.span_cpu) run.unavailable.push_back({"CPU time of spans", kNoProbe});
+    if (!had_probes_ && options_.frame_limit) run.unavailable.push_back({"frames", kNoProbe});
+  }
+
+  [[nodiscard]] bool HasProbes() const override { return !probes_.empty(); }
+  [[nodiscard]] bool ReachedFrameLimit() const override { return reached_frame_limit_; }
+
+ private:
+  struct Probed {
+    Probed(Descriptor file, const probe::Holder& holder) : held(std::move(file), holder) {}
+
+    void Retire() {
+      retired = true;
+      reader->Stop();
+    }
+
+    HeldRegion held;
+    std::unique_ptr<ProbeReader> reader;
+    int pid = 0;
+    probe::Word image = 0;
+    bool retired = false;
+  };
+
+  Probed& Add(Descriptor file, int pid, const std::string& name) {
+    Probed& probed = probes_.emplace_back(std::move(file), holder_);
+    if (listener_) {
+      probed.held.Adopt();
+    } else {
+      probed.held.Start(settings_);
+    }
+    const probe::Region& region = probed.held.region();
+    probed.pid = pid;
+    probed.reader = std::make_unique<ProbeReader>(
+        *run_, ProbeReader::Origin{region, region.pool, probed.held.capture(), pid, name, pid == root_});
+    had_probes_ = true;
+    return probed;
+  }
+
+  bool TakeArrivals() {
+    std::vector<ProbeListener::Arrival> arrivals = listener_->TakeArrivals();
+    for (ProbeListener::Arrival& arrival : arrivals) {
+      for (Probed& earlier : probes_) {
+        if (earlier.pid == arrival.pid && earlier.image != arrival.image) earlier.Retire();
+      }
+      try {
+        if (!arrival.region) throw Error("too many open files; raise ulimit -n");
+        Add(std::move(arrival.region), arrival.pid, arrival.name).image = arrival.image;
+      } catch (const Error& error) {
+        Complain(arrival.pid, error);
+      }
+    }
+    return !arrivals.empty();
+  }
+
+  void AttachTo(int pid) {
+    const std::vector<RegionFile> regions = FindRegionsOf(pid);
+    for (Probed& probed : probes_) {
+      const auto is_same = [&](const RegionFile& region) { return region.inode == probed.image; };
+      if (probed.pid == pid && !regions.empty() && std::none_of(regions.begin(), regions.end(), is_same))
+        probed.Retire();
+    }
+    for (const RegionFile& region : regions) {
+      // Closing a second descriptor of a region would end our lock on it.
+      if (!tried_.insert(region.inode).second) continue;
+      Descriptor file(open(region.path.c_str(), O_RDWR | O_CLOEXEC));
+      if (!file) throw SystemError("cannot open its probe's memory", errno);
+      Add(std::move(file), pid, NameOf(pid)).image = region.inode;
+    }
+  }
+
+  void Search() {
+    const std::int64_t began = ClockNs();
+    for (const int pid : TreeOf(root_)) {
+      try {
+        AttachTo(pid);
+      } catch (const Error& error) {
+        Complain(pid, error);
+      }
+    }
+    next_search_ = ClockNs() + std::max(kSearchEveryNs, 20 * (ClockNs() - began));
+  }
+
+  void Complain(int pid, const Error& error) {
+    if (complaints_++ < kMostComplaints)
+      run_->run().unavailable.push_back({fmt::format("spans of process {}", pid), error.what()});
+  }
+
+  [[nodiscard]] bool IsAtFrameLimit(const probe::Header& header) const {
+    const probe::Word limit = settings_.frame_limit;
+    return limit > 0 && (header.frame_marks > limit || (header.frame_marks == 0 && header.gpu_frames >= limit));
+  }
+
+  ProbeOptions options_;
+  probe::Settings settings_;
+  probe::Holder holder_;
+  std::optional<ProbeListener> listener_;
+  std::unique_ptr<ProbeRun> run_;
+  int root_ = 0;
+  std::list<Probed> probes_;
+  std::set<std::uint64_t> tried_;
+  std::int64_t next_search_ = 0;
+  std::int64_t alive_until_ = 0;
+  std::size_t complaints_ = 0;
+  bool had_probes_ = false;
+  bool reached_frame_limit_ = false;
+  bool stopped_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<ProbeMeter> MakeProbeMeter(const ProbeOptions& options, const std::string& label) {
+  return std::make_unique<TreeOfProbes>(options, label);
+}
+
+}  // namespace ludus::trace

@@ -1,0 +1,1 @@
+ludus_library(probe_reader PUBLIC ludus::model ludus_probe_layout)
