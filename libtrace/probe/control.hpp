@@ -106,7 +106,7 @@ inline std::uint32_t PrepareCapture(const Region& region, const Settings& settin
     std::for_each(region.Tallies(bucket), region.Tallies(bucket) + kMostTallies, clear);
   }
   for (std::atomic<Word>* count :
-       {&header.frame_marks, &header.gpu_frames, &header.invalid_gpu_passes, &header.dropped})
+       {&header.frame_marks, &header.gpu_frames, &header.invalid_gpu_samples, &header.dropped})
     clear(*count);
   header.settings = settings;
   return header.capture.load() | 1U;

@@ -71,7 +71,7 @@ struct Header {
   std::atomic<std::uint32_t> threads_used;  // No bucket beyond these has been touched.
   std::atomic<Word> frame_marks;            // These and the rest count within one capture.
   std::atomic<Word> gpu_frames;
-  std::atomic<Word> invalid_gpu_passes;
+  std::atomic<Word> invalid_gpu_samples;
   std::atomic<Word> dropped;  // By threads with no bucket.
 };
 

@@ -81,7 +81,7 @@ bool ProbeReader::Drain(Batch& batch) {
     Read(pending, batch);
   }
   Report(drops_, region_.TotalDropped(), batch);
-  Report(invalid_passes_, region_.header().invalid_gpu_passes.load(), batch);
+  Report(invalid_samples_, region_.header().invalid_gpu_samples.load(), batch);
   Report(damage_, damaged_, batch);
   return more;
 }

@@ -60,7 +60,7 @@ class ProbeReader {
   std::optional<std::size_t> reads_left_;
   probe::Word damaged_ = 0;
   Loss drops_{"events that the probe had no room for; see --buffer"};
-  Loss invalid_passes_{"GPU passes that were not valid"};
+  Loss invalid_samples_{"GPU samples that were not valid"};
   Loss damage_{"stretches of the probe's memory that the program overwrote"};
 };
 

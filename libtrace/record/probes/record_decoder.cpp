@@ -11,7 +11,8 @@ namespace ludus::trace {
 using probe::RecordType;
 using probe::Word;
 
-RecordDecoder::RecordDecoder(ProbedProcess& process) : process_(process), trace_(process.run.trace), series_(process) {}
+RecordDecoder::RecordDecoder(ProbedProcess& process)
+    : process_(process), trace_(process.run.trace), series_(process), gpu_(process) {}
 
 RecordDecoder::Thread* RecordDecoder::ThreadOf(const Writer& writer, Batch& batch) {
   Thread& thread = GrowTo(threads_, writer.bucket);
@@ -84,6 +85,7 @@ inline bool RecordDecoder::End(Thread& thread, std::uint32_t id, std::span<const
 bool RecordDecoder::DecodeOther(const Thread& thread, probe::Head head, std::span<const Word> payload, Batch& batch) {
   if (head.type == RecordType::kGauges) return series_.AddGauges(payload, thread.time, batch);
   if (head.type == RecordType::kMemory) return series_.AddMemory(payload, thread.time, batch);
+  if (head.type == RecordType::kGpuFrame) return gpu_.Add(payload, in_frame_, batch);
   if (payload.empty()) return false;
   const ProbeNames::Name name = process_.names.Find(head.id);
   Event event{.time = thread.time, .track = thread.track, .name = name.text, .category = name.detail};

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "libtrace/record/probes/gpu_decoder.hpp"
 #include "libtrace/record/probes/series_decoder.hpp"
 
 namespace ludus::trace {
@@ -57,6 +58,7 @@ class RecordDecoder {
   ProbedProcess& process_;
   Trace& trace_;
   SeriesDecoder series_;
+  GpuDecoder gpu_;
   std::vector<Thread> threads_;  // By bucket.
   DenseMap<StringId, std::string> caller_arguments_;
   std::string arguments_;

@@ -1,0 +1,161 @@
+#include <map>
+
+#include <fmt/core.h>
+
+#include "converters/chrome_json/chrome_json.hpp"
+#include "libtrace/io/private_folder.hpp"
+#include "libtrace/model/utf8.hpp"
+#include "libtrace/model/well_known.hpp"
+#include "libtrace/order/orderer.hpp"
+#include "libtrace/probe/process.hpp"
+#include "libtrace/record/probes/probe_reader.hpp"
+#include "ludus/profiling/capture.hpp"
+
+// A program's own capture, read as a recorder would read it and written by the one Chrome JSON writer.
+
+namespace ludus::profiling::inline v1 {
+namespace {
+
+using namespace ludus::trace;
+
+bool IsValid(const GpuTraceSample& sample) {
+  const std::string_view name = sample.PassName;
+  const GpuInterval interval = sample.Execution.value_or(GpuInterval{});
+  return sample.FrameId != 0 && sample.DeviceSession != 0 && sample.CollectionTicks >= sample.SubmissionTicks &&
+         IsValidUtf8(name) && name.find('\0') == std::string_view::npos &&
+         (sample.ScopeIdentity == 0) == name.empty() && (!sample.Execution || !name.empty()) &&
+         interval.EndNs >= interval.BeginNs && std::max(sample.CollectionTicks, interval.EndNs) <= INT64_MAX;
+}
+
+// As the Ludus engine spells them: a counter and an instant for each sample, and a span for one that has a place.
+void AddSamples(BorrowedView<const GpuTraceSample> samples, Trace& trace, Batch& batch) {
+  const TrackId process = trace.Process(0, "2");
+  std::map<std::uint64_t, GpuTimeline::Frame> frames;
+  for (const GpuTraceSample& sample : samples) {
+    const auto time = static_cast<std::int64_t>(sample.SubmissionTicks);
+    const TrackId series = trace.Series(
+        process, sample.PassName.empty()
+                     ? "GPU/FrameDurationNanoseconds"
+                     : fmt::format("GPU/Pass/{} [{}:{}:{}]/DurationNanoseconds", sample.PassName, sample.ScopeIdentity,
+                                   sample.ScopePassIndex, sample.IsCompute ? "Compute" : "Raster"));
+    DescribeByName(trace, series);
+    batch.Add({.time = time,
+               .value = static_cast<std::int64_t>(sample.DurationNanoseconds),
+               .track = series,
+               .kind = Kind::kCounter});
+    JsonWriter identity;
+    identity.Field("frameId", sample.FrameId).Field("deviceSession", sample.DeviceSession);
+    identity.Field("scopeIdentity", sample.ScopeIdentity).Field("scopePassIndex", sample.ScopePassIndex);
+    identity.Field("logicalPassCount", sample.LogicalPassCount).Field("passName", sample.PassName);
+    identity.Field("isCompute", sample.IsCompute).Field("collectionNanoseconds", sample.CollectionTicks);
+    batch.Add({.time = time,
+               .track = trace.Thread(process, "0"),
+               .name = trace.strings.Intern("GPU sample identity"),
+               .kind = Kind::kInstant},
+              identity.text());
+    if (!sample.Execution) continue;
+    const GpuInterval interval = *sample.Execution;
+    GpuTimeline::Frame& frame =
+        frames.try_emplace(sample.FrameId, GpuTimeline::Frame{sample.FrameId, time}).first->second;
+    frame.passes.push_back({sample.PassName, sample.IsCompute ? "compute" : "render", interval.BeginNs,
+                            interval.EndNs - interval.BeginNs});
+  }
+  GpuTimeline timeline(trace, process, false);
+  for (const auto& [number, frame] : frames) timeline.Add(frame, 0, batch);
+}
+
+std::string Describe(BorrowedView<const GpuTraceSample> samples, const GpuTraceCoverage& coverage, bool with_cpu) {
+  const std::size_t frames =
+      std::count_if(samples.begin(), samples.end(), [](auto& sample) { return sample.PassName.empty(); });
+  const bool placed =
+      std::any_of(samples.begin(), samples.end(), [](auto& sample) { return sample.Execution.has_value(); });
+  JsonWriter json;
+  json.Open('{')
+      .Field("clockRelationship", placed ? "calibrated" : "uncalibrated")
+      .Field("method", "as the program gave");
+  json.Field("sampleCount", samples.size())
+      .Field("frameSampleCount", frames)
+      .Field("passSampleCount", samples.size() - frames);
+  json.Field("passTimingSupported", coverage.PassTimingSupported).Field("cpuScopesIncluded", with_cpu);
+  json.Field("gpuRequested", coverage.GpuRequested).Field("eligibleFrames", coverage.EligibleFrames);
+  json.Field("invalidSamples", coverage.InvalidSamples).Field("droppedSamples", coverage.DroppedSamples);
+  json.Field("unresolvedSamples", coverage.UnresolvedSamples).Field("queryDroppedPasses", coverage.QueryDroppedPasses);
+  return json.Field("unresolvedPassBatches", coverage.UnresolvedPassBatches).Close('}').Take();
+}
+
+class OwnCaptureSource final : public Source {
+ public:
+  OwnCaptureSource(Trace& trace, bool with_cpu, BorrowedView<const GpuTraceSample> samples)
+      : run_{trace, 0, TickClock(probe::process.own.began), false}, samples_(samples) {
+    const probe::OwnCapture& own = probe::process.own;
+    run_.clock.Add(own.ended);
+    if (!with_cpu) return;
+    reader_ = std::make_unique<ProbeReader>(run_, ProbeReader::Origin{probe::process.region, own.pool, own.number,
+                                                                      getpid(), program_invocation_short_name, true});
+  }
+  ~OwnCaptureSource() override {
+    if (reader_) probe::DiscardOwnCapture();
+  }
+
+  bool Next(Batch& batch) override {
+    batch.Clear();
+    if (ended_) return false;
+    ended_ = !reader_ || !reader_->Drain(batch);
+    if (ended_ && reader_) reader_->Finish(0, batch);
+    if (ended_ && samples_.size() > 0) AddSamples(samples_, run_.trace, batch);
+    if (ended_) run_.manifest.WriteTo(run_.run());
+    for (Event& event : batch.events) event.position = position_++;
+    return true;
+  }
+
+ private:
+  ProbeRun run_;
+  BorrowedView<const GpuTraceSample> samples_;
+  std::unique_ptr<ProbeReader> reader_;
+  std::uint64_t position_ = 0;
+  bool ended_ = false;
+};
+
+// The file is opened first, so that a bad path does not use the capture up.
+bool Export(const std::string& path, BorrowedView<const GpuTraceSample> samples, const GpuTraceCoverage& coverage,
+            bool with_cpu) {
+  with_cpu = with_cpu && HasUnexportedTrace();
+  if (IsCaptureActive() || (!with_cpu && samples.size() == 0) || !std::all_of(samples.begin(), samples.end(), IsValid))
+    return false;
+  Output output(path);
+  Trace trace;
+  Run& run = trace.EnsureRun(0);
+  if (samples.size() > 0 || coverage.GpuRequested)
+    run.metadata["ludusGpuTiming"] = Describe(samples, coverage, with_cpu);
+  OwnCaptureSource source(trace, with_cpu, samples);
+  Orderer ordered(source, trace, {});
+  Pump(ordered, trace, {chrome_json::OpenWriter(output, trace, {}).get()});
+  output.Commit();
+  return true;
+}
+
+}  // namespace
+
+bool ExportPerfettoTrace(std::string_view path) noexcept {
+  try {
+    return Export(std::string(path), {}, {}, true);
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+bool SerializePerfettoTrace(std::vector<std::uint8_t>& out_bytes, BorrowedView<const GpuTraceSample> samples,
+                            const GpuTraceCoverage& coverage, bool should_include_cpu) noexcept {
+  try {
+    const PrivateFolder folder;
+    const std::string path = folder.path() + "/trace.json";
+    const std::optional<std::string> text =
+        Export(path, samples, coverage, should_include_cpu) ? ReadSmallFile(path) : std::nullopt;
+    if (text) out_bytes = std::vector<std::uint8_t>(text->begin(), text->end());
+    return text.has_value();
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+}  // namespace ludus::profiling::inline v1
