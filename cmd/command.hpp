@@ -42,6 +42,7 @@ struct Command {
 
 Command RecordCommand();
 Command SummarizeCommand();
+Command StatsCommand();
 Command ConvertCommand();
 Command MergeCommand();
 Command ValidateCommand();

@@ -28,7 +28,7 @@ int main(int argc, char** argv) {
   using namespace ludus::cmd;
   SurviveFailedWrites();
   OccupyClosedStreams();
-  return Dispatch(
-      {RecordCommand(), SummarizeCommand(), ConvertCommand(), MergeCommand(), ValidateCommand(), ListCommand()},
-      {argv + 1, argv + argc});
+  return Dispatch({RecordCommand(), SummarizeCommand(), StatsCommand(), ConvertCommand(), MergeCommand(),
+                   ValidateCommand(), ListCommand()},
+                  {argv + 1, argv + argc});
 }

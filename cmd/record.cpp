@@ -122,7 +122,7 @@ struct Record {
 
   void CheckTarget() const {
     if (options.pid.has_value() != options.command.empty())
-      throw UsageError("record needs one target: either -- COMMAND... or --pid PID");
+      throw UsageError("record needs -- COMMAND..., --pid PID or --typhon HOST:PORT, and only one of them");
     if (options.pid && (options.repeat > 1 || options.warmup > 0 || !options.collect.empty()))
       throw UsageError("--repeat, --warmup and --collect need a command to run, and cannot take --pid");
     if (std::count(options.collect.begin(), options.collect.end(), writing.path()) > 0)
@@ -145,7 +145,7 @@ std::uint64_t ParseBufferSize(const std::string& text) {
   return size;
 }
 
-std::uint32_t ParseGpuLevel(const std::string& text) {
+std::uint32_t ParseProbeLevel(const std::string& text) {
   constexpr std::array<std::string_view, 5> kLevels{"off", "timing", "structure", "workload", "verbose"};
   const auto* const found = std::find(kLevels.begin(), kLevels.end(), text);
   if (found == kLevels.end()) throw trace::Error("use off, timing, structure, workload or verbose");
@@ -167,7 +167,7 @@ void AddProbeOptions(Command& command, trace::RecordOptions& options) {
         [&probe](const std::string& count) { probe.frame_limit = ParseCount(count, 1, INT64_MAX); }, kGroup},
        {"--per-span", "cpu", "Add the thread's CPU time to each span", set_per_span, kGroup},
        {"--level", "LEVEL", "GPU detail: off, timing, structure, workload (default), verbose",
-        [&probe](const std::string& level) { probe.gpu_level = ParseGpuLevel(level); }, kGroup},
+        [&probe](const std::string& level) { probe.gpu_level = ParseProbeLevel(level); }, kGroup},
        {"--collect", "FILE", "Add the trace that the program writes there", Append(options.collect), kGroup}});
 }
 

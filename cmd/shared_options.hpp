@@ -72,6 +72,8 @@ class Reporting {
   void Deliver(const std::string& report);
   void DeliverInPieces(const std::function<void(trace::Output&)>& write);
 
+  [[nodiscard]] const std::string& path() const { return path_; }
+
  private:
   std::string path_ = "-";
   trace::ReportFormat format_ = trace::ReportFormat::kText;

@@ -1,0 +1,123 @@
+#include <fmt/core.h>
+
+#include "cmd/shared_options.hpp"
+#include "converters/report/stats_report.hpp"
+#include "libtrace/order/orderer.hpp"
+#include "libtrace/record/live_windows.hpp"
+#include "libtrace/record/recorder.hpp"
+
+namespace ludus::cmd {
+namespace {
+
+constexpr std::int64_t kSecondNs = 1'000'000'000;
+constexpr std::size_t kRowsForPeople = 30;
+constexpr std::string_view kClearScreen = "\x1b[H\x1b[2J";
+
+// Lets the spans that are open at the end of a stretch pass on to the next.
+class Carrier final : public trace::Source {
+ public:
+  Carrier(trace::Source& ordered, trace::LiveWindows& windows) : ordered_(ordered), windows_(windows) {}
+
+  bool Next(trace::Batch& batch) override {
+    if (!ordered_.Next(batch)) return false;
+    windows_.CarryOver(batch);
+    return true;
+  }
+
+ private:
+  trace::Source& ordered_;
+  trace::LiveWindows& windows_;
+};
+
+struct StatsJob {
+  Reading reading;
+  Reporting reporting;
+  trace::RecordOptions live;
+  bool watch = false;
+  std::optional<std::int64_t> interval_ns;
+  std::optional<std::size_t> top;
+
+  [[nodiscard]] std::string Report(const trace::RunningStats& running, std::string source) const {
+    trace::Stats stats = running.Result();
+    stats.source = std::move(source);
+    const std::size_t rows = top.value_or(reporting.Style().ForPeople() ? kRowsForPeople : 0);
+    return RenderStats(std::move(stats), rows == 0 ? SIZE_MAX : rows, reporting.Style());
+  }
+
+  void OfTrace(const std::string& path) {
+    if (watch || live.duration_ns) throw UsageError("--watch and --duration need --pid");
+    reporting.Open({path});
+    const auto file = reading.Open(path, false);
+    trace::RunningStats running(file->trace());
+    trace::Pump(*file, file->trace(), {&running});
+    WarnOfNotices(file->name(), file->trace());
+    WarnOfDefects(file->name(), file->trace());
+    reporting.Deliver(Report(running, file->name()));
+  }
+
+  void OfProcess(int pid) {
+    const trace::Cuts& cuts = reading.options().cuts;
+    if (cuts.window.Any() || cuts.ByFrame() || !cuts.frame_span.empty())
+      throw UsageError("cuts by time or by frame need a trace, not --pid");
+    if (watch && reporting.path() != "-") throw UsageError("--watch writes to standard output, so it cannot take -o");
+    if (!watch) live.duration_ns = live.duration_ns.value_or(kSecondNs);
+    live.label = "stats";
+    live.probes_only = live.probe.tallies_in_progress = true;
+    live.probe.gpu_level = 1;
+    reporting.Open({});
+    trace::Trace trace;
+    trace::Recorder recorder(trace, live);
+    trace::LiveWindows windows(recorder);
+    trace::RunningStats running(trace);
+    trace::Output screen("-", trace::Output::Mode::kAsItGoes);
+    const std::string source = fmt::format("process {}", pid);
+    running.BeginRun(0);
+    while (windows.Open(interval_ns.value_or(kSecondNs))) {
+      trace::Orderer ordered(windows, trace, reading.resources());
+      Carrier carrier(ordered, windows);
+      trace::Cutter cut(carrier, trace, cuts);
+      for (trace::Batch batch; cut.Next(batch);) running.Write(batch);
+      if (!watch) continue;
+      if (screen.IsTerminal() && reporting.Style().ForPeople()) screen.Write(kClearScreen);
+      screen.Write(Report(running, source));
+      screen.Flush();
+    }
+    if (!watch) reporting.Deliver(Report(running, source));
+  }
+
+  int Run(const std::vector<std::string>& operands) {
+    if (live.pid.has_value() != operands.empty()) throw UsageError("stats needs either TRACE or --pid PID");
+    if (interval_ns && !watch) throw UsageError("--interval needs --watch");
+    live.pid ? OfProcess(*live.pid) : OfTrace(operands[0]);
+    return kDone;
+  }
+};
+
+}  // namespace
+
+Command StatsCommand() {
+  constexpr std::int64_t kShortestIntervalNs = 200'000'000;
+  const auto state = std::make_shared<StatsJob>();
+  Command command{"stats", "(TRACE | --pid PID)", "Show moving averages of spans, and per-frame tallies",
+                  "  ludus-prof stats capture.sgpt --match 'ai.*'\n"
+                  "  ludus-prof stats --pid 4242 --watch\n"
+                  "  ludus-prof stats --pid 4242 --duration 5s --format json"};
+  command.options = {
+      {"--pid", "PID", "Read the probe of a running process",
+       [state](const std::string& pid) { state->live.pid = static_cast<int>(ParseCount(pid, 1, INT32_MAX)); }},
+      {"--duration", "TIME", "How long to read it (default: 1s; with --watch, until Ctrl-C)",
+       [state](const std::string& time) { state->live.duration_ns = ParseDuration(time, 1); }},
+      {"--watch", "", "Refresh the report, like top", Enable(state->watch)},
+      {"--interval", "TIME", "Time between refreshes (default: 1s)",
+       [state](const std::string& time) { state->interval_ns = ParseDuration(time, kShortestIntervalNs); }},
+      {"--top", "N", "Rows to show; 0 for all (default: 30 in text)",
+       [state](const std::string& count) { state->top = ParseCount(count, 0, UINT32_MAX); }},
+  };
+  state->reporting.AddOptions(command);
+  state->reading.AddOptions(command);
+  command.least_operands = 0;
+  command.run = [state](const std::vector<std::string>& operands) { return state->Run(operands); };
+  return command;
+}
+
+}  // namespace ludus::cmd
