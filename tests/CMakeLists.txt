@@ -15,6 +15,7 @@ foreach(source IN LISTS targets)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE Threads::Threads)
 endforeach()
+include(probe_programs.cmake)
 
 # Each NAME_test.cpp is a program, and a test for ctest.
 file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)

@@ -1,0 +1,13 @@
+target_link_libraries(probed PRIVATE ludus::probe ludus_probe_layout)
+
+# The same program with the probe's sources, as one file, under ThreadSanitizer.
+file(GLOB probe_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/libtrace/probe/*.cpp)
+add_executable(probed-tsan targets/probed.cpp ${probe_sources})
+target_link_libraries(probed-tsan PRIVATE ludus_probe_layout Threads::Threads)
+target_compile_options(probed-tsan PRIVATE -fsanitize=thread -O1 -g1)
+target_link_options(probed-tsan PRIVATE -fsanitize=thread)
+set_target_properties(probed-tsan PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+add_executable(probe_cost bench/probe_cost.cpp)
+target_link_libraries(probe_cost PRIVATE ludus::probe ludus_probe_layout)
+target_compile_options(probe_cost PRIVATE -falign-loops=64)
