@@ -8,6 +8,7 @@
 #include "converters/sgpt/sgpt.hpp"
 #include "libtrace/io/background.hpp"
 #include "libtrace/model/importer.hpp"
+#include "libtrace/order/time_sort.hpp"
 
 namespace ludus::trace::sgpt {
 namespace {
@@ -97,9 +98,17 @@ class Writer final : public Sink {
     encoding_ = std::move(filling_);
     background_.Start([this, type] {
       Batch& batch = encoding_->batch;
-      if (!batch.ordered) std::sort(batch.events.begin(), batch.events.end(), InTimeOrder);
+      if (!batch.ordered) Sort(batch.events);
       Append(type, EncodeEvents(encoding_->tables, batch), EntryFor(*encoding_));
     });
+  }
+
+  // A live batch is in order but for a few samples, which is the worst case of a quicksort.
+  void Sort(std::vector<Event>& events) {
+    order_.Sort(events);
+    sorted_.clear();
+    for (std::size_t place = 0; place < events.size(); ++place) sorted_.push_back(events[order_[place]]);
+    events.swap(sorted_);
   }
 
   static Directory::Entry EntryFor(const Record& record) {
@@ -154,6 +163,8 @@ class Writer final : public Sink {
   std::unique_ptr<Record> filling_;
   std::unique_ptr<Record> encoding_;
   Batch spare_;
+  TimeSort order_;
+  std::vector<Event> sorted_;
   Background background_;
 };
 
