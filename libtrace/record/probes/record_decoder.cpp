@@ -69,7 +69,12 @@ inline bool RecordDecoder::End(Thread& thread, std::uint32_t id, std::span<const
     arguments_.append("\"cpu_ns\":").append(fmt::format_int(payload[0] - open.cpu_ns).c_str());
   }
   if (begin == nullptr) {
-    batch.Add({.time = thread.time, .track = thread.track, .name = open.name, .kind = Kind::kEnd}, arguments_);
+    batch.Add({.time = thread.time,
+               .track = thread.track,
+               .name = open.name,
+               .kind = Kind::kEnd,
+               .flags = has_cpu ? unsigned{kEssential} : 0},
+              arguments_);
     return true;
   }
   begin->kind = Kind::kSpan;
