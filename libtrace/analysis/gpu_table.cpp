@@ -46,6 +46,8 @@ void GpuTable::FrameCount::Add(std::uint64_t number) {
   if (latest_.size() > kRemembered) latest_.erase(latest_.begin());
 }
 
+std::string_view GpuTable::PassName(std::string_view label) { return SplitLabel(label, "").name; }
+
 void GpuTable::Add(const Event& event, const Batch& batch) {
   if (IsGpuPass(event, trace_)) {
     if (!event.Has(kClipped)) AddPass(event, batch);

@@ -15,6 +15,9 @@ class GpuTable {
  public:
   explicit GpuTable(const Trace& trace) : trace_(trace) {}
 
+  // A label without the place in the graph that the Ludus engine adds to it.
+  static std::string_view PassName(std::string_view label);
+
   // Takes any event, in time order.
   void Add(const Event& event, const Batch& batch);
 

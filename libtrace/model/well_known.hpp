@@ -14,6 +14,9 @@ inline constexpr std::string_view kMemoryPrefix = "Memory/";
 // Empty if the series is not of a memory domain.
 std::string_view MemoryDomainOf(std::string_view series_name);
 
+// A run's metadata: an object whose keys are the codes of the defects in traces that were collected into it.
+inline constexpr const char* kCollectedDefectsKey = "ludusProfCollectedDefects";
+
 // Gives a series the unit, behaviour and role that its name implies, if it implies any.
 void DescribeByName(Trace& trace, TrackId series);
 

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "libtrace/model/error.hpp"
+#include "libtrace/model/well_known.hpp"
 #include "libtrace/record/meter.hpp"
 
 namespace ludus::trace {
@@ -114,6 +115,10 @@ void Collector::Close(Trace& trace, Run& run) {
   for (const DefectTally& defect : opened_.trace->defects.List())
     trace.notices[fmt::format("{}: {}: {}", files_[next_file_].name, defect.info.code, defect.info.meaning)] +=
         defect.count;
+  for (const DefectTally& defect : opened_.trace->defects.List()) {
+    std::string& codes = run.metadata[kCollectedDefectsKey];
+    codes = "{" + MergeMembers(JsonView(codes).Inside(), Quoted(defect.info.code) + ":true") + "}";
+  }
 }
 
 }  // namespace ludus::trace

@@ -1,0 +1,79 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "libtrace/gate/comparison.hpp"
+#include "libtrace/gate/statistics.hpp"
+#include "libtrace/model/error.hpp"
+
+namespace ludus::trace {
+namespace {
+
+// A name has several metrics. Unless the budget says which, it means a span's typical time, and a counter's reading, so
+// that a failure before the first sample is not missed.
+bool Applies(const Budget& budget, const Metric& metric, const MetricTable& table) {
+  if (metric.head.empty() || !budget.selector.Selects(metric)) return false;
+  if (metric.span != Metric::kNone && metric.span == table.strays) return false;
+  if (budget.selector.kind == ToString(metric.kind)) return true;
+  // A reading comes straight after its rise.
+  if (metric.kind == MetricKind::kCounter)
+    return &metric == &table.metrics.back() || (&metric + 1)->kind != MetricKind::kCounterEnd;
+  return !IsOfSpan(metric.kind) || metric.kind == MetricKind::kSpanTypical;
+}
+
+void CheckUnit(const Budget& budget, const Budget::Bound& bound, const Metric& metric) {
+  if (bound.amount.Approximate() == 0 || (bound.unit == "ns") == metric.IsTime()) {
+    if (bound.unit != "bytes" || metric.unit == "bytes" || metric.unit.empty()) return;
+  }
+  throw Error(fmt::format("{}: the limit for {} must be {}", budget.selector.origin, metric.FullName(),
+                          metric.IsTime()          ? R"(a time, as in "16.6ms")"
+                          : metric.unit == "bytes" ? R"(a size, as in "512M")"
+                                                   : "a plain number"));
+}
+
+bool IncludesPartner(const Metric& metric) {
+  return metric.kind == MetricKind::kFrame || metric.kind == MetricKind::kSpanTotal ||
+         (metric.kind == MetricKind::kProcess && metric.name == kProcessWall);
+}
+
+BudgetCheck Check(const Budget& budget, Number limit, bool is_ceiling, const Metric& metric, Design design) {
+  // One slow run may be the machine's doing; one failed allocation is the program's.
+  const std::vector<Number>& values = metric.measured_head;
+  const auto [least, most] = std::minmax_element(values.begin(), values.end());
+  const Number value = metric.IsTime() ? MedianOf(values) : is_ceiling ? *most : *least;
+  BudgetCheck check{budget.selector.origin, 0, value, limit, is_ceiling};
+  const bool broken = is_ceiling ? limit < value : value < limit;
+  if (broken && is_ceiling && design == Design::kDuet && IncludesPartner(metric)) {
+    check.reason = "a duet's wall times include the other program's turns";
+  } else if (!broken) {
+    check.reason = metric.head_damage;
+  }
+  check.verdict = !check.reason.empty() ? Verdict::kInconclusive : broken ? Verdict::kRegressed : Verdict::kUnchanged;
+  return check;
+}
+
+}  // namespace
+
+std::vector<BudgetCheck> CheckBudgets(const MetricTable& table, const std::vector<Budget>& budgets, Design design) {
+  std::vector<BudgetCheck> checks;
+  for (const Budget& budget : budgets) {
+    const std::size_t before = checks.size();
+    for (std::uint32_t index = 0; index < table.metrics.size(); ++index) {
+      const Metric& metric = table.metrics[index];
+      if (!Applies(budget, metric, table)) continue;
+      for (const bool is_ceiling : {true, false}) {
+        const std::optional<Budget::Bound>& bound = is_ceiling ? budget.most : budget.least;
+        if (!bound) continue;
+        CheckUnit(budget, *bound, metric);
+        checks.emplace_back(Check(budget, bound->amount, is_ceiling, metric, design)).metric = index;
+      }
+    }
+    if (checks.size() == before) {
+      throw Error(fmt::format("{}: the budget for '{}' matches no metric of the head; diff --format csv lists them all",
+                              budget.selector.origin, budget.selector.match));
+    }
+  }
+  return checks;
+}
+
+}  // namespace ludus::trace

@@ -1,0 +1,213 @@
+#include "libtrace/gate/doubts.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <functional>
+#include <map>
+
+#include <fmt/format.h>
+
+#include "libtrace/gate/policies.hpp"
+#include "libtrace/model/error.hpp"
+
+namespace ludus::trace {
+namespace {
+
+using Names = std::set<std::string>;
+using Table = std::map<std::string, std::string> Run::*;
+
+// Runs whose lengths differ by more than this share their start-up among too unlike numbers of frames.
+constexpr double kUnlikeLengths = 1.1;
+
+bool IsAny(const Metric& /*metric*/) { return true; }
+bool IsOfEvents(const Metric& metric) { return metric.kind != MetricKind::kProcess; }
+bool IsOfSpans(const Metric& metric) { return IsOfSpan(metric.kind); }
+bool IsSummed(const Metric& metric) { return metric.summed; }
+bool IsCounted(const Metric& metric) { return metric.kind == MetricKind::kEvent; }
+bool DependsOnMachine(const Metric& metric) {
+  return metric.IsTime() || IsCounted(metric) || metric.kind == MetricKind::kProcess;
+}
+
+std::map<std::string, Names> ValuesOf(const Capture& capture, Table table) {
+  std::map<std::string, Names> values;
+  for (const RunMetrics& metrics : capture) {
+    for (const auto& [key, value] : metrics.run.*table) values[key].insert(value);
+  }
+  return values;
+}
+
+Names DefectsOf(const Capture& capture) {
+  Names codes;
+  for (const RunMetrics& metrics : capture) codes.insert(metrics.defects.begin(), metrics.defects.end());
+  return codes;
+}
+
+class Doubter {
+ public:
+  Doubter(MetricTable& table, const Capture& base, const Capture& head) : table_(table), base_(base), head_(head) {}
+
+  std::vector<std::string> CheckAll() {
+    CheckSide("base", base_, head_);
+    CheckSide("head", head_, base_);
+    CheckMachines();
+    CheckSettings();
+    CheckLengths();
+    CheckDomains();
+    CheckGaps();
+    return std::move(warnings_);
+  }
+
+ private:
+  static void Mark(Metric& metric, unsigned effects, const std::string& reason) {
+    if (metric.doubt.effects == 0 || effects == Doubt::kIncomparable) metric.doubt.reason = reason;
+    metric.doubt.effects |= effects;
+  }
+
+  void Raise(unsigned effects, const std::function<bool(const Metric&)>& affects, const std::string& reason) {
+    for (Metric& metric : table_.metrics) {
+      if (affects(metric)) Mark(metric, effects, reason);
+    }
+    if (std::count(warnings_.begin(), warnings_.end(), reason) == 0) warnings_.push_back(reason);
+  }
+
+  // Unlike a difference between the sides, damage to the head bears on its budgets too.
+  void RaiseDamage(const Capture& capture, const std::function<bool(const Metric&)>& affects,
+                   const std::string& reason) {
+    Raise(Doubt::kIncomparable, affects, reason);
+    for (Metric& metric : table_.metrics) {
+      if (&capture == &head_ && affects(metric)) metric.head_damage = reason;
+    }
+  }
+
+  void CheckSide(std::string_view side, const Capture& capture, const Capture& other) {
+    for (std::size_t index = 0; index < capture.size(); ++index) {
+      const Run& run = capture[index].run;
+      // These are how a recording is stopped.
+      const std::int64_t signal = run.signal.value_or(SIGTERM);
+      if (signal != SIGTERM && signal != SIGINT && signal != SIGHUP && signal != SIGKILL) {
+        throw Error(fmt::format("run {} of the {} crashed with signal {}; only complete runs can be compared",
+                                index + 1, side, signal));
+      }
+      for (const Unavailable& item : run.unavailable) {
+        // With the trace that the program was to write gone, little would be left to fail.
+        if (item.name.starts_with("the trace "))
+          Raise(Doubt::kNoPass, IsAny, fmt::format("the {} lacks {}: {}", side, item.name, item.reason));
+      }
+      if (run.exit_code.value_or(0) != 0 && !capture[index].pairing) {
+        RaiseDamage(capture, IsAny,
+                    fmt::format("a run of the {} failed with exit status {}", side, run.exit_code.value_or(0)));
+      } else if (run.signal && !other.front().run.signal && !capture[index].pairing) {
+        Raise(Doubt::kIncomparable, IsSummed, fmt::format("only the {} was stopped by a signal before its end", side));
+      }
+    }
+    const Names shared = DefectsOf(other);
+    for (const std::string& code : DefectsOf(capture)) {
+      const std::string reason = code == "loss" ? fmt::format("the {} has dropped events (loss)", side)
+                                                : fmt::format("the {} has defects ({})", side, code);
+      if (code == "comma" || code == "concatenated" || code == "trailing-text" || code == "non-finite" ||
+          code == "bad-text" || code == "bad-header") {
+        warnings_.push_back(reason + ", which cost no measurement");
+      } else if (code != "unfinished" && code != "unmatched-end" && code != "overlap") {
+        RaiseDamage(capture, IsOfEvents, reason);
+      } else if (shared.contains(code)) {  // Usual at the edges of a capture of a running program.
+        warnings_.push_back(reason + ", as the other side has");
+      } else {
+        Raise(Doubt::kNoPass, IsOfSpans, reason);
+      }
+    }
+  }
+
+  void CheckMachines() {
+    const std::map<std::string, Names> base = ValuesOf(base_, &Run::machine);
+    const std::map<std::string, Names> head = ValuesOf(head_, &Run::machine);
+    for (const auto& [key, values] : base) {
+      const auto others = head.find(key);
+      if (others == head.end() || (values == others->second && values.size() == 1)) continue;
+      Raise(Doubt::kIncomparable, DependsOnMachine,
+            fmt::format("the captures come from unlike machines ({}: {} against {})", key, fmt::join(values, ", "),
+                        fmt::join(others->second, ", ")));
+    }
+  }
+
+  void CheckSettings() {
+    std::map<std::string, Names> base = ValuesOf(base_, &Run::settings);
+    std::map<std::string, Names> head = ValuesOf(head_, &Run::settings);
+    if (base.empty() || head.empty()) return;
+    for (const auto& [key, values] : head) base.try_emplace(key);
+    const auto shown = [](const Names& values) {
+      return values.empty() ? "none" : fmt::format("{}", fmt::join(values, " or "));
+    };
+    const auto is_lone_event = [](const Metric& metric) { return IsCounted(metric) && !metric.OnBothSides(); };
+    for (const auto& [key, values] : base) {
+      if (values == head[key]) continue;
+      const std::string difference = fmt::format("{} against {}", shown(values), shown(head[key]));
+      if (key == "events") {
+        if (std::any_of(table_.metrics.begin(), table_.metrics.end(), is_lone_event))
+          Raise(Doubt::kIncomparable, is_lone_event, fmt::format("the captures count unlike events ({})", difference));
+      } else if (key == "kernel") {
+        Raise(Doubt::kIncomparable, IsCounted, fmt::format("only one capture counts the kernel ({})", difference));
+      } else {
+        Raise(
+            Doubt::kIncomparable, [](const Metric& metric) { return metric.IsTime() || IsCounted(metric); },
+            fmt::format("the captures were recorded with unlike settings ({}: {})", key, difference));
+      }
+    }
+  }
+
+  void CheckLengths() {
+    const auto base = static_cast<double>(table_.base_frames);
+    const auto head = static_cast<double>(table_.head_frames);
+    if (base <= head * kUnlikeLengths && head <= base * kUnlikeLengths) return;
+    // What a run does only once weighs more on each frame of the shorter one.
+    Raise(head < base ? Doubt::kNoRegression : Doubt::kNoImprovement, IsSummed,
+          fmt::format("the base has {} frames a run and the head {}; sums are scaled to the base's", base, head));
+  }
+
+  void CheckDomains() {
+    for (const Metric& validity : table_.metrics) {
+      const std::string_view domain = DomainOf(validity);
+      const auto is_invalid = [](Number value) { return value.Approximate() != 0; };
+      if (domain.empty() || !validity.name.ends_with(".Validity") ||
+          (std::none_of(validity.base.begin(), validity.base.end(), is_invalid) &&
+           std::none_of(validity.head.begin(), validity.head.end(), is_invalid))) {
+        continue;
+      }
+      RaiseDamage(
+          std::any_of(validity.head.begin(), validity.head.end(), is_invalid) ? head_ : base_,
+          [&](const Metric& metric) { return DomainOf(metric) == domain; },
+          fmt::format("the accounting of {} became invalid", domain));
+    }
+  }
+
+  void CheckGaps() {
+    const auto has_gaps = [&](const Metric& metric) {
+      return metric.OnBothSides() && (metric.base.size() < base_.size() || metric.head.size() < head_.size());
+    };
+    if (std::any_of(table_.metrics.begin(), table_.metrics.end(),
+                    [&](const Metric& metric) { return metric.Gated() && has_gaps(metric); })) {
+      Raise(Doubt::kIncomparable, has_gaps, "some metrics are missing from some of the runs");
+    }
+    if (table_.strays == Metric::kNone) return;
+    const auto is_stray = [&](const Metric& metric) { return metric.span == table_.strays; };
+    if (!table_.shares_spans) return Raise(Doubt::kIncomparable, is_stray, "the captures have no span in common");
+    for (Metric& metric : table_.metrics) {
+      if (is_stray(metric)) {
+        Mark(metric, Doubt::kNoRegression | Doubt::kNoImprovement,
+             "the head has outermost spans that the base lacks, which may be new work or only newly marked");
+      }
+    }
+  }
+
+  MetricTable& table_;
+  const Capture& base_;
+  const Capture& head_;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace
+
+std::vector<std::string> RaiseDoubts(MetricTable& table, const Capture& base, const Capture& head) {
+  return Doubter(table, base, head).CheckAll();
+}
+
+}  // namespace ludus::trace

@@ -1,0 +1,37 @@
+#include "libtrace/gate/rules.hpp"
+
+#include <fmt/core.h>
+
+#include "libtrace/model/error.hpp"
+#include "libtrace/order/glob.hpp"
+
+namespace ludus::trace {
+
+bool Selector::Selects(const Metric& metric) const {
+  const std::string_view own = ToString(metric.kind);
+  if (!kind.empty() && own != kind && !own.starts_with(kind + "_")) return false;
+  return GlobMatches(match, metric.name) || (!metric.path.empty() && GlobMatches(match, metric.path));
+}
+
+double ParsePercentage(std::string_view text) {
+  std::string digits(text.substr(text.starts_with('+') ? 1 : 0));
+  if (digits.ends_with('%')) digits.pop_back();
+  if (digits.ends_with(' ')) digits.pop_back();
+  if (digits.starts_with('.')) digits.insert(0, 1, '0');
+  const std::optional<Number> number = ParseNumber(digits);
+  if (!number || number->Approximate() < 0)
+    throw Error(fmt::format("'{}' is not a percentage of zero or more; write it as in 5%", text));
+  return number->Approximate() / 100;
+}
+
+Rule ParseThreshold(std::string_view text) {
+  Rule rule;
+  if (const std::size_t equals = text.rfind('='); equals != std::string_view::npos) {
+    rule.selector = {std::string(text.substr(0, equals)), "", "--threshold"};
+    text.remove_prefix(equals + 1);
+  }
+  rule.threshold = ParsePercentage(text);
+  return rule;
+}
+
+}  // namespace ludus::trace
