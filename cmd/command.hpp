@@ -46,6 +46,7 @@ Command StatsCommand();
 Command ConvertCommand();
 Command MergeCommand();
 Command ValidateCommand();
+Command DiffCommand();
 Command ListCommand();
 
 // Parses the arguments, runs the command that they name, and reports any failure. Returns the exit status.

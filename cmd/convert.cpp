@@ -1,4 +1,5 @@
 #include "cmd/console.hpp"
+#include "cmd/diff_captures.hpp"
 #include "cmd/shared_options.hpp"
 #include "libtrace/order/level_cut.hpp"
 #include "libtrace/order/nester.hpp"
@@ -10,8 +11,10 @@ struct Convert {
   Reading reading;
   Writing writing{"-"};
   trace::GpuLevel level = trace::GpuLevel::kVerbose;
+  bool baseline = false;
 
   [[nodiscard]] int Run(const std::string& path) const {
+    if (baseline) return ConvertToBaseline(path, reading, writing);
     const auto output = writing.Open(trace::Output::Mode::kWholeOrNothing, {path});
     const auto file = reading.Open(path, true);
     const auto writer = writing.Format().open_writer(*output, file->trace(), {reading.resources()});
@@ -39,6 +42,8 @@ Command ConvertCommand() {
   state->writing.AddOptions(command);
   command.options.push_back({"--level", "LEVEL", "GPU detail to keep: timing, structure, workload, verbose",
                              [state](const std::string& name) { state->level = trace::ParseGpuLevel(name); }});
+  command.options.push_back(
+      {"--baseline", "", "Keep only what diff needs: small enough to commit", Enable(state->baseline)});
   state->reading.AddOptions(command);
   command.run = [state](const std::vector<std::string>& operands) { return state->Run(operands[0]); };
   return command;

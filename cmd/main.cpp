@@ -29,6 +29,6 @@ int main(int argc, char** argv) {
   SurviveFailedWrites();
   OccupyClosedStreams();
   return Dispatch({RecordCommand(), SummarizeCommand(), StatsCommand(), ConvertCommand(), MergeCommand(),
-                   ValidateCommand(), ListCommand()},
+                   ValidateCommand(), DiffCommand(), ListCommand()},
                   {argv + 1, argv + argc});
 }

@@ -64,7 +64,7 @@ class Writing {
 class Reporting {
  public:
   // --format and -o.
-  void AddOptions(Command& command);
+  void AddOptions(Command& command, bool with_junit = false);
   // Before the work starts, so that a bad output wastes none.
   void Open(const std::vector<std::string>& inputs);
   [[nodiscard]] trace::ReportStyle Style() const;

@@ -1,1 +1,1 @@
-ludus_library(report PUBLIC ludus::analysis)
+ludus_library(report PUBLIC ludus::analysis ludus::gate)

@@ -68,6 +68,23 @@ std::string ForCsv(std::string_view text) {
   return quoted + '"';
 }
 
+std::string ForXml(std::string_view text) {
+  const std::string shown = ForTerminal(text);
+  std::string escaped;
+  for (std::string_view rest = shown; !rest.empty();) {
+    const Utf8Character character = DecodeUtf8(rest);
+    if (character.code == 0xFFFE || character.code == 0xFFFF) {  // Not allowed in XML, even as references.
+      escaped += fmt::format("\\u{:04x}", std::uint32_t{character.code});
+    } else if (Contains("<>&\"'", rest[0])) {
+      escaped += fmt::format("&#{};", int{rest[0]});
+    } else {
+      escaped += rest.substr(0, character.size);
+    }
+    rest.remove_prefix(character.size);
+  }
+  return escaped;
+}
+
 std::string ForShell(const std::vector<std::string>& words) {
   const auto is_plain = [](char byte) { return IsAlphanumeric(byte) || Contains("-_./=:,+%@", byte); };
   std::string line;

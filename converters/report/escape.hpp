@@ -14,6 +14,8 @@ std::string ForTerminal(std::string_view text);
 std::string ForMarkdown(std::string_view text);
 // As a CSV field. What a spreadsheet would take for a formula gets an apostrophe in front.
 std::string ForCsv(std::string_view text);
+// As XML text or the value of an attribute.
+std::string ForXml(std::string_view text);
 // As a command line that a shell would split into the same words.
 std::string ForShell(const std::vector<std::string>& words);
 

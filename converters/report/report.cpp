@@ -8,12 +8,14 @@
 
 namespace ludus::trace {
 
-ReportFormat ParseReportFormat(std::string_view name) {
+ReportFormat ParseReportFormat(std::string_view name, bool with_junit) {
   if (name == "text") return ReportFormat::kText;
   if (name == "json") return ReportFormat::kJson;
   if (name == "csv") return ReportFormat::kCsv;
   if (name == "markdown") return ReportFormat::kMarkdown;
-  throw Error(fmt::format("'{}' is not a report format; use text, json, csv or markdown", name));
+  if (name == "junit" && with_junit) return ReportFormat::kJunit;
+  throw Error(
+      fmt::format("'{}' is not a report format; use text, json, csv{} or markdown", name, with_junit ? ", junit" : ""));
 }
 
 std::string Render(const Document& document, const ReportStyle& style) {

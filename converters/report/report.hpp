@@ -13,10 +13,10 @@
 
 namespace ludus::trace {
 
-enum class ReportFormat { kText, kJson, kCsv, kMarkdown };
+enum class ReportFormat { kText, kJson, kCsv, kMarkdown, kJunit };
 
-// Throws Error.
-ReportFormat ParseReportFormat(std::string_view name);
+// Only a report that passes or fails can be JUnit. Throws Error.
+ReportFormat ParseReportFormat(std::string_view name, bool with_junit);
 
 struct ReportStyle {
   ReportFormat format = ReportFormat::kText;

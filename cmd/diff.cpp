@@ -1,0 +1,168 @@
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "cmd/console.hpp"
+#include "cmd/diff_captures.hpp"
+#include "cmd/diff_experiment.hpp"
+#include "converters/report/diff_report.hpp"
+
+namespace ludus::cmd {
+namespace {
+
+constexpr const char* kRunning = "Running";
+constexpr const char* kRecording = "Recording, as in record";
+// An experiment decides these itself, or they attach to a program that it would not have started.
+constexpr std::array<std::string_view, 6> kNotPassedOn{"--output", "--to", "--repeat", "--quiet", "--pid", "--typhon"};
+
+std::string LongName(const Option& option) { return option.names.substr(option.names.rfind(',') + 1); }
+
+// An unset variable in a script must not switch the rules off.
+std::function<void(const std::string&)> StorePath(std::string& path) {
+  return [&path](const std::string& value) {
+    if (value.empty()) throw trace::Error("the name is empty");
+    if (!std::exchange(path, value).empty()) throw trace::Error("may be given only once");
+  };
+}
+
+struct Diff {
+  Reading reading;
+  Reporting reporting;
+  Command record = RecordCommand();
+  ExperimentOptions experiment;
+  std::set<std::string> running_options;  // Those that were given.
+  std::string rules_path;
+  std::vector<trace::Rule> thresholds;
+  bool run = false;
+  bool self_check = false;
+  bool paired = false;
+  bool fail_inconclusive = false;
+
+  void CheckUsage(const std::vector<std::string>& operands) const {
+    if (self_check && (run || operands.size() != 1)) throw UsageError("--self-check takes one command, in quotes");
+    if (!self_check && operands.size() != 2)
+      throw UsageError(run ? "--run takes two commands, each in quotes" : "diff needs BASE and HEAD");
+    if (run || self_check) {
+      if (experiment.duet && running_options.contains("--collect"))
+        throw UsageError("in a duet both programs would write the file of --collect; use {trace}");
+    } else if (!running_options.empty()) {
+      throw UsageError(*running_options.begin() + " needs --run or --self-check");
+    } else if (operands[0] == "-" && operands[1] == "-") {
+      throw UsageError("only one side can be standard input");
+    }
+  }
+
+  trace::Comparison CompareStored(const std::vector<std::string>& operands, const trace::Rules& rules) {
+    const std::array files{FilesOf(operands[0]), FilesOf(operands[1])};
+    std::vector<std::string> inputs = files[0];
+    inputs.insert(inputs.end(), files[1].begin(), files[1].end());
+    inputs.push_back(rules_path);
+    reporting.Open(inputs);
+    std::array<trace::Capture, 2> captures;
+    for (std::size_t side = 0; side < captures.size(); ++side) {
+      for (const std::string& file : files.at(side)) {
+        for (trace::RunMetrics& metrics : MeasureFile(file, reading, true))
+          captures.at(side).push_back(std::move(metrics));
+      }
+    }
+    return trace::Compare(captures[0], captures[1], rules, paired);
+  }
+
+  trace::Comparison CompareCommands(const std::vector<std::string>& operands, const trace::Rules& rules) {
+    reporting.Open({rules_path});
+    experiment.commands = {operands.front(), operands.back()};
+    // Stopping early would understate what a full comparison can detect.
+    if (self_check) experiment.looks = {experiment.looks.back()};
+    return RunExperiment(experiment, reading, rules);
+  }
+
+  int Run(const std::vector<std::string>& operands) {
+    CheckUsage(operands);
+    trace::Rules rules = rules_path.empty() ? trace::Rules{} : trace::ReadRules(rules_path);
+    rules.rules.insert(rules.rules.end(), thresholds.begin(), thresholds.end());
+    trace::Comparison comparison =
+        run || self_check ? CompareCommands(operands, rules) : CompareStored(operands, rules);
+    comparison.self_check = self_check;
+    for (const std::string& warning : comparison.warnings) Warn(warning);
+    reporting.Deliver(trace::RenderComparison(comparison, reporting.Style()));
+    if (comparison.verdict == trace::Verdict::kRegressed) return kFinding;
+    return comparison.verdict == trace::Verdict::kInconclusive && fail_inconclusive ? kUndecided : kDone;
+  }
+
+  std::vector<Option> RunningOptions() {
+    const auto count = [](const std::string& text, std::uint64_t least) {
+      return static_cast<std::uint32_t>(ParseCount(text, least, trace::kRunLimit.most));
+    };
+    return {{"--duet", "", "Start each pair together on one CPU: far less noise", Enable(experiment.duet)},
+            {"--runs", "N", "Exactly this many pairs (default: 10, 20 or 30)",
+             [this, count](const std::string& text) { experiment.looks = {count(text, 1)}; }},
+            {"--max-time", "TIME", "Start no pair that would end after this long",
+             [this](const std::string& time) { experiment.max_time_ns = ParseDuration(time, 1); }},
+            {"--warmup", "N", "Pairs to run first, unmeasured (default: 1)",
+             [this, count](const std::string& text) { experiment.warmup = count(text, 0); }},
+            {"--seed", "N", "Fix the order of the runs",
+             [this](const std::string& text) { experiment.seed = ParseCount(text, 0, UINT64_MAX); }},
+            {"--prepare", "COMMAND", "Run this before each run (repeatable)", Append(experiment.prepare)},
+            {"--shell", "", "Give the commands to /bin/sh", Enable(experiment.shell)},
+            {"--save", "FOLDER", "Keep the runs there, as base.sgpt and head.sgpt", StorePath(experiment.save)}};
+  }
+
+  void AddRunningOption(Command& command, Option option, const char* group) {
+    option.group = group;
+    option.set = [this, name = LongName(option), set = option.set](const std::string& value) {
+      set(value);
+      running_options.insert(name);
+    };
+    command.options.push_back(std::move(option));
+  }
+
+  // Record's own setter checks the value, so that a mistake is found before anything runs.
+  void AddRecordOptions(Command& command) {
+    for (Option option : record.options) {
+      const std::string name = LongName(option);
+      const auto is_same = [&](const Option& ours) { return LongName(ours) == name; };
+      if (std::count(kNotPassedOn.begin(), kNotPassedOn.end(), name) > 0 ||
+          std::any_of(command.options.begin(), command.options.end(), is_same)) {
+        continue;
+      }
+      option.set = [this, name, is_switch = option.value_name.empty(), check = option.set](const std::string& value) {
+        check(value);
+        experiment.for_record.push_back(name);
+        if (!is_switch) experiment.for_record.push_back(value);
+        if (name == "--duration") experiment.duration_ns = ParseDuration(value);
+        if (name == "--frame-limit") experiment.frame_limit = ParseCount(value, 0, UINT64_MAX);
+      };
+      AddRunningOption(command, std::move(option), kRecording);
+    }
+  }
+};
+
+}  // namespace
+
+Command DiffCommand() {
+  const auto state = std::make_shared<Diff>();
+  Command command{"diff", "(BASE HEAD | --run 'BASE COMMAND' 'HEAD COMMAND')",
+                  "Find out whether a program got slower, and where",
+                  "  ludus-prof diff --run --duet 'base/game --benchmark' 'head/game --benchmark'\n"
+                  "  ludus-prof diff --self-check './game --benchmark'\n"
+                  "  ludus-prof diff baseline.sgpt capture.json --rules gate.toml --format markdown\n"
+                  "  ludus-prof diff --paired base-runs/ head-runs/ --threshold 5%"};
+  command.options = {
+      {"--run", "", "BASE and HEAD are commands, to be run in turns", Enable(state->run)},
+      {"--self-check", "", "Compare one command with itself", Enable(state->self_check)},
+      {"--paired", "", "The stored runs were made in turns", Enable(state->paired)},
+      {"--rules", "FILE", "Thresholds, directions and budgets, in TOML", StorePath(state->rules_path)},
+      {"--threshold", "[GLOB=]N%", "The change that counts as a regression",
+       [state](const std::string& text) { state->thresholds.push_back(trace::ParseThreshold(text)); }},
+      {"--fail-inconclusive", "", "Exit with 3 when there is no telling", Enable(state->fail_inconclusive)},
+  };
+  state->reporting.AddOptions(command, true);
+  for (Option& option : state->RunningOptions()) state->AddRunningOption(command, std::move(option), kRunning);
+  state->reading.AddOptions(command);
+  state->AddRecordOptions(command);
+  command.most_operands = 2;
+  command.run = [state](const std::vector<std::string>& operands) { return state->Run(operands); };
+  return command;
+}
+
+}  // namespace ludus::cmd
