@@ -8,7 +8,7 @@ from pathlib import Path
 from measure import Settings
 
 # Each is a module here with a function run(settings).
-SECTIONS = ["reading", "merge", "probe"]
+SECTIONS = ["reading", "merge", "probe", "gate"]
 
 
 def main() -> None:
@@ -16,6 +16,8 @@ def main() -> None:
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)} (default: all)")
     parser.add_argument("--megabytes", type=int, default=1000, help="size of the game trace (default: 1000)")
     parser.add_argument("--rounds", type=int, default=5, help="times that each command is timed (default: 5)")
+    parser.add_argument("--trials", type=int, default=50, help="comparisons for each figure of the gate (default: 50)")
+    parser.add_argument("--no-busy-loops", action="store_true", help="add no load: the machine has its own")
     options = parser.parse_args()
     for section in options.sections:
         if section not in SECTIONS:
@@ -23,7 +25,9 @@ def main() -> None:
     for section in options.sections or SECTIONS:
         print(section, flush=True)
         with tempfile.TemporaryDirectory(prefix="ludus-bench-") as scratch:
-            importlib.import_module(section).run(Settings(Path(scratch), options.megabytes, options.rounds))
+            settings = Settings(Path(scratch), options.megabytes, options.rounds, options.trials,
+                                not options.no_busy_loops)
+            importlib.import_module(section).run(settings)
 
 
 if __name__ == "__main__":

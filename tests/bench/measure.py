@@ -20,6 +20,8 @@ class Settings:
     scratch: Path
     megabytes: int
     rounds: int
+    trials: int
+    busy_loops: bool
 
 
 @dataclass(frozen=True)
