@@ -216,6 +216,8 @@ Command RecordCommand() {
   command.run = [state](const std::vector<std::string>& operands) {
     try {
       return state->Run(operands);
+    } catch (const trace::ClosedPipe&) {
+      return int{kRecorderFailed};  // Quietly, but the program was cut short and must not seem to have succeeded.
     } catch (const trace::CannotStart& error) {
       Complain(error.what());
       return error.status;

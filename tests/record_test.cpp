@@ -76,6 +76,19 @@ TEST_CASE("memory is that of the whole tree, under one timestamp") {
   CHECK((snapshot["args"].Has("FileBytes") && snapshot["args"].Has("SwapBytes")));
 }
 
+TEST_CASE("orphaned descendants are measured, and end with a run that is cut short") {
+  const Shell shell;
+  shell.Output("ludus-prof record -- sh -c '(record-target hold &) | cat; (record-target burn &) | cat; sleep 0.2'");
+  const Json summary = shell.Summary("capture.sgpt");
+  CHECK(summary["counters"].Named("Memory/process.ResidentBytes")["max"].Int() >= 63 * kMiB);
+  CHECK(summary["runs"].At(0)["user_ns"].Int() + summary["runs"].At(0)["system_ns"].Int() >= 295'000'000);
+  shell.Run(
+      "ludus-prof record --duration 1s -- sh -c '(sleep 200 & echo $! >orphan); sleep 200 & echo $! >child; wait'");
+  CHECK(shell.Output("for pid in $(cat orphan child); do test -e /proc/$pid && echo alive || echo gone; done") ==
+        "gone\ngone\n");
+  CHECK(shell.Run("ludus-prof record -o - -- sleep 200 | head -c 1").status == 125);
+}
+
 TEST_CASE("without permission to count, it says so and records the rest") {
   const Shell shell;
   shell.Output("record-target deny-perf ludus-prof record -- sleep 0.05");
@@ -119,7 +132,7 @@ TEST_CASE("an interrupt reaches the program once, whether sent to the group or t
   for (const std::string group : {"-", ""}) {
     const Outcome outcome = shell.Run(
         "set -m; rm -f ready; ludus-prof record --repeat 5 -- record-target count-interrupts & "
-        "until [ -e ready ]; do sleep 0.01; done; kill -INT -- " +
+        "until [ -e ready ] || ((SECONDS > 60)); do sleep 0.01; done; kill -INT -- " +
         group + "$!; wait $!");
     CHECK(outcome.status == 1);
     const Json summary = shell.Summary("capture.sgpt");
@@ -131,7 +144,8 @@ TEST_CASE("a killed recorder or a full disk leaves what was written") {
   const Shell shell;
   shell.Output(
       "set -m; ludus-prof record -- sleep 200 & "
-      "until [ \"$(grep -ao SRECevts capture.sgpt | wc -l)\" -ge 2 ]; do sleep 0.05; done; kill -KILL -- -$!");
+      "until [ \"$(grep -ao SRECevts capture.sgpt | wc -l)\" -ge 2 ] || ((SECONDS > 60)); do sleep 0.05; done; kill "
+      "-KILL -- -$!");
   const Outcome full = shell.Run("(ulimit -f 2; exec ludus-prof record -o full.sgpt -- sleep 200) 2>&1 | cat");
   CHECK((full.status == 125 && Contains(full.out, "cannot write full.sgpt")));
   for (const char* capture : {"capture.sgpt", "full.sgpt"}) {

@@ -1,5 +1,6 @@
 #include "libtrace/record/child.hpp"
 
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -12,6 +13,7 @@
 #include <cstdlib>
 
 #include "libtrace/record/meter.hpp"
+#include "libtrace/record/proc.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -66,6 +68,8 @@ Child::Child(const std::vector<std::string>& command, std::string variable, bool
     throw SystemError("cannot start a process", errno);
   socket_ = Descriptor(ends[0]);
   const Descriptor theirs(ends[1]);
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  strangers_ = ChildrenOf(getpid());
   if ((pid_ = fork()) < 0) throw SystemError("cannot start a process", errno);
   if (pid_ > 0) return;
 
@@ -81,10 +85,12 @@ Child::Child(const std::vector<std::string>& command, std::string variable, bool
 }
 
 Child::~Child() {
-  if (reaped_) return;
-  Signal(socket_ ? SIGKILL : SIGTERM);
-  for (const std::int64_t deadline = ClockNs() + kGraceNs; waitpid(pid_, nullptr, WNOHANG) == 0; usleep(1000)) {
-    if (ClockNs() > deadline) Signal(SIGKILL);
+  if (!reaped_) End(socket_ ? SIGKILL : SIGTERM);
+  const std::int64_t deadline = ClockNs() + kGraceNs;
+  // One that has become another user's cannot be killed, so the wait has an end.
+  for (Run ignored; ending_ && ClockNs() < deadline + kGraceNs; usleep(1000)) {
+    if ((reaped_ || Reap(ignored)) && !ReapOrphans()) return;
+    if (ClockNs() > deadline) End(SIGKILL);
   }
 }
 
@@ -99,19 +105,61 @@ void Child::Signal(int number) const {
   if (!reaped_) kill(pid_, number);
 }
 
+void Child::End(int signal) {
+  ending_ = true;
+  std::vector<int> tree = Orphans();
+  if (!reaped_) tree.push_back(pid_);
+  for (std::size_t next = 0; next < tree.size(); ++next) {
+    const std::vector<int> children = ChildrenOf(tree[next]);
+    tree.insert(tree.end(), children.begin(), children.end());
+  }
+  for (const int process : tree) kill(process, signal);
+}
+
+std::vector<int> Child::Orphans() const {
+  std::vector<int> orphans = ChildrenOf(getpid());
+  std::erase_if(orphans, [&](int process) {
+    return process == pid_ || std::count(strangers_.begin(), strangers_.end(), process) > 0;
+  });
+  return orphans;
+}
+
+void Child::Account(const rusage& usage) {
+  user_ns_ += Nanoseconds(usage.ru_utime);
+  system_ns_ += Nanoseconds(usage.ru_stime);
+  peak_bytes_ = std::max<std::int64_t>(peak_bytes_, usage.ru_maxrss * 1024);
+}
+
+bool Child::ReapOrphans() {
+  bool any_left = false;
+  for (const int orphan : Orphans()) {
+    rusage usage{};
+    any_left = wait4(orphan, nullptr, WNOHANG, &usage) != orphan || any_left;
+    Account(usage);
+  }
+  return any_left;
+}
+
 bool Child::Reap(Run& run) {
   int status = 0;
   rusage usage{};
-  if (wait4(pid_, &status, WNOHANG, &usage) != pid_) return false;
+  // Listing children is dear, so first ask whether any has ended.
+  if (siginfo_t ended{}; waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid == 0) return false;
+  if (wait4(pid_, &status, WNOHANG, &usage) != pid_) {
+    ReapOrphans();
+    return false;
+  }
   reaped_ = true;
   if (WIFSIGNALED(status)) {
     run.signal = WTERMSIG(status);
   } else {
     run.exit_code = WEXITSTATUS(status);
   }
-  run.user_ns = Nanoseconds(usage.ru_utime);
-  run.system_ns = Nanoseconds(usage.ru_stime);
-  run.peak_rss_bytes = usage.ru_maxrss * 1024;
+  Account(usage);
+  ReapOrphans();
+  run.user_ns = user_ns_;
+  run.system_ns = system_ns_;
+  run.peak_rss_bytes = peak_bytes_;
   return true;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/resource.h>
+
 #include <string>
 #include <vector>
 
@@ -35,6 +37,10 @@ class Child {
   // Returns once it has become the program. Throws CannotStart.
   void Release();
   void Signal(int number) const;
+  // Signals it and all its descendants. The destructor then waits until they have gone.
+  void End(int signal);
+  // Descendants whose parents have ended. They become our children, so that they are still measured.
+  [[nodiscard]] std::vector<int> Orphans() const;
   // True once it has ended; the run then has its outcome and what the kernel accounted to it.
   bool Reap(Run& run);
 
@@ -44,7 +50,16 @@ class Child {
   static constexpr std::int64_t kGraceNs = 2'000'000'000;
 
  private:
+  // True if any are left.
+  bool ReapOrphans();
+  void Account(const rusage& usage);
+
   std::string program_;
+  std::vector<int> strangers_;  // The children that we had before.
+  std::int64_t user_ns_ = 0;
+  std::int64_t system_ns_ = 0;
+  std::int64_t peak_bytes_ = 0;
+  bool ending_ = false;
   int pid_ = -1;
   Descriptor socket_;
   bool reaped_ = false;

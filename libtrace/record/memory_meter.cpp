@@ -44,7 +44,8 @@ class Throttle {
 
 class MemoryMeter final : public Meter {
  public:
-  MemoryMeter(const Subject& subject, bool with_pss) : subject_(subject), with_pss_(with_pss) {
+  MemoryMeter(const Subject& subject, bool with_pss, std::function<std::vector<int>()> orphans)
+      : subject_(subject), with_pss_(with_pss), orphans_(std::move(orphans)) {
     Follow(subject.pid);
     if (const std::optional<std::string> path = CgroupUsagePath(subject.pid))
       cgroup_ = Descriptor(open(path->c_str(), O_RDONLY | O_CLOEXEC));
@@ -98,6 +99,7 @@ class MemoryMeter final : public Meter {
   }
 
   void FollowChildren() {
+    for (const int orphan : orphans_()) Follow(orphan);
     std::vector<int> pending;
     for (const auto& [pid, file] : status_files_) pending.push_back(pid);
     while (!pending.empty()) {
@@ -136,6 +138,7 @@ class MemoryMeter final : public Meter {
 
   Subject subject_;
   bool with_pss_;
+  std::function<std::vector<int>()> orphans_;
   bool has_pss_ = false;
   std::map<int, Descriptor> status_files_;
   Descriptor cgroup_;
@@ -146,8 +149,9 @@ class MemoryMeter final : public Meter {
 
 }  // namespace
 
-std::unique_ptr<Meter> MakeMemoryMeter(const Subject& subject, bool with_pss) {
-  return std::make_unique<MemoryMeter>(subject, with_pss);
+std::unique_ptr<Meter> MakeMemoryMeter(const Subject& subject, bool with_pss,
+                                       std::function<std::vector<int>()> orphans) {
+  return std::make_unique<MemoryMeter>(subject, with_pss, std::move(orphans));
 }
 
 }  // namespace ludus::trace

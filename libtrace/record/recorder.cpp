@@ -74,7 +74,8 @@ class Recorder::Session {
     trace.Info(subject.process).name = trace.strings.Intern(ToValidUtf8(program.substr(program.rfind('/') + 1)));
     if (!options.probes_only) {
       meters_.push_back(MakeCounterMeter(subject, shared.events, !child_));
-      meters_.push_back(MakeMemoryMeter(subject, options.pss));
+      meters_.push_back(
+          MakeMemoryMeter(subject, options.pss, [this] { return child_ ? child_->Orphans() : std::vector<int>(); }));
     }
     meters_.push_back(std::move(probes));
 
@@ -140,7 +141,7 @@ class Recorder::Session {
     if (signal && !signal->whole_group) child.Signal(signal->number);
     if (child.Reap(run_)) return true;
     if (now >= stop_at_) {
-      child.Signal(std::exchange(stop_signal_, SIGKILL));
+      child.End(std::exchange(stop_signal_, SIGKILL));
       stop_at_ = now + Child::kGraceNs;
     }
     return false;
