@@ -16,6 +16,7 @@ constexpr const char* kExamples = R"(Examples:
   ludus-prof record -- ./game --benchmark
   ludus-prof summarize capture.sgpt
   ludus-prof convert capture.sgpt -o capture.json
+  ludus-prof diff --run 'old/game' 'new/game'
   ludus-prof summarize --help)";
 
 class HelpFormatter final : public CLI::Formatter {
@@ -77,7 +78,7 @@ std::vector<std::string> Operands(const Command& command, std::vector<std::strin
 }  // namespace
 
 int Dispatch(const std::vector<Command>& commands, std::vector<std::string> arguments) {
-  CLI::App app("Records programs, and converts, checks and summarizes traces.", kProgram);
+  CLI::App app("Records programs, and converts, merges, checks, summarizes and compares traces.", kProgram);
   app.formatter(std::make_shared<HelpFormatter>(std::string(kProgram) + " COMMAND [options] ..."));
   app.set_version_flag("--version", std::string(kProgram) + " " + LUDUS_PROF_VERSION);
   app.require_subcommand(0, 1);
