@@ -55,6 +55,46 @@ Word ThreadCpuNs() {
   writer.Commit(1);
 }
 
+// The usual begin or end: a bare record that fits. It calls nothing, so it needs no stack frame. False if this is not
+// such a one, and then nothing has changed.
+template <RecordType kType>
+[[gnu::always_inline]] inline bool WritePlain(std::uint32_t id) {
+  constexpr bool kBegins = kType == RecordType::kBegin;
+  Thread* const thread = this_thread;
+  if (thread == nullptr || thread->writing.load(std::memory_order_relaxed)) return false;
+  thread->writing.store(true, std::memory_order_relaxed);
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  const std::uint32_t capture = profiling::detail::capture_number->load(std::memory_order_relaxed);
+  const std::uint32_t depth = thread->depth;
+  const std::ptrdiff_t room =
+      thread->room - static_cast<std::ptrdiff_t>(kHeadWords) + (kBegins ? -kEndWords : kEndWords);
+  const bool plain = capture % 2 == 1 && capture == thread->capture && thread->use_tsc && !thread->span_cpu &&
+                     (thread->dropped_depth | thread->caller) == 0 &&
+                     (kBegins ? depth != kMostDepth && room >= 0 : depth != 0);
+  if (plain) [[likely]] {
+    Word* const record = thread->cursor;
+    Chunk* const chunk = thread->chunk;
+    const Word committed = thread->committed + kHeadWords;
+    thread->cursor = record + kHeadWords;
+    thread->room = room;
+    thread->committed = committed;
+    thread->depth = kBegins ? depth + 1 : depth - 1;
+    record[0] = std::bit_cast<Word>(Head{kType, kHeadWords, id});
+    record[1] = ReadTicks(true);
+    chunk->committed.store(committed, std::memory_order_release);
+  }
+  thread->writing.store(false, std::memory_order_release);
+  return plain;
+}
+
+[[gnu::noinline]] void BeginAnyWay(std::uint32_t id) {
+  if (const Writer writer; writer) WriteBegin(writer, id);
+}
+
+[[gnu::noinline]] void EndAnyWay(std::uint32_t id) {
+  if (const Writer writer; writer) WriteEnd(writer, id, writer->dropped_depth > 0);
+}
+
 }  // namespace
 }  // namespace ludus::probe
 
@@ -67,11 +107,11 @@ using probe::WriteEnd;
 using probe::Writer;
 
 void BeginSite(std::uint32_t site_id) noexcept {
-  if (const Writer writer; writer) WriteBegin(writer, site_id);
+  if (!probe::WritePlain<probe::RecordType::kBegin>(site_id)) probe::BeginAnyWay(site_id);
 }
 
 void EndSite(std::uint32_t site_id) noexcept {
-  if (const Writer writer; writer) WriteEnd(writer, site_id, writer->dropped_depth > 0);
+  if (!probe::WritePlain<probe::RecordType::kEnd>(site_id)) probe::EndAnyWay(site_id);
 }
 
 void Begin(std::string_view name) noexcept {
