@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "cmd/byte_budget.hpp"
 #include "cmd/console.hpp"
 #include "cmd/own_traces.hpp"
 #include "cmd/record_typhon.hpp"
@@ -19,13 +20,11 @@
 namespace ludus::cmd {
 namespace {
 
-std::string SizeOf(std::uint64_t bytes) { return trace::FormatSize(static_cast<double>(bytes)); }
-
 // Watches the capture being written, for the byte budget and for the closing lines.
 class Tally final : public trace::Sink {
  public:
   Tally(trace::Trace& trace, const trace::Output& output, std::optional<std::uint64_t> budget)
-      : trace_(trace), output_(output), budget_(budget), summarizer_(trace, {}) {}
+      : trace_(trace), budget_(output, budget), summarizer_(trace, {}) {}
 
   void BeginRun(std::uint32_t run) override { summarizer_.BeginRun(run); }
   void EndRun(std::uint32_t run) override { summarizer_.EndRun(run); }
@@ -43,12 +42,7 @@ class Tally final : public trace::Sink {
     CheckBudget();
   }
 
-  void CheckBudget() {
-    if (output_.size() <= budget_.value_or(UINT64_MAX)) return;
-    Warn(fmt::format("the capture has reached {}, past the --byte-budget of {}; recording goes on",
-                     SizeOf(output_.size()), SizeOf(budget_.value_or(0))));
-    budget_.reset();
-  }
+  void CheckBudget() { budget_.Check(); }
 
   void WarnOfLosses() const {
     for (const auto& [what, count] : losses_)
@@ -77,8 +71,7 @@ class Tally final : public trace::Sink {
   }
 
   const trace::Trace& trace_;
-  const trace::Output& output_;
-  std::optional<std::uint64_t> budget_;
+  ByteBudget budget_;
   trace::Summarizer summarizer_;
   trace::Batch counters_;
   std::vector<std::optional<bool>> kernel_events_;

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "cmd/byte_budget.hpp"
 #include "cmd/console.hpp"
 #include "converters/typhon/live.hpp"
 #include "libtrace/model/units.hpp"
@@ -27,20 +28,14 @@ void StopOnSignals() {
   }
 }
 
-std::string SizeOf(std::uint64_t bytes) { return trace::FormatSize(static_cast<double>(bytes)); }
-
 // Watches the stream on its way to the file, for the byte budget, the progress line and the closing line.
 class Watch final : public trace::Source {
  public:
   Watch(Source& live, const trace::Output& output, std::optional<std::uint64_t> budget)
-      : live_(live), output_(output), budget_(budget) {}
+      : live_(live), budget_(output, budget) {}
 
   bool Next(trace::Batch& batch) override {
-    if (output_.size() > budget_.value_or(UINT64_MAX)) {
-      Warn(fmt::format("the capture has reached {}, past the --byte-budget of {}; recording goes on",
-                       SizeOf(output_.size()), SizeOf(budget_.value_or(0))));
-      budget_.reset();
-    }
+    budget_.Check();
     if (!live_.Next(batch)) return false;
     events_ += batch.events.size();
     for (const trace::Event& event : batch.events) ticks_ += event.kind == trace::Kind::kFrame ? 1 : 0;
@@ -54,8 +49,7 @@ class Watch final : public trace::Source {
 
  private:
   Source& live_;
-  const trace::Output& output_;
-  std::optional<std::uint64_t> budget_;
+  ByteBudget budget_;
   std::uint64_t ticks_ = 0;
   std::uint64_t events_ = 0;
 };
