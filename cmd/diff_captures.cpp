@@ -17,6 +17,20 @@ namespace {
 
 constexpr std::string_view kNativeFormat = "sgpt";
 
+// The process's own figures survive any cut, and would pass by themselves.
+void CheckCutLeftSomething(const std::string& name, const trace::Cuts& cuts, const trace::Capture& capture) {
+  using trace::MetricKind;
+  for (const trace::RunMetrics& run : capture) {
+    const bool has_series = std::any_of(run.figures.begin(), run.figures.end(), [](const trace::Figure& figure) {
+      return figure.kind != MetricKind::kProcess && figure.kind != MetricKind::kFrame &&
+             figure.kind != MetricKind::kCapacity;
+    });
+    if (!run.spans.empty() || (has_series && cuts.threads.empty())) return;
+  }
+  throw trace::Error(name +
+                     ": the cuts leave nothing to compare; check --match, --thread, --frames, --start and --end");
+}
+
 }  // namespace
 
 std::vector<std::string> FilesOf(const std::string& path) {
@@ -54,6 +68,7 @@ trace::Capture MeasureFile(const std::string& path, const Reading& reading, bool
   } catch (const trace::Error& error) {
     throw trace::Error(file->name() + ": " + error.what());
   }
+  if (!capture.empty() && capture.front().cut && cuts.Any()) CheckCutLeftSomething(file->name(), cuts, capture);
   if (!with_warnings) return capture;
   WarnOfNotices(file->name(), file->trace());
   WarnOfDefects(file->name(), file->trace());

@@ -77,7 +77,7 @@ class Experiment {
     if (options_.shell) return {"/bin/sh", "-c", line};
     std::vector<std::string> words = SplitCommand(line);
     // What prepares a run may be what makes its program.
-    if (options_.prepare.empty()) trace::CheckRunnable(words[0]);
+    if (options_.prepare.empty()) trace::CheckRunnable(MakeJob({}, words, "").command[0]);
     return words;
   }
 
@@ -107,7 +107,7 @@ class Experiment {
 
   void Record(const std::vector<std::size_t>& sides) {
     for (std::size_t step = 0; step < preparations_.size(); ++step) {
-      std::vector<Job> jobs{{preparations_[step], scratch_.path() + "/prepare.log"}};
+      std::vector<Job> jobs{MakeJob({}, preparations_[step], scratch_.path() + "/prepare.log")};
       RunJobs(jobs, {.deadline_ns = deadline_ns_}, signals_);
       if (jobs[0].status != 0 || jobs[0].overdue) Fail(jobs[0], "--prepare", options_.prepare[step]);
     }
@@ -116,8 +116,7 @@ class Experiment {
       std::vector<std::string> command{"/proc/self/exe", "record", "--quiet", "--output", Recording(side)};
       command.insert(command.end(), options_.for_record.begin(), options_.for_record.end());
       command.emplace_back("--");
-      command.insert(command.end(), commands_.at(side).begin(), commands_.at(side).end());
-      jobs.push_back({std::move(command), Recording(side) + ".log"});
+      jobs.push_back(MakeJob(std::move(command), commands_.at(side), Recording(side) + ".log"));
     }
     RunJobs(jobs, {options_.duet, options_.duet && last_pair_ns_ == 0, deadline_ns_}, signals_);
     for (std::size_t index = 0; index < jobs.size(); ++index) {
@@ -137,7 +136,8 @@ class Experiment {
     const trace::Capture capture = MeasureFile(Recording(side), Reading(), false);
     if (capture.empty()) return false;
     const trace::Run& run = capture.front().run;
-    const std::int64_t signal = run.signal.value_or(0);
+    // A shell script passes on the signal that ended it as its status.
+    const std::int64_t signal = run.signal.value_or(run.exit_code.value_or(0) - 128);
     if (signal != SIGTERM && signal != SIGKILL) return false;
     return (options_.duration_ns && run.wall_ns >= options_.duration_ns) ||
            (options_.frame_limit && capture.front().frames + 1 >= *options_.frame_limit);

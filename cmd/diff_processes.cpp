@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdlib>
 
 #include <fmt/core.h>
 
@@ -69,6 +70,7 @@ int Start(const Job& job, int cpu, const trace::SignalWatch& signals) {
     }
   }
   signals.RestoreOriginal();
+  for (const std::string& assignment : job.environment) putenv(const_cast<char*>(assignment.c_str()));
   execvp(arguments[0], arguments.data());
   trace::WriteFully(STDERR_FILENO, "the program could not be started\n");
   _exit(kCannotRun);
@@ -118,8 +120,17 @@ std::vector<std::string> SplitCommand(const std::string& line) {
   }
   if (words.empty()) throw UsageError("a command is empty");
   if (meant_for_shell) Warn(fmt::format("without --shell, | & ; < > $ and ` are plain text in: {}", line));
-  if (IsAssignment(words[0])) words.insert(words.begin(), "env");
+  if (std::all_of(words.begin(), words.end(), IsAssignment))
+    throw UsageError("there is no program in the command: " + line);
   return words;
+}
+
+Job MakeJob(std::vector<std::string> launcher, const std::vector<std::string>& words, std::string log) {
+  const auto program = std::find_if_not(words.begin(), words.end(), IsAssignment);
+  launcher.insert(launcher.end(), program, words.end());
+  Job job{std::move(launcher), std::move(log)};
+  job.environment.assign(words.begin(), program);
+  return job;
 }
 
 void RunJobs(std::vector<Job>& jobs, const Launch& launch, trace::SignalWatch& signals) {

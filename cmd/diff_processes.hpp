@@ -20,7 +20,11 @@ struct Job {
   int status = 0;   // As a shell would give it.
   bool overdue = false;
   std::uint32_t threads = 0;  // The most in any of its descendants, if they were watched.
+  std::vector<std::string> environment{};
 };
+
+// Leading NAME=value words go into the environment: starting `env` for them would be measured as part of the program.
+Job MakeJob(std::vector<std::string> launcher, const std::vector<std::string>& words, std::string log);
 
 struct Launch {
   bool on_one_cpu = false;

@@ -423,4 +423,37 @@ TEST_CASE("--max-time, --duration and --self-check") {
 }
 
 }  // namespace
+TEST_CASE("what cannot be judged does not pass") {
+  const Shell shell;
+  const auto write = [&](const char* name, const char* domain, int bytes) {
+    shell.Write(
+        name,
+        fmt::format(
+            R"([{{"ph":"X","name":"work","ts":0,"dur":1000}},{{"ph":"C","name":"slots","ts":0,"args":{{"value":0}}}},)"
+            R"({{"ph":"C","name":"slots","ts":1,"args":{{"value":100}}}},)"
+            R"({{"ph":"C","name":"Memory/{0}","ts":0,"args":{{"AllocatedBytes":0}}}},)"
+            R"({{"ph":"C","name":"Memory/{0}","ts":9,"args":{{"AllocatedBytes":{1}}}}}])",
+            domain, bytes));
+  };
+  write("base", "FreeList", 1000);
+  write("doubled", "FreeList", 2000);
+  write("other", "Fresh", 1000);
+  shell.Write("floor.toml", "[[budget]]\nmatch = 'slots'\nmin = 10\n");
+  const auto diff = [&](const std::string& arguments) {
+    return shell.Parsed("ludus-prof diff --format json " + arguments);
+  };
+  CHECK(shell.Run("ludus-prof diff base doubled").status == 1);
+  CHECK(diff("base other")["metrics"].Named("Memory/Fresh.AllocatedBytes")["verdict"].String() == "inconclusive");
+  CHECK(Contains(shell.Output("ludus-prof diff base other"), "inconclusive"));
+  CHECK(diff("base base --rules floor.toml")["budgets"].At(0)["verdict"].String() == "inconclusive");
+  for (const std::string cut : {"--match Typo", "--thread Typo"}) {
+    CHECK(Contains(shell.Run("ludus-prof diff base base " + cut).err, "leave nothing"));
+  }
+  shell.Output(R"(ludus-prof diff --run --runs 1 --save runs 'A=1 printenv A' 'A=1 printenv A' || [ $? = 1 ])");
+  CHECK(shell.Summary("runs/head.sgpt")["runs"].At(0)["command"].Text() == R"(["printenv","A"])");
+  const Outcome stopped =
+      shell.Run("ludus-prof diff --run --runs 1 --duration 50ms --format json 'sleep 100' 'sleep 200'");
+  CHECK(Contains(Json::Parse(stopped.out)["warnings"].Text(), "stopped before their end"));
+}
+
 }  // namespace ludus::test

@@ -46,7 +46,9 @@ BudgetCheck Check(const Budget& budget, Number limit, bool is_ceiling, const Met
   if (broken && is_ceiling && design == Design::kDuet && IncludesPartner(metric)) {
     check.reason = "a duet's wall times include the other program's turns";
   } else if (!broken) {
-    check.reason = metric.head_damage;
+    const bool only_peak_known = !is_ceiling && metric.kind == MetricKind::kGauge;
+    check.reason = only_peak_known ? "a gauge is measured by its peak, which cannot show that it stayed this high"
+                                   : metric.head_damage;
   }
   check.verdict = !check.reason.empty() ? Verdict::kInconclusive : broken ? Verdict::kRegressed : Verdict::kUnchanged;
   return check;

@@ -79,12 +79,25 @@ void Judge(Comparison& comparison) {
   JudgeUnpaired(unpaired, comparison.table);
 }
 
+// Such a counter may have been zero on the other side, or only not measured.
+bool CameOrWentForTheWorse(const Metric& metric) {
+  const bool is_counter = metric.kind == MetricKind::kCounter || metric.kind == MetricKind::kCounterEnd;
+  const std::vector<Number>& worse = metric.policy.direction == Direction::kLessIsWorse ? metric.base : metric.head;
+  return is_counter && metric.policy.standing == Standing::kRequired &&
+         std::any_of(worse.begin(), worse.end(), [](Number value) { return value.Approximate() > 0; });
+}
+
 void HeedDoubt(Metric& metric) {
   Judgement& judgement = metric.judgement;
   const unsigned effects = metric.doubt.effects;
   if (!metric.OnBothSides()) {
     // A span or a series may come or go with the program, but an event only with how it was recorded.
     judgement.doubted = metric.kind == MetricKind::kEvent && effects == Doubt::kIncomparable;
+    if (CameOrWentForTheWorse(metric)) {
+      metric.doubt = {Doubt::kIncomparable,
+                      fmt::format("only the {} has {}", metric.base.empty() ? "head" : "base", metric.name)};
+      judgement.doubted = true;
+    }
     if (!judgement.doubted) metric.policy.standing = Standing::kReported;
     return;
   }

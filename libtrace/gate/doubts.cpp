@@ -98,6 +98,9 @@ class Doubter {
                     fmt::format("a run of the {} failed with exit status {}", side, run.exit_code.value_or(0)));
       } else if (run.signal && !other.front().run.signal && !capture[index].pairing) {
         Raise(Doubt::kIncomparable, IsSummed, fmt::format("only the {} was stopped by a signal before its end", side));
+      } else if (run.signal && capture[index].frames == 0 && capture[index].spans.empty()) {
+        Raise(Doubt::kNoPass, IsAny,
+              "the runs were stopped before their end, and have no frames or spans to show how far they got");
       }
     }
     const Names shared = DefectsOf(other);

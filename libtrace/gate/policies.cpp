@@ -54,7 +54,8 @@ Policy ForSeries(const Metric& metric, const Circumstances& circumstances) {
   const bool accounted = !DomainOf(metric).empty();
   if (metric.name.starts_with(kMemoryPrefix) && !accounted) return {};
   const bool is_cost = accounted ? !metric.name.ends_with(".Validity") : metric.IsTime() || metric.unit == "bytes";
-  if (!is_cost || Contains(metric.name, "Free") || Contains(metric.name, "Available")) return {};
+  const std::string_view figure = std::string_view(metric.name).substr(DomainOf(metric).size());
+  if (!is_cost || Contains(figure, "Free") || Contains(figure, "Available")) return {};
   return accounted && metric.kind != MetricKind::kGauge &&
                  (metric.kind == MetricKind::kCounter || circumstances.whole_runs)
              ? Gate(Standing::kRequired, true)
@@ -138,7 +139,8 @@ std::vector<std::string> SetPolicies(MetricTable& table, const Capture& base, co
   for (const Capture* side : {&base, &head}) {
     for (const RunMetrics& metrics : *side) {
       const auto kernel = metrics.run.settings.find("kernel");
-      circumstances.whole_runs &= !metrics.cut && metrics.run.exit_code.has_value();
+      const bool stopped_alike = metrics.run.signal && metrics.frames > 0 && metrics.frames == base.front().frames;
+      circumstances.whole_runs &= !metrics.cut && (metrics.run.exit_code || stopped_alike);
       circumstances.threaded |= metrics.pairing && metrics.pairing->threads > 1;
       circumstances.kernel_counted |= kernel != metrics.run.settings.end() && kernel->second == "included";
     }
