@@ -103,7 +103,7 @@ TEST_CASE("What cannot be attached to is a clear error") {
     WARN("skipped: only root can run the recorder as another user");
     return;
   }
-  refused("setpriv --reuid 65534 /proc/self/fd/3 record -o - --pid $$ 3<$(which ludus-prof); exit", 125,
+  refused("setpriv --reuid 65534 /proc/self/fd/3 record -o - --pid $$ 3<\"$(command -v ludus-prof)\"; exit", 125,
           "another user (uid 0)");
 }
 

@@ -144,7 +144,8 @@ TEST_CASE("a bridge that cannot work says why") {
   shell.Write("shade.sgpt", ShadeFile({"META?", "BOOM?"}));
   const std::pair<std::string, const char*> cases[] = {
       {"ludus-prof summarize shade.sgpt --shade-package nowhere", "nowhere is not Shade's package"},
-      {std::string("tool=$(command -v ludus-prof); PATH=/nowhere $tool summarize shade.sgpt") + kPackage, "needs Node"},
+      {std::string("tool=$(command -v ludus-prof); PATH=/nowhere \"$tool\" summarize shade.sgpt") + kPackage,
+       "needs Node"},
       {std::string("ludus-prof convert shade.sgpt -o out.sgpt") + kPackage, "unreadable record"},
   };
   for (const auto& [command, cause] : cases) {

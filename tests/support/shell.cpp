@@ -26,7 +26,7 @@ namespace fs = std::filesystem;
   dup2(open((folder + "/out").c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644), STDOUT_FILENO);
   dup2(open((folder + "/err").c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644), STDERR_FILENO);
   setenv("PATH", (LUDUS_PROGRAM_DIR ":" + std::string(std::getenv("PATH"))).c_str(), 1);
-  setenv("FIXTURES", SourcePath("fixtures").c_str(), 1);
+  setenv("FIXTURES", (folder + "/fixtures").c_str(), 1);
   for (const char* name : {"COLUMNS", "NO_COLOR"}) unsetenv(name);
   if (chdir((folder + "/work").c_str()) == 0) execlp("bash", "bash", "-o", "pipefail", "-c", script.c_str(), nullptr);
   _exit(127);
@@ -37,6 +37,8 @@ namespace fs = std::filesystem;
 Shell::Shell() : folder_(trace::TemporaryFolder() + "/ludus-test-XXXXXX") {
   if (mkdtemp(folder_.data()) == nullptr) throw std::runtime_error("cannot make " + folder_);
   fs::create_directory(folder_ + "/work");
+  // So that $FIXTURES needs no quotes, wherever the checkout is.
+  fs::create_directory_symlink(SourcePath("fixtures"), folder_ + "/fixtures");
 }
 
 Shell::~Shell() {
@@ -49,16 +51,20 @@ Outcome Shell::Run(const std::string& script) const {
   if (pid == 0) BecomeShell(folder_, script);
   int status = 0;
   if (pid < 0 || waitpid(pid, &status, 0) != pid) throw std::runtime_error("cannot run " + script);
-  return {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), ReadFile(folder_ + "/out"), ReadFile(folder_ + "/err")};
+  return {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), ReadFile(folder_ + "/out"),
+          ReadFile(folder_ + "/err")};
 }
 
 std::string Shell::Output(const std::string& script) const {
   const Outcome outcome = Run(script);
-  if (outcome.status != 0) throw std::runtime_error(script + "\nexited with " + std::to_string(outcome.status) + ":\n" + outcome.err);
+  if (outcome.status != 0)
+    throw std::runtime_error(script + "\nexited with " + std::to_string(outcome.status) + ":\n" + outcome.err);
   return outcome.out;
 }
 
-void Shell::Write(const std::string& name, const std::string& content) const { std::ofstream(Path(name), std::ios::binary) << content; }
+void Shell::Write(const std::string& name, const std::string& content) const {
+  std::ofstream(Path(name), std::ios::binary) << content;
+}
 
 std::string Shell::Read(const std::string& name) const { return ReadFile(Path(name)); }
 
