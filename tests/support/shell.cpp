@@ -77,7 +77,9 @@ Strings Shell::Files() const {
 std::string SourcePath(const std::string& relative) { return LUDUS_SOURCE_DIR "/" + relative; }
 
 std::optional<std::string> SharedPath(const std::string& relative) {
-  const std::string path = SourcePath("../shared/" + relative);
+  // Named through a descriptor, so that the path needs no quotes, wherever the checkout is.
+  static const trace::Descriptor folder(open(SourcePath("../shared").c_str(), O_PATH | O_CLOEXEC));
+  const std::string path = "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(folder.get()) + "/" + relative;
   if (fs::exists(path)) return path;
   std::printf("Skipped: a check on ../shared/%s, which is not there.\n", relative.c_str());
   return std::nullopt;
