@@ -13,7 +13,8 @@
 
 // A program's own capture, read as a recorder would read it and written by the one Chrome JSON writer.
 
-namespace ludus::profiling::inline v1 {
+namespace ludus::profiling {
+inline namespace v1 {
 namespace {
 
 using namespace ludus::trace;
@@ -158,4 +159,5 @@ bool SerializePerfettoTrace(std::vector<std::uint8_t>& out_bytes, BorrowedView<c
   }
 }
 
-}  // namespace ludus::profiling::inline v1
+}  // namespace v1
+}  // namespace ludus::profiling

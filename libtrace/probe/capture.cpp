@@ -9,7 +9,8 @@
 
 // A program's capture of itself. It holds the probe just as a recorder would, and records into a pool of its own.
 
-namespace ludus::profiling::inline v1 {
+namespace ludus::profiling {
+inline namespace v1 {
 namespace {
 
 using probe::process;
@@ -93,4 +94,5 @@ std::optional<RecordingHold> GetRecordingHold() noexcept {
   return hold;
 }
 
-}  // namespace ludus::profiling::inline v1
+}  // namespace v1
+}  // namespace ludus::profiling

@@ -5,7 +5,8 @@
 #include "libtrace/probe/registry.hpp"
 #include "libtrace/probe/thread.hpp"
 
-namespace ludus::profiling::inline v1 {
+namespace ludus::profiling {
+inline namespace v1 {
 namespace {
 
 using probe::Word;
@@ -48,4 +49,5 @@ bool RecordGauges(BorrowedView<const GaugeValue> values) noexcept {
   return true;
 }
 
-}  // namespace ludus::profiling::inline v1
+}  // namespace v1
+}  // namespace ludus::profiling

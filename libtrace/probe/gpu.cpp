@@ -6,7 +6,8 @@
 #include "libtrace/probe/registry.hpp"
 #include "libtrace/probe/thread.hpp"
 
-namespace ludus::profiling::inline v1 {
+namespace ludus::profiling {
+inline namespace v1 {
 namespace {
 
 using probe::kWordsIn;
@@ -138,4 +139,5 @@ bool CommitGpuFrame(const GpuFrameTicket& ticket, BorrowedView<const GpuPass> pa
   return refused == 0;
 }
 
-}  // namespace ludus::profiling::inline v1
+}  // namespace v1
+}  // namespace ludus::profiling

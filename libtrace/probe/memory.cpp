@@ -8,7 +8,8 @@
 #include "libtrace/probe/registry.hpp"
 #include "libtrace/probe/thread.hpp"
 
-namespace ludus::profiling::inline v1 {
+namespace ludus::profiling {
+inline namespace v1 {
 namespace {
 
 using probe::Word;
@@ -74,4 +75,5 @@ void ExcludeFromMemoryGauges(std::string_view path, std::string_view reason) noe
   probe::Define({.kind = probe::DefinitionKind::kExcludedPath, .name = path, .detail = reason});
 }
 
-}  // namespace ludus::profiling::inline v1
+}  // namespace v1
+}  // namespace ludus::profiling

@@ -4,7 +4,8 @@
 
 // Instants, counters, flows and frames, and the tallies that frames divide.
 
-namespace ludus::profiling::inline v1 {
+namespace ludus::profiling {
+inline namespace v1 {
 namespace {
 
 using probe::RecordType;
@@ -64,4 +65,5 @@ void detail::AddToTally(std::uint32_t tally, std::uint64_t amount) noexcept {
   total.store(total.load(std::memory_order_relaxed) + amount, std::memory_order_relaxed);
 }
 
-}  // namespace ludus::profiling::inline v1
+}  // namespace v1
+}  // namespace ludus::profiling

@@ -98,7 +98,8 @@ template <RecordType kType>
 }  // namespace
 }  // namespace ludus::probe
 
-namespace ludus::profiling::inline v1 {
+namespace ludus::profiling {
+inline namespace v1 {
 
 using probe::OpenBlock;
 using probe::Thread;
@@ -150,4 +151,5 @@ void SetCaller(std::string_view key) noexcept {
   if (Thread* const thread = probe::CurrentThread()) thread->caller = probe::TextId(key);
 }
 
-}  // namespace ludus::profiling::inline v1
+}  // namespace v1
+}  // namespace ludus::profiling

@@ -182,7 +182,8 @@ std::uint32_t RegisteredThreads() {
 
 }  // namespace ludus::probe
 
-namespace ludus::profiling::inline v1 {
+namespace ludus::profiling {
+inline namespace v1 {
 
 void RegisterThreadForTrace(std::string_view thread_name) noexcept {
   probe::Thread* const thread = probe::CurrentThread();
@@ -193,4 +194,5 @@ void RegisterThreadForTrace(std::string_view thread_name) noexcept {
 
 void UnregisterThreadForTrace() noexcept { probe::Unregister(nullptr); }
 
-}  // namespace ludus::profiling::inline v1
+}  // namespace v1
+}  // namespace ludus::profiling
