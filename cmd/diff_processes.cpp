@@ -78,23 +78,15 @@ int Start(const Job& job, int cpu, const trace::SignalWatch& signals) {
 
 std::uint32_t MostThreadsBelow(int pid) {
   std::size_t most = 0;
-  for (std::vector<int> pending = trace::ChildrenOf(pid); !pending.empty();) {
-    const int child = pending.back();
-    pending.pop_back();
-    most = std::max(most, trace::ThreadsOf(child).size());
-    for (const int grandchild : trace::ChildrenOf(child)) pending.push_back(grandchild);
+  for (const int process : trace::TreeOf(pid)) {
+    if (process != pid) most = std::max(most, trace::ThreadsOf(process).size());
   }
   return static_cast<std::uint32_t>(most);
 }
 
 // A recorder passes on a request to end, but not SIGKILL.
 void KillWithDescendants(int pid) {
-  for (std::vector<int> pending{pid}; !pending.empty();) {
-    const int process = pending.back();
-    pending.pop_back();
-    for (const int child : trace::ChildrenOf(process)) pending.push_back(child);
-    kill(process, SIGKILL);
-  }
+  for (const int process : trace::TreeOf(pid)) kill(process, SIGKILL);
 }
 
 }  // namespace

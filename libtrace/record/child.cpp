@@ -107,13 +107,11 @@ void Child::Signal(int number) const {
 
 void Child::End(int signal) {
   ending_ = true;
-  std::vector<int> tree = Orphans();
-  if (!reaped_) tree.push_back(pid_);
-  for (std::size_t next = 0; next < tree.size(); ++next) {
-    const std::vector<int> children = ChildrenOf(tree[next]);
-    tree.insert(tree.end(), children.begin(), children.end());
+  std::vector<int> roots = Orphans();
+  if (!reaped_) roots.push_back(pid_);
+  for (const int root : roots) {
+    for (const int process : TreeOf(root)) kill(process, signal);
   }
-  for (const int process : tree) kill(process, signal);
 }
 
 std::vector<int> Child::Orphans() const {
