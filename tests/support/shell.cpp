@@ -25,7 +25,9 @@ namespace fs = std::filesystem;
   dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   dup2(open((folder + "/out").c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644), STDOUT_FILENO);
   dup2(open((folder + "/err").c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644), STDERR_FILENO);
-  setenv("PATH", (LUDUS_PROGRAM_DIR ":" + std::string(std::getenv("PATH"))).c_str(), 1);
+  const std::string peers = SourcePath("build/peers");
+  setenv("PATH", (LUDUS_PROGRAM_DIR ":" + peers + "/bin:" + std::getenv("PATH")).c_str(), 1);
+  setenv("NODE_PATH", (peers + "/node_modules").c_str(), 1);
   setenv("FIXTURES", (folder + "/fixtures").c_str(), 1);
   for (const char* name : {"COLUMNS", "NO_COLOR"}) unsetenv(name);
   if (chdir((folder + "/work").c_str()) == 0) execlp("bash", "bash", "-o", "pipefail", "-c", script.c_str(), nullptr);
@@ -83,6 +85,12 @@ std::optional<std::string> SharedPath(const std::string& relative) {
   if (fs::exists(path)) return path;
   std::printf("Skipped: a check on ../shared/%s, which is not there.\n", relative.c_str());
   return std::nullopt;
+}
+
+bool HasPeer(const std::string& name) {
+  if (Shell().Run("command -v " + name + " || test -d \"$NODE_PATH/" + name + "\"").status == 0) return true;
+  std::printf("Skipped: a check with %s, which tests/peers/install brings.\n", name.c_str());
+  return false;
 }
 
 std::string ReadFile(const std::string& path) {

@@ -17,7 +17,7 @@ struct Outcome {
 };
 
 // An empty folder, removed at the end, in which commands run as a user would type them: through bash with pipefail,
-// with the built programs on PATH and $FIXTURES set.
+// with the built programs and the peers on PATH and $FIXTURES set.
 class Shell {
  public:
   Shell();
@@ -44,6 +44,8 @@ class Shell {
 std::string SourcePath(const std::string& relative);
 // A path under ../shared; nothing, after saying that a check is skipped, if it is not there.
 std::optional<std::string> SharedPath(const std::string& relative);
+// Whether a program or an npm package is there; if not, it says that a check is skipped.
+bool HasPeer(const std::string& name);
 std::string ReadFile(const std::string& path);
 // The full paths of a folder's files, sorted.
 Strings FilesIn(const std::string& folder);
