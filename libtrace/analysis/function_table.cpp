@@ -3,65 +3,32 @@
 #include <algorithm>
 #include <tuple>
 
+#include "libtrace/analysis/call_paths.hpp"
+
 namespace ludus::trace {
-namespace {
 
-// The part of the stack tree that has samples, with links from callers to callees.
-struct Node {
-  std::uint64_t self = 0;
-  std::uint64_t total = 0;
-  std::uint32_t unvisited_callee = 0;
-  std::uint32_t sibling = 0;
-  bool linked = false;
-};
-
-std::vector<Node> LinkTree(const Trace& trace, const std::vector<std::uint64_t>& samples) {
-  std::vector<Node> nodes(samples.size());
-  for (std::uint32_t leaf = 1; leaf < samples.size(); ++leaf) {
-    nodes[leaf].self = nodes[leaf].total = samples[leaf];
-    for (std::uint32_t node = leaf; samples[leaf] > 0 && node != 0 && !nodes[node].linked;) {
-      const std::uint32_t caller = Index(trace.Frame(StackId{node}).caller);
-      const std::uint32_t sibling = std::exchange(GrowTo(nodes, caller).unvisited_callee, node);
-      nodes[node].sibling = sibling;
-      nodes[node].linked = true;
-      node = caller;
-    }
+CallTree FunctionTable::Tree(const Trace& trace) const {
+  CallPaths paths(trace);
+  for (std::uint32_t stack = 0; stack < samples_.size(); ++stack) {
+    if (samples_[stack] > 0)
+      paths.AddSelf(paths.OfStack(CallTree::kRoot, StackId{stack}), static_cast<std::int64_t>(samples_[stack]));
   }
-  return nodes;
+  const CallTree by_line = paths.Tree(CallTree::Unit::kSamples);
+  return MergeByName({&by_line});
 }
 
-}  // namespace
-
 std::vector<FunctionRow> FunctionTable::Rows(const Trace& trace) const {
-  if (samples_.empty()) return {};
-  std::vector<Node> nodes = LinkTree(trace, samples_);
-  DenseIndex<std::uint64_t> functions;
-  std::vector<FunctionRow> rows;
-  std::vector<std::uint32_t> times_on_path;
-  const auto row_of = [&](std::uint32_t node) {
-    const StringId function = trace.Frame(StackId{node}).function;
-    const auto [row, added] = functions.Intern(Index(function));
-    if (added) rows.push_back({function == StringId::kEmpty ? "[Unknown]" : std::string(trace.strings[function])});
-    return row;
-  };
-  if (samples_[0] > 0) {
-    const std::uint32_t unknown = row_of(0);
-    rows[unknown].self_samples = rows[unknown].total_samples = samples_[0];
-  }
-
-  for (std::uint32_t node = 0; node != 0 || nodes[0].unvisited_callee != 0;) {
-    if (const std::uint32_t callee = nodes[node].unvisited_callee; callee != 0) {
-      nodes[node].unvisited_callee = nodes[callee].sibling;
-      ++GrowTo(times_on_path, row_of(callee));
-      node = callee;
-      continue;
-    }
-    const std::uint32_t row = row_of(node);
-    rows[row].self_samples += nodes[node].self;
-    if (--times_on_path[row] == 0) rows[row].total_samples += nodes[node].total;
-    const std::uint32_t caller = Index(trace.Frame(StackId{node}).caller);
-    nodes[caller].total += nodes[node].total;
-    node = caller;
+  const CallTree tree = Tree(trace);
+  std::vector<FunctionRow> rows;  // Of each call but the root's.
+  for (std::size_t call = 1; call < tree.calls.size(); ++call) rows.push_back({tree.calls[call].name});
+  std::vector<std::uint32_t> path;
+  std::vector<std::uint32_t> times_on_path(rows.size());
+  for (const CallVisit visit : DepthFirst(tree)) {
+    for (; path.size() > visit.depth; path.pop_back()) --times_on_path[path.back()];
+    const CallTree::Node& node = tree.nodes[visit.node];
+    const std::uint32_t row = path.emplace_back(node.call - 1);
+    rows[row].self_samples += static_cast<std::uint64_t>(node.self);
+    if (times_on_path[row]++ == 0) rows[row].total_samples += static_cast<std::uint64_t>(node.total);
   }
   std::sort(rows.begin(), rows.end(), [](const FunctionRow& first, const FunctionRow& second) {
     return std::tie(second.self_samples, second.total_samples, first.name) <

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "libtrace/analysis/call_tree.hpp"
 #include "libtrace/analysis/summary.hpp"
 
 namespace ludus::trace {
@@ -16,6 +17,8 @@ class FunctionTable {
   }
 
   [[nodiscard]] std::uint64_t count() const { return count_; }
+  // Merged by name.
+  [[nodiscard]] CallTree Tree(const Trace& trace) const;
   // Most self samples first. A function that recurses counts once in a sample's total.
   [[nodiscard]] std::vector<FunctionRow> Rows(const Trace& trace) const;
 

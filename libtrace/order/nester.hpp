@@ -22,7 +22,9 @@ namespace ludus::trace {
 template <class Visitor>
 class Nester {
  public:
-  Nester(Trace& trace, Visitor& visitor) : trace_(trace), visitor_(visitor) {}
+  // Overlaps are added to the trace's defects, unless it is const: only one of a command's nesters may count them.
+  Nester(Trace& trace, Visitor& visitor) : trace_(trace), defects_(&trace.defects), visitor_(visitor) {}
+  Nester(const Trace& trace, Visitor& visitor) : trace_(trace), visitor_(visitor) {}
 
   void Add(const Event& span) {
     if (--until_sweep_ == 0) [[unlikely]] {
@@ -33,7 +35,7 @@ class Nester {
     Advance(lane, span.time);
     const std::int64_t end = span.time + span.value;
     if (!lane.stack.empty() && end > lane.stack.back().end) [[unlikely]] {
-      trace_.defects.Add(Defect::kOverlap, trace_.OffsetOf(span), trace_.strings[span.name]);
+      if (defects_ != nullptr) defects_->Add(Defect::kOverlap, trace_.OffsetOf(span), trace_.strings[span.name]);
       while (!lane.stack.empty() && end > lane.stack.back().end) Pop(lane);
     }
     const State* parent = lane.stack.empty() ? nullptr : &lane.stack.back().state;
@@ -46,6 +48,14 @@ class Nester {
 
   // Closes every span, at the end of a run.
   void Flush() { Sweep(INT64_MAX); }
+
+  // Lets the visitor change the state of each span that is open.
+  template <class Change>
+  void ForEachOpen(Change change) {
+    for (Lane& lane : lanes_) {
+      for (Open& open : lane.stack) change(open.state);
+    }
+  }
 
  private:
   using State = typename Visitor::State;
@@ -121,7 +131,8 @@ class Nester {
     until_sweep_ = std::max(kSweepEvery, active_.size() / 2);
   }
 
-  Trace& trace_;
+  const Trace& trace_;
+  Defects* defects_ = nullptr;
   Visitor& visitor_;
   std::vector<Lane> lanes_;
   std::vector<std::uint32_t> free_lanes_;
