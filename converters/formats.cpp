@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "converters/chrome_json/chrome_json.hpp"
+#include "converters/perfetto/perfetto.hpp"
 #include "converters/sgpt/sgpt.hpp"
 #include "converters/sgpt/shade_container.hpp"
 #include "converters/shade_json/shade_json.hpp"
@@ -18,10 +19,11 @@ constexpr std::size_t kHeadBytes = 16U << 10U;
 
 constexpr std::array<std::string_view, 1> kSgptSuffixes{".sgpt"};
 constexpr std::array<std::string_view, 1> kTyphonSuffixes{".typhon-trace"};
+constexpr std::array<std::string_view, 2> kPerfettoSuffixes{".pftrace", ".perfetto-trace"};
 constexpr std::array<std::string_view, 1> kJsonSuffixes{".json"};
 // A file with such a name and our own format inside would mislead.
-constexpr std::array<std::string_view, 6> kOtherToolsSuffixes{".pftrace", ".pb.gz", ".speedscope.json",
-                                                              ".folded",  ".csv",   ".ndjson"};
+constexpr std::array<std::string_view, 5> kOtherToolsSuffixes{".pb.gz", ".speedscope.json", ".folded", ".csv",
+                                                              ".ndjson"};
 
 std::unique_ptr<Source> OpenSgpt(Input& input, Trace& trace, const ReadOptions& options) {
   const bool through_shade = !options.shade_package.empty() && sgpt::IsShadeFile(input.Peek(kHeadBytes));
@@ -34,6 +36,8 @@ constexpr std::array kFormats{
            OpenSgpt, sgpt::OpenWriter},
     Format{"typhon", "The Typhon engine's captures, versions 11 and 12", kTyphonSuffixes, true, false,
            typhon::Recognises, typhon::OpenReader, typhon::OpenWriter},
+    Format{"perfetto", "Perfetto's own protobuf traces of track events", kPerfettoSuffixes, true, false,
+           perfetto::Recognises, perfetto::OpenReader, perfetto::OpenWriter},
     Format{"shade-json",
            "GPU captures of the Shade renderer, as JSON",
            {},

@@ -28,4 +28,13 @@ inline constexpr Limit kGroupLimit{2'000'000, "rows in a summary"};
 inline constexpr Limit kGraphBytesLimit{100U << 20U, "bytes of distinct frame graphs in one run"};
 inline constexpr Limit kRunLimit{100'000, "runs"};
 
+// Of Perfetto's format.
+inline constexpr Limit kExpansionLimit{128U << 20U, "bytes in one compressed packet when it is expanded"};
+inline constexpr Limit kInternedLimit{128U << 20U, "bytes of interned data in use at one time"};
+inline constexpr Limit kAnnotationDepthLimit{100, "levels of nesting in a debug annotation"};
+inline constexpr Limit kRepeatLimit{4096, "flows, counters or tables in one packet"};
+inline constexpr Limit kUuidLimit{2'000'000, "Perfetto tracks"};
+inline constexpr Limit kSequenceLimit{100'000, "packet sequences"};
+inline constexpr Limit kClockLimit{64, "clocks"};
+
 }  // namespace ludus::trace
