@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cmd/command.hpp"
 #include "converters/report/escape.hpp"

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <filesystem>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cmd/console.hpp"
 #include "converters/formats.hpp"

@@ -7,7 +7,7 @@
 #include <random>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cmd/console.hpp"
 #include "cmd/diff_captures.hpp"

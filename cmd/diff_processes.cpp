@@ -10,7 +10,7 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cmd/command.hpp"
 #include "cmd/console.hpp"

@@ -6,7 +6,7 @@
 #include <optional>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cmd/console.hpp"
 #include "cmd/shared_options.hpp"

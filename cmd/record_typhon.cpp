@@ -4,7 +4,7 @@
 #include <array>
 #include <csignal>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cmd/byte_budget.hpp"
 #include "cmd/console.hpp"

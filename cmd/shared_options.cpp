@@ -5,7 +5,7 @@
 
 #include <cstdlib>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cmd/console.hpp"
 #include "converters/formats.hpp"

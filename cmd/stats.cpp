@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cmd/shared_options.hpp"
 #include "converters/report/stats_report.hpp"

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cmd/console.hpp"
 #include "cmd/shared_options.hpp"

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converters/chrome_json/chrome_json.hpp"
 #include "converters/perfetto/perfetto.hpp"

@@ -5,7 +5,7 @@
 #include <map>
 #include <random>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tests/support/catch.hpp"
 #include "tests/support/shell.hpp"

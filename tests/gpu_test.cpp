@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converters/sgpt/container.hpp"
 #include "tests/support/catch.hpp"

@@ -1,7 +1,7 @@
 #include <cstring>
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converters/trace_file.hpp"
 #include "tests/support/catch.hpp"

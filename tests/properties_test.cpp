@@ -3,7 +3,7 @@
 #include <map>
 #include <random>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converters/chrome_json/list_scanner.hpp"
 #include "tests/support/catch.hpp"

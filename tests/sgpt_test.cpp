@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converters/formats.hpp"
 #include "converters/sgpt/container.hpp"

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tests/support/catch.hpp"
 #include "tests/support/figures.hpp"

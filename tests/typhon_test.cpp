@@ -7,7 +7,7 @@
 #include <random>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tests/support/catch.hpp"
 #include "tests/support/shell.hpp"

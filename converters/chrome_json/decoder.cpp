@@ -4,7 +4,7 @@
 #include <array>
 #include <charconv>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converters/chrome_json/conventions.hpp"
 #include "converters/chrome_json/digits.hpp"

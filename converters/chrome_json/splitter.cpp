@@ -5,7 +5,7 @@
 #include <new>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converters/chrome_json/list_scanner.hpp"
 #include "libtrace/model/json_view.hpp"

@@ -1,6 +1,6 @@
 #include "converters/chrome_json/thread_numbers.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "libtrace/model/json_writer.hpp"
 

@@ -1,7 +1,7 @@
 #include <optional>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converters/chrome_json/chrome_json.hpp"
 #include "converters/chrome_json/conventions.hpp"

@@ -1,6 +1,6 @@
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converters/chrome_json/chrome_json.hpp"
 #include "libtrace/io/private_folder.hpp"

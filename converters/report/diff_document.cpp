@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converters/report/diff_report.hpp"
 #include "converters/report/run_lines.hpp"

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converters/report/diff_report.hpp"
 #include "converters/report/escape.hpp"

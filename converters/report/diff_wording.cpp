@@ -2,7 +2,7 @@
 #include <cmath>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converters/report/diff_report.hpp"
 #include "libtrace/gate/judge.hpp"

@@ -1,6 +1,6 @@
 #include "converters/report/engine_sections.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converters/report/report.hpp"
 #include "converters/report/run_lines.hpp"

@@ -1,6 +1,6 @@
 #include "converters/report/frame_report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converters/report/escape.hpp"
 #include "libtrace/model/units.hpp"

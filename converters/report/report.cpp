@@ -1,6 +1,6 @@
 #include "converters/report/report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converters/report/csv.hpp"
 #include "libtrace/model/error.hpp"

@@ -5,7 +5,7 @@
 #include <map>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converters/report/escape.hpp"
 #include "libtrace/model/units.hpp"

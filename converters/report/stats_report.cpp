@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converters/report/csv.hpp"
 #include "libtrace/model/units.hpp"

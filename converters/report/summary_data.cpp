@@ -1,6 +1,6 @@
 #include <array>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converters/report/csv.hpp"
 #include "converters/report/engine_sections.hpp"

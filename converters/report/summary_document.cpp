@@ -3,7 +3,7 @@
 #include <cmath>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converters/report/engine_sections.hpp"
 #include "converters/report/run_lines.hpp"

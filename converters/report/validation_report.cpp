@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converters/report/csv.hpp"
 #include "libtrace/model/ids.hpp"

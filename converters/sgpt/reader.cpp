@@ -2,7 +2,7 @@
 #include <optional>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converters/json/repair.hpp"
 #include "converters/sgpt/columns.hpp"

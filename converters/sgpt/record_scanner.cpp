@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "libtrace/io/bytes.hpp"
 #include "libtrace/model/error.hpp"

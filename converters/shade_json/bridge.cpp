@@ -9,7 +9,7 @@
 #include <csignal>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converters/shade_json/shade_json.hpp"
 #include "libtrace/model/error.hpp"

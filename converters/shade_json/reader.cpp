@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converters/json/cursor.hpp"
 #include "converters/shade_json/shade_json.hpp"

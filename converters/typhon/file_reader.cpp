@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "converters/typhon/decoder.hpp"
 #include "libtrace/io/spill_file.hpp"

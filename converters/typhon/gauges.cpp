@@ -4,7 +4,7 @@
 #include <array>
 #include <charconv>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace ludus::trace::typhon {
 namespace {

@@ -1,6 +1,6 @@
 #include "converters/typhon/sources.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "libtrace/model/limits.hpp"
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <numeric>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "libtrace/analysis/frame_statistics.hpp"
 #include "libtrace/model/error.hpp"

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "libtrace/gate/comparison.hpp"
 #include "libtrace/gate/statistics.hpp"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "libtrace/gate/doubts.hpp"
 #include "libtrace/gate/judge.hpp"

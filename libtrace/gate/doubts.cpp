@@ -6,6 +6,7 @@
 #include <map>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "libtrace/gate/policies.hpp"
 #include "libtrace/model/error.hpp"

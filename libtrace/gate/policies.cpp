@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "libtrace/gate/statistics.hpp"
 #include "libtrace/model/well_known.hpp"

@@ -1,6 +1,6 @@
 #include "libtrace/gate/rules.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "libtrace/model/error.hpp"
 #include "libtrace/order/glob.hpp"

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <new>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "libtrace/model/error.hpp"
 #include "libtrace/model/utf8.hpp"

@@ -8,7 +8,7 @@
 #include <array>
 #include <cerrno>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "libtrace/model/error.hpp"
 

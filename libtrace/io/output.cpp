@@ -12,7 +12,7 @@
 #include <cstdio>
 #include <new>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "libtrace/model/error.hpp"
 

@@ -11,7 +11,7 @@
 #include <charconv>
 #include <memory>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "libtrace/model/error.hpp"
 

@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "libtrace/model/error.hpp"
 

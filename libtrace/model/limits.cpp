@@ -1,6 +1,6 @@
 #include "libtrace/model/limits.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "libtrace/model/error.hpp"
 

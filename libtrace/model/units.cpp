@@ -6,7 +6,7 @@
 #include <optional>
 #include <span>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "libtrace/model/error.hpp"
 

@@ -1,6 +1,6 @@
 #include "libtrace/order/cuts.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "libtrace/model/error.hpp"
 #include "libtrace/model/gpu.hpp"

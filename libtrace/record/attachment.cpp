@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <cstdio>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "libtrace/model/error.hpp"
 #include "libtrace/record/proc.hpp"

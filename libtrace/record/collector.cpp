@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "libtrace/model/error.hpp"
 #include "libtrace/model/well_known.hpp"

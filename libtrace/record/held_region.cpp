@@ -5,7 +5,7 @@
 
 #include <cstring>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "libtrace/model/error.hpp"
 #include "libtrace/model/utf8.hpp"

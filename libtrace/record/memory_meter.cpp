@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "libtrace/io/descriptor.hpp"
 #include "libtrace/model/well_known.hpp"

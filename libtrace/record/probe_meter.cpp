@@ -3,7 +3,7 @@
 #include <list>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "libtrace/model/error.hpp"
 #include "libtrace/record/held_region.hpp"

@@ -9,7 +9,7 @@
 #include <charconv>
 #include <memory>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "libtrace/io/descriptor.hpp"
 #include "libtrace/model/utf8.hpp"

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "libtrace/model/utf8.hpp"
 #include "libtrace/record/attachment.hpp"

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "libtrace/model/well_known.hpp"
 #include "ludus/profiling/gauges.hpp"
