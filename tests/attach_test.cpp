@@ -52,7 +52,7 @@ TEST_CASE("One recording holds a probe, until it ends or dies") {
   CHECK(shell.Read("status") == "125\n");
   CHECK_THAT(
       shell.Read("refusal"),
-      Catch::Matches(
+      Catch::Matchers::Matches(
           R"([^]*label "boss fight", owner uid \d+ \(pid \d+\), started at 2\d+-.*Z, held for [\d.]+ seconds\n)"));
   CHECK(shell.Run("test -e refused.sgpt").status == 1);
   CHECK(shell.Read("target.out") == "held by boss fight\n");
