@@ -29,6 +29,7 @@ class Message {
   bool Next() {
     try {
       if (!reader_.next()) return false;
+      field_ = reader_.tag();  // Which it forgets when the value is taken.
       switch (reader_.wire_type()) {
         case Wire::varint: number_ = reader_.get_uint64(); break;
         case Wire::fixed64: number_ = reader_.get_fixed64(); break;
@@ -41,7 +42,7 @@ class Message {
     }
   }
 
-  [[nodiscard]] std::uint32_t field() const { return reader_.tag(); }
+  [[nodiscard]] std::uint32_t field() const { return field_; }
   [[nodiscard]] std::uint64_t Unsigned() const {
     Expect(!HasBytes(), "a field of the wrong type");
     return number_;
@@ -75,6 +76,7 @@ class Message {
   [[nodiscard]] bool HasBytes() const { return reader_.wire_type() == Wire::length_delimited; }
 
   protozero::pbf_reader reader_;
+  std::uint32_t field_ = 0;
   std::uint64_t number_ = 0;
   protozero::data_view bytes_;
 };
