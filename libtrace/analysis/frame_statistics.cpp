@@ -11,10 +11,6 @@ constexpr std::size_t kCausesShown = 3;
 constexpr std::size_t kGaugeSample = 1024;
 constexpr std::size_t kFewestForQuartiles = 8;
 
-bool Slower(const Frame& first, const Frame& second) {
-  return first.duration != second.duration ? first.duration > second.duration : first.sequence < second.sequence;
-}
-
 double Quantile(std::vector<double>& values, double share) {
   const auto place = values.begin() + static_cast<std::ptrdiff_t>(share * static_cast<double>(values.size() - 1));
   std::nth_element(values.begin(), place, values.end());
@@ -23,17 +19,20 @@ double Quantile(std::vector<double>& values, double share) {
 
 // The few items with the highest scores, ties by name.
 template <class Item>
-std::vector<Item> Leaders(std::vector<std::pair<double, Item>> scored) {
+std::vector<Item> Leaders(std::vector<std::pair<double, Item>> scored, std::size_t most) {
   std::sort(scored.begin(), scored.end(), [](const auto& first, const auto& second) {
     return first.first != second.first ? first.first > second.first : first.second.name < second.second.name;
   });
   std::vector<Item> leaders;
-  for (std::size_t place = 0; place < std::min(scored.size(), kCausesShown); ++place)
-    leaders.push_back(scored[place].second);
+  for (std::size_t place = 0; place < std::min(scored.size(), most); ++place) leaders.push_back(scored[place].second);
   return leaders;
 }
 
 }  // namespace
+
+bool Slower(const Frame& first, const Frame& second) {
+  return first.duration != second.duration ? first.duration > second.duration : first.sequence < second.sequence;
+}
 
 Spread SpreadOf(const Histogram& durations) {
   return {durations.min(), durations.Percentile(50), durations.Percentile(95), durations.Percentile(99),
@@ -71,16 +70,17 @@ std::int64_t FrameStatistics::TypicalSelf(const History& history, std::uint32_t 
   return middle < missed ? 0 : self_ns.AtRank(middle - missed);
 }
 
-std::vector<WorstFrame::Growth> FrameStatistics::Growths(const Frame& frame, const Grouping& grouping) const {
+std::vector<WorstFrame::Growth> FrameStatistics::Growths(const Frame& frame, const Grouping& grouping,
+                                                         std::optional<std::size_t> most) const {
   std::vector<std::pair<double, WorstFrame::Growth>> scored;
   frame.work.ForEach([&](std::uint64_t key, const Frame::Work& work) {
     const auto group = static_cast<std::uint32_t>(key);
     const std::int64_t typical = TypicalSelf(HistoryOf(frame), group);
-    if (work.self_ns > typical) {
+    if (most || work.self_ns > typical) {
       scored.push_back({static_cast<double>(work.self_ns - typical), {grouping.Name(group), work.self_ns, typical}});
     }
   });
-  return Leaders(std::move(scored));
+  return Leaders(std::move(scored), most.value_or(kCausesShown));
 }
 
 // A gauge stands out when it lies outside Tukey's far fences (three interquartile ranges beyond the quartiles) and at
@@ -101,7 +101,18 @@ std::vector<WorstFrame::Pressure> FrameStatistics::Pressures(const Frame& frame,
     scored.push_back(
         {distance, {totals.name, totals.unit, totals.behaviour == Behaviour::kCumulative, amount, typical}});
   });
-  return Leaders(std::move(scored));
+  return Leaders(std::move(scored), kCausesShown);
+}
+
+WorstFrame FrameStatistics::Explain(const Frame& frame, const Grouping& grouping, const CounterTable& counters,
+                                    std::optional<std::size_t> most_spans) const {
+  return {frame.run,
+          frame.index,
+          trace_.runs[frame.run].Absolute(frame.begin),
+          frame.duration.value_or(0),
+          std::string(trace_.strings[trace_.Key(frame.process).origin]),
+          Growths(frame, grouping, most_spans),
+          Pressures(frame, counters)};
 }
 
 std::optional<FrameFigures> FrameStatistics::Figures(const Grouping& grouping, const CounterTable& counters) const {
@@ -115,11 +126,7 @@ std::optional<FrameFigures> FrameStatistics::Figures(const Grouping& grouping, c
     const bool is_max = timed <= 100 || slowest >= static_cast<double>(durations_.max());
     figures.times = {durations_.Mean(), SpreadOf(durations_), is_max ? durations_.max() : std::llround(slowest)};
   }
-  for (const Frame& frame : worst_) {
-    figures.worst.push_back({frame.run, frame.index, trace_.runs[frame.run].Absolute(frame.begin),
-                             frame.duration.value_or(0), std::string(trace_.strings[trace_.Key(frame.process).origin]),
-                             Growths(frame, grouping), Pressures(frame, counters)});
-  }
+  for (const Frame& frame : worst_) figures.worst.push_back(Explain(frame, grouping, counters, std::nullopt));
   return figures;
 }
 

@@ -17,6 +17,9 @@ class FrameStatistics {
   void Add(const Frame& frame);
 
   [[nodiscard]] std::optional<FrameFigures> Figures(const Grouping& grouping, const CounterTable& counters) const;
+  // Of a frame that was added. It names the few spans that grew most; or, given `most_spans`, that many, grown or not.
+  [[nodiscard]] WorstFrame Explain(const Frame& frame, const Grouping& grouping, const CounterTable& counters,
+                                   std::optional<std::size_t> most_spans) const;
   [[nodiscard]] bool HasReadings(std::uint32_t series) const {
     return series < has_readings_.size() && has_readings_[series] != 0;
   }
@@ -41,7 +44,8 @@ class FrameStatistics {
     return *histories_.Find(Index(trace_.Key(frame.process).origin));
   }
   [[nodiscard]] static std::int64_t TypicalSelf(const History& history, std::uint32_t group);
-  [[nodiscard]] std::vector<WorstFrame::Growth> Growths(const Frame& frame, const Grouping& grouping) const;
+  [[nodiscard]] std::vector<WorstFrame::Growth> Growths(const Frame& frame, const Grouping& grouping,
+                                                        std::optional<std::size_t> most) const;
   [[nodiscard]] std::vector<WorstFrame::Pressure> Pressures(const Frame& frame, const CounterTable& counters) const;
 
   const Trace& trace_;
@@ -54,6 +58,8 @@ class FrameStatistics {
   std::vector<Frame> worst_;  // Slowest first.
 };
 
+// Of two that took as long, the earlier.
+bool Slower(const Frame& first, const Frame& second);
 Spread SpreadOf(const Histogram& durations);
 
 }  // namespace ludus::trace

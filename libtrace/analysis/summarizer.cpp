@@ -20,6 +20,7 @@ Summarizer::Summarizer(Trace& trace, SummaryOptions options)
       frames_(trace, [this](const Frame& frame) {
         frame_statistics_.Add(frame);
         if (options_.keep_frames) frame_log_.Add(frame);
+        if (options_.on_frame) options_.on_frame(frame);
       }) {}
 
 void Summarizer::BeginRun(std::uint32_t run) {

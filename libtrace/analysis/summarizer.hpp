@@ -22,6 +22,7 @@ struct SummaryOptions {
   std::optional<std::size_t> top;
   std::int64_t frame_budget_ns = 16'666'667;
   bool keep_frames = false;  // For PerFrame.
+  std::function<void(const Frame&)> on_frame;
 };
 
 // Folds an ordered trace into a Summary, in one pass.
@@ -36,6 +37,10 @@ class Summarizer final : public Sink {
   [[nodiscard]] Summary Result() const;
   // Every frame, with a column for each of the summary's span rows and series.
   FrameTable PerFrame(const Summary& summary);
+  // How a frame that `on_frame` was given differs from a typical one.
+  [[nodiscard]] WorstFrame Explain(const Frame& frame, std::size_t most_spans) const {
+    return frame_statistics_.Explain(frame, grouping_, counters_, most_spans);
+  }
 
  private:
   friend class Nester<Summarizer>;
