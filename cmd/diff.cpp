@@ -83,6 +83,7 @@ struct Diff {
     trace::Comparison comparison =
         run || self_check ? CompareCommands(operands, rules) : CompareStored(operands, rules);
     comparison.self_check = self_check;
+    comparison.sides = {operands.front(), operands.back()};
     for (const std::string& warning : comparison.warnings) Warn(warning);
     reporting.Deliver(trace::RenderComparison(comparison, reporting.Style()));
     if (comparison.verdict == trace::Verdict::kRegressed) return kFinding;
@@ -156,7 +157,7 @@ Command DiffCommand() {
        [state](const std::string& text) { state->thresholds.push_back(trace::ParseThreshold(text)); }},
       {"--fail-inconclusive", "", "Exit with 3 when there is no telling", Enable(state->fail_inconclusive)},
   };
-  state->reporting.AddOptions(command, true);
+  state->reporting.AddOptions(command, trace::ReportFormat::kJunit);
   for (Option& option : state->RunningOptions()) state->AddRunningOption(command, std::move(option), kRunning);
   state->reading.AddOptions(command);
   state->AddRecordOptions(command);

@@ -155,10 +155,10 @@ void Writing::WarnOfLosses(const trace::Sink& writer) const {
     Warn(fmt::format("{} cannot hold {} ({})", Format().name, what, count));
 }
 
-void Reporting::AddOptions(Command& command, bool with_junit) {
+void Reporting::AddOptions(Command& command, trace::ReportFormat last) {
   command.options.push_back(
-      {"--format", "FORMAT", fmt::format("text (default), json, csv{} or markdown", with_junit ? ", junit" : ""),
-       [this, with_junit](const std::string& name) { format_ = trace::ParseReportFormat(name, with_junit); }});
+      {"--format", "FORMAT", "text (default), " + trace::OtherReportFormats(last),
+       [this, last](const std::string& name) { format_ = trace::ParseReportFormat(name, last); }});
   command.options.push_back({"-o,--output", "FILE", "Write the report here, not to standard output", Store(path_)});
 }
 

@@ -64,7 +64,7 @@ class Writing {
 class Reporting {
  public:
   // --format and -o.
-  void AddOptions(Command& command, bool with_junit = false);
+  void AddOptions(Command& command, trace::ReportFormat last = trace::ReportFormat::kMarkdown);
   // Before the work starts, so that a bad output wastes none.
   void Open(const std::vector<std::string>& inputs);
   [[nodiscard]] trace::ReportStyle Style() const;

@@ -3,6 +3,7 @@
 #include "cmd/console.hpp"
 #include "cmd/shared_options.hpp"
 #include "converters/report/frame_report.hpp"
+#include "converters/report/summary_html.hpp"
 #include "converters/report/summary_report.hpp"
 #include "libtrace/analysis/summarizer.hpp"
 
@@ -13,6 +14,8 @@ using trace::GroupBy;
 
 constexpr std::size_t kRowsForPeople = 15;
 constexpr std::size_t kTreeRowsForPeople = 40;
+constexpr std::size_t kRowsInPage = 500;
+constexpr std::size_t kMostRowsInPage = 5000;
 
 struct Summarize {
   Reading reading;
@@ -34,14 +37,26 @@ struct Summarize {
     options.sort = sort.value_or(options.tree ? trace::SortKey::kTotal : trace::SortKey::kSelf);
     if (!top && reporting.Style().ForPeople()) top = options.tree ? kTreeRowsForPeople : kRowsForPeople;
     if (top != 0) options.top = top;
+    if (!IsHtml()) return;
+    if (options.keep_frames) throw UsageError("--per-frame is a table for plotting, so it cannot take --format html");
+    options.top = top ? std::min(options.top.value_or(SIZE_MAX), kMostRowsInPage) : kRowsInPage;
   }
+
+  [[nodiscard]] bool IsHtml() const { return reporting.Style().format == trace::ReportFormat::kHtml; }
 
   int Run(const std::string& path) {
     Settle();
     reporting.Open({path});
     const auto file = reading.Open(path, options.by.field == GroupBy::Field::kArgument);
+    trace::Timeline timeline(file->trace());
+    trace::CallTreeBuilder calls(file->trace());
+    if (IsHtml()) options.on_frame = [&](const trace::Frame& frame) { timeline.AddFrame(frame); };
     trace::Summarizer summarizer(file->trace(), options);
-    trace::Pump(*file, file->trace(), {&summarizer});
+    if (IsHtml()) {
+      trace::Pump(*file, file->trace(), {&timeline, &calls, &summarizer});
+    } else {
+      trace::Pump(*file, file->trace(), {&summarizer});
+    }
     trace::Summary summary = summarizer.Result();
     summary.path = file->name();
     summary.format = file->format().name;
@@ -61,6 +76,8 @@ struct Summarize {
       reporting.DeliverInPieces([&](trace::Output& output) {
         WriteFrameTable(frames, options.sort, style, [&](std::string_view text) { output.Write(text); });
       });
+    } else if (IsHtml()) {
+      reporting.Deliver(SummaryHtml(summary, options.top.value_or(SIZE_MAX), summarizer, timeline, calls));
     } else if (style.ForPeople()) {
       reporting.Deliver(Render(SummaryDocument(summary, options.top.value_or(SIZE_MAX)), style));
     } else {
@@ -78,6 +95,7 @@ Command SummarizeCommand() {
                   "  ludus-prof summarize capture.sgpt\n"
                   "  ludus-prof summarize trace.json.gz --tree --start 2s --end 3s\n"
                   "  ludus-prof summarize main.cpp.json --match Source --by arg:detail\n"
+                  "  ludus-prof summarize capture.sgpt --format html -o report.html\n"
                   "  ludus-prof summarize capture.sgpt --format json | jq .frames.p99_ns"};
   command.options = {
       {"--by", "KEY", "name (default), thread, category, path, arg:KEY",
@@ -93,7 +111,7 @@ Command SummarizeCommand() {
       {"--table", "NAME", "For CSV: spans, counters, frames, runs...",
        [state](const std::string& name) { trace::CheckSummaryTable(state->table = name); }},
   };
-  state->reporting.AddOptions(command);
+  state->reporting.AddOptions(command, trace::ReportFormat::kHtml);
   state->reading.AddOptions(command);
   command.run = [state](const std::vector<std::string>& operands) { return state->Run(operands[0]); };
   return command;

@@ -113,6 +113,7 @@ std::string ComparisonJson(const Comparison& comparison) {
 
 std::string RenderComparison(const Comparison& comparison, const ReportStyle& style) {
   if (style.ForPeople()) return Render(ComparisonDocument(comparison, style.format != ReportFormat::kText), style);
+  if (style.format == ReportFormat::kHtml) return ComparisonHtml(comparison);
   if (style.format == ReportFormat::kJunit) return ComparisonJunit(comparison);
   std::string report = ComparisonJson(comparison);
   if (style.format == ReportFormat::kJson) return report;

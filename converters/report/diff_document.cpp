@@ -75,16 +75,9 @@ Section Metrics(std::string title, const Comparison& comparison, bool by_change,
   std::stable_sort(chosen.begin(), chosen.end(),
                    [&](const Metric* first, const Metric* second) { return size(first) > size(second); });
   Section section{std::move(title)};
-  section.table.columns = {{"base", Column::kRight, 2}, {"head", Column::kRight, 2}, {"change"},
-                           {"low", Column::kRight, 1},  {"high", Column::kRight, 1}, {"metric", Column::kLeft}};
-  for (std::size_t index = 0; index < std::min(chosen.size(), kRowsShown); ++index) {
-    const Metric& metric = *chosen[index];
-    const Judgement& judgement = metric.judgement;
-    const bool has_interval = judgement.low != judgement.high;
-    section.table.rows.push_back({MedianText(metric, metric.base), MedianText(metric, metric.head),
-                                  Percent(judgement.change), has_interval ? Percent(judgement.low) : "",
-                                  has_interval ? Percent(judgement.high) : "", Label(metric)});
-  }
+  section.table.columns = MetricColumns();
+  for (std::size_t index = 0; index < std::min(chosen.size(), kRowsShown); ++index)
+    section.table.rows.push_back(MetricRow(*chosen[index]));
   if (chosen.size() > kRowsShown) section.notes.push_back(More(chosen.size() - kRowsShown));
   return section;
 }
@@ -113,6 +106,22 @@ bool IsUngatedChange(const Metric& metric) {
 }
 
 }  // namespace
+
+std::vector<Column> MetricColumns() {
+  return {{"base", Column::kRight, 2}, {"head", Column::kRight, 2}, {"change"},
+          {"low", Column::kRight, 1},  {"high", Column::kRight, 1}, {"metric", Column::kLeft}};
+}
+
+std::vector<std::string> MetricRow(const Metric& metric) {
+  const Judgement& judgement = metric.judgement;
+  const bool has_interval = judgement.low != judgement.high;
+  return {MedianText(metric, metric.base),
+          MedianText(metric, metric.head),
+          Percent(judgement.change),
+          has_interval ? Percent(judgement.low) : "",
+          has_interval ? Percent(judgement.high) : "",
+          Label(metric)};
+}
 
 Document ComparisonDocument(const Comparison& comparison, bool with_warnings) {
   Section whole = Metrics("Frames and process", comparison, false, IsWhole);

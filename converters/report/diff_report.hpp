@@ -14,6 +14,7 @@ std::string RenderComparison(const Comparison& comparison, const ReportStyle& st
 
 Document ComparisonDocument(const Comparison& comparison, bool with_warnings);
 std::string ComparisonJson(const Comparison& comparison);
+std::string ComparisonHtml(const Comparison& comparison);
 std::string ComparisonJunit(const Comparison& comparison);
 
 // The wording that the forms share.
@@ -22,6 +23,8 @@ std::string Percent(std::optional<double> change);
 std::string Label(const Metric& metric);
 std::string MedianText(const Metric& metric, const std::vector<Number>& values);
 std::string Headline(const Comparison& comparison);
+std::vector<Column> MetricColumns();
+std::vector<std::string> MetricRow(const Metric& metric);
 // One sentence each.
 std::string Describe(const Finding& finding, const Comparison& comparison);
 std::string Describe(const BudgetCheck& check, const Comparison& comparison);

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-// A report for people, before it is laid out as text or Markdown. Nothing in it is escaped yet.
+// A report for people, before it is laid out as text, Markdown or HTML. Nothing in it is escaped yet.
 
 namespace ludus::trace {
 
@@ -21,6 +21,7 @@ struct Column {
 struct Table {
   std::vector<Column> columns;  // What is long, such as a name, comes last.
   std::vector<std::vector<std::string>> rows{};
+  std::size_t hidden_rows = 0;
 };
 
 struct Section {

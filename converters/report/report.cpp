@@ -1,5 +1,7 @@
 #include "converters/report/report.hpp"
 
+#include <array>
+
 #include <fmt/format.h>
 
 #include "converters/report/csv.hpp"
@@ -7,15 +9,24 @@
 #include "libtrace/model/units.hpp"
 
 namespace ludus::trace {
+namespace {
 
-ReportFormat ParseReportFormat(std::string_view name, bool with_junit) {
-  if (name == "text") return ReportFormat::kText;
-  if (name == "json") return ReportFormat::kJson;
-  if (name == "csv") return ReportFormat::kCsv;
-  if (name == "markdown") return ReportFormat::kMarkdown;
-  if (name == "junit" && with_junit) return ReportFormat::kJunit;
-  throw Error(
-      fmt::format("'{}' is not a report format; use text, json, csv{} or markdown", name, with_junit ? ", junit" : ""));
+constexpr std::array<std::string_view, 6> kReportFormats{"text", "json", "csv", "markdown", "html", "junit"};
+
+}  // namespace
+
+ReportFormat ParseReportFormat(std::string_view name, ReportFormat last) {
+  for (std::uint32_t index = 0; index <= Index(last); ++index) {
+    if (name == kReportFormats.at(index)) return static_cast<ReportFormat>(index);
+  }
+  throw Error(fmt::format("'{}' is not a report format; use text, {}", name, OtherReportFormats(last)));
+}
+
+std::string OtherReportFormats(ReportFormat last) {
+  std::string names(kReportFormats[1]);
+  for (std::uint32_t index = 2; index <= Index(last); ++index)
+    names.append(index == Index(last) ? " or " : ", ").append(kReportFormats.at(index));
+  return names;
 }
 
 std::string Render(const Document& document, const ReportStyle& style) {
@@ -23,8 +34,12 @@ std::string Render(const Document& document, const ReportStyle& style) {
 }
 
 void NoteHiddenRows(Section& section, std::size_t all) {
-  const std::size_t hidden = all - section.table.rows.size();
-  if (hidden > 0) section.notes.push_back(fmt::format("and {} more; --top 0 shows all", FormatCount(hidden)));
+  section.table.hidden_rows = all - section.table.rows.size();
+  if (section.table.hidden_rows > 0) section.notes.push_back(HiddenRowsNote(section.table));
+}
+
+std::string HiddenRowsNote(const Table& table) {
+  return fmt::format("and {} more; --top 0 shows all", FormatCount(table.hidden_rows));
 }
 
 void WriteDefects(JsonWriter& json, const std::vector<DefectTally>& defects) {

@@ -13,10 +13,13 @@
 
 namespace ludus::trace {
 
-enum class ReportFormat { kText, kJson, kCsv, kMarkdown, kJunit };
+enum class ReportFormat { kText, kJson, kCsv, kMarkdown, kHtml, kJunit };
 
-// Only a report that passes or fails can be JUnit. Throws Error.
-ReportFormat ParseReportFormat(std::string_view name, bool with_junit);
+// Each report has the formats up to some `last` one: only a report with charts can be HTML, and only one that also
+// passes or fails can be JUnit. Throws Error.
+ReportFormat ParseReportFormat(std::string_view name, ReportFormat last);
+// "json, csv or markdown": those other than text.
+std::string OtherReportFormats(ReportFormat last);
 
 struct ReportStyle {
   ReportFormat format = ReportFormat::kText;
@@ -39,6 +42,7 @@ inline JsonView ParsedReport(std::string_view report) { return JsonView(report.s
 
 // Says how many of `all` rows the section's table leaves out.
 void NoteHiddenRows(Section& section, std::size_t all);
+std::string HiddenRowsNote(const Table& table);
 
 void WriteDefects(JsonWriter& json, const std::vector<DefectTally>& defects);
 Table DefectTable(const std::vector<DefectTally>& defects);

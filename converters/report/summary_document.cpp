@@ -86,13 +86,7 @@ std::string Causes(const WorstFrame& frame) {
     causes += fmt::format("{}{} +{}", causes.empty() ? "" : ", ", span.name, Time(span.self_ns - span.typical_ns));
   }
   for (const WorstFrame::Pressure& gauge : frame.gauges) {
-    const std::string_view sign = gauge.is_rise ? "+" : "";
-    causes += fmt::format("{}{} {}{} (usually {}{})",
-                          causes.empty()                  ? ""
-                          : &gauge == frame.gauges.data() ? "; "
-                                                          : ", ",
-                          gauge.name, sign, FormatValue(gauge.value, gauge.unit), sign,
-                          FormatValue(Number::Real(gauge.typical), gauge.unit));
+    causes += (causes.empty() ? "" : &gauge == frame.gauges.data() ? "; " : ", ") + PressureText(gauge);
   }
   return causes.empty() ? "nothing that was measured" : causes;
 }
@@ -208,6 +202,12 @@ Section Unfinished(const Summary& summary, std::size_t most_rows) {
 }
 
 }  // namespace
+
+std::string PressureText(const WorstFrame::Pressure& gauge) {
+  const std::string_view sign = gauge.is_rise ? "+" : "";
+  return fmt::format("{} {}{} (usually {}{})", gauge.name, sign, FormatValue(gauge.value, gauge.unit), sign,
+                     FormatValue(Number::Real(gauge.typical), gauge.unit));
+}
 
 Document SummaryDocument(const Summary& summary, std::size_t most_rows) {
   Document document{Heading(summary)};

@@ -18,6 +18,9 @@ void CheckSummaryTable(std::string_view table);
 // `most_rows` bounds the lists that the summary itself has not.
 Document SummaryDocument(const Summary& summary, std::size_t most_rows);
 
+// A gauge that stood out in a frame, against its usual value.
+std::string PressureText(const WorstFrame::Pressure& gauge);
+
 // The few lines with which a recording ends.
 Document RecordingDocument(const Summary& summary, std::string title);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -49,6 +50,7 @@ struct Comparison {
   std::vector<BudgetCheck> budgets{};
   std::vector<std::string> warnings{};
   std::vector<Unavailable> unavailable{};
+  std::array<std::string, 2> sides{};  // The base and the head, as the user named them.
 };
 
 // Captures of one experiment are paired without being told. Throws Error where there is nothing to compare, or a budget
