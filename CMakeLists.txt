@@ -39,7 +39,6 @@ find_package(fmt 9 REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
-find_library(PFM_LIBRARY pfm REQUIRED)
 find_path(PFM_INCLUDE_DIR perfmon/pfmlib.h REQUIRED)
 
 # A folder is a library, so a use of another folder that is not declared here fails to link.
