@@ -15,6 +15,7 @@
 #include "libtrace/io/private_folder.hpp"
 #include "libtrace/model/units.hpp"
 #include "libtrace/record/child.hpp"
+#include "libtrace/record/exit_status.hpp"
 #include "libtrace/record/meter.hpp"
 
 namespace ludus::cmd {
@@ -137,7 +138,7 @@ class Experiment {
     if (capture.empty()) return false;
     const trace::Run& run = capture.front().run;
     // A shell script passes on the signal that ended it as its status.
-    const std::int64_t signal = run.signal.value_or(run.exit_code.value_or(0) - 128);
+    const std::int64_t signal = run.signal.value_or(run.exit_code.value_or(0) - trace::kSignalStatusBase);
     if (signal != SIGTERM && signal != SIGKILL) return false;
     return (options_.duration_ns && run.wall_ns >= options_.duration_ns) ||
            (options_.frame_limit && capture.front().frames + 1 >= *options_.frame_limit);

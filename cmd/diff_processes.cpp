@@ -16,6 +16,7 @@
 #include "cmd/console.hpp"
 #include "converters/report/escape.hpp"
 #include "libtrace/record/child.hpp"
+#include "libtrace/record/exit_status.hpp"
 #include "libtrace/record/meter.hpp"
 #include "libtrace/record/proc.hpp"
 
@@ -23,7 +24,6 @@ namespace ludus::cmd {
 namespace {
 
 constexpr int kCannotRun = 127;
-constexpr int kSignalStatusBase = 128;
 constexpr std::int64_t kWatchEveryNs = 2'000'000;
 constexpr std::int64_t kLongestWaitNs = 1'000'000'000;
 
@@ -140,7 +140,7 @@ void RunJobs(std::vector<Job>& jobs, const Launch& launch, trace::SignalWatch& s
     std::erase_if(running, [](const std::pair<int, Job*>& one) {
       int status = 0;
       if (waitpid(one.first, &status, WNOHANG) != one.first) return false;
-      one.second->status = WIFSIGNALED(status) ? kSignalStatusBase + WTERMSIG(status) : WEXITSTATUS(status);
+      one.second->status = WIFSIGNALED(status) ? trace::kSignalStatusBase + WTERMSIG(status) : WEXITSTATUS(status);
       return true;
     });
     const bool overdue = trace::ClockNs() >= deadline;

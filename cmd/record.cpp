@@ -13,8 +13,10 @@
 #include "converters/report/summary_report.hpp"
 #include "libtrace/analysis/summarizer.hpp"
 #include "libtrace/model/units.hpp"
+#include "libtrace/model/well_known.hpp"
 #include "libtrace/order/orderer.hpp"
 #include "libtrace/record/child.hpp"
+#include "libtrace/record/heap_domain.hpp"
 #include "libtrace/record/recorder.hpp"
 
 namespace ludus::cmd {
@@ -34,7 +36,7 @@ class Tally final : public trace::Sink {
     counters_.Clear();
     for (const trace::Event& event : batch.events) {
       if (event.kind == trace::Kind::kSpan || event.kind == trace::Kind::kBegin) ++spans_;
-      if (event.kind == trace::Kind::kCounter && IsKernelEvent(event.track)) counters_.Add(event);
+      if (event.kind == trace::Kind::kCounter && IsOurs(event.track)) counters_.Add(event);
       if (event.kind == trace::Kind::kLoss) losses_[event.name] += static_cast<std::uint64_t>(event.value);
       if (event.Has(trace::kAbandons) && open_at_end_.size() < kOpenSpansShown) open_at_end_.push_back(event.name);
     }
@@ -62,10 +64,12 @@ class Tally final : public trace::Sink {
   static constexpr std::size_t kOpenSpansShown = 8;
 
   // A program's own series may be many, and may come in any order.
-  bool IsKernelEvent(trace::TrackId series) {
-    std::optional<bool>& known = trace::GrowTo(kernel_events_, Index(series));
+  bool IsOurs(trace::TrackId series) {
+    std::optional<bool>& known = trace::GrowTo(ours_, Index(series));
     if (known) return *known;
     const auto& settings = trace_.runs[trace_.Key(series).run].settings;
+    if (settings.contains("heap") && trace::MemoryDomainOf(trace_.TrackName(series)) == trace::kHeapDomain)
+      return known.emplace(true);
     const std::string events = settings.contains("events") ? settings.at("events") : "";
     return known.emplace(("," + events + ",").find("," + trace_.TrackName(series) + ",") != std::string::npos);
   }
@@ -74,7 +78,7 @@ class Tally final : public trace::Sink {
   ByteBudget budget_;
   trace::Summarizer summarizer_;
   trace::Batch counters_;
-  std::vector<std::optional<bool>> kernel_events_;
+  std::vector<std::optional<bool>> ours_;
   std::uint64_t spans_ = 0;
   std::vector<trace::StringId> open_at_end_;
   std::map<trace::StringId, std::uint64_t> losses_;
@@ -118,18 +122,37 @@ struct Record {
       throw UsageError("record needs -- COMMAND..., --pid PID or --typhon HOST:PORT, and only one of them");
     if (options.pid && (options.repeat > 1 || options.warmup > 0 || !options.collect.empty()))
       throw UsageError("--repeat, --warmup and --collect need a command to run, and cannot take --pid");
+    if (options.pid && options.heap)
+      throw UsageError("the heap is accounted from a program's start, so it needs a command and cannot take --pid");
     if (std::count(options.collect.begin(), options.collect.end(), writing.path()) > 0)
       throw UsageError("--collect names the capture itself; give -o another name");
   }
+};
 
-  void AddEvents(const std::string& names) {
-    for (std::size_t start = 0, end = 0; start <= names.size(); start = end + 1) {
-      end = std::min(names.find(',', start), names.size());
-      if (end == start) throw trace::Error("an event's name is empty");
-      options.events.push_back(names.substr(start, end - start));
+std::vector<std::string> SplitNames(const std::string& list) {
+  std::vector<std::string> names;
+  for (std::size_t start = 0, end = 0; start <= list.size(); start = end + 1) {
+    end = std::min(list.find(',', start), list.size());
+    if (end == start) throw trace::Error("an event's name is empty");
+    names.push_back(list.substr(start, end - start));
+  }
+  return names;
+}
+
+void AddPerSpan(const std::string& list, trace::RecordOptions& options) {
+  std::vector<std::string>& events = options.probe.span_events;
+  for (const std::string& name : SplitNames(list)) {
+    if (name == "cpu") {
+      options.probe.span_cpu = true;
+    } else if (name == "heap") {
+      options.probe.span_heap = options.heap = true;
+    } else if (std::count(events.begin(), events.end(), name) == 0) {
+      events.push_back(name);
     }
   }
-};
+  if (events.size() > trace::ProbeOptions::kMostSpanEvents)
+    throw trace::Error(fmt::format("at most {} events can be counted per span", trace::ProbeOptions::kMostSpanEvents));
+}
 
 std::uint64_t ParseBufferSize(const std::string& text) {
   const std::uint64_t size = trace::ParseSize(text);
@@ -148,17 +171,14 @@ std::uint32_t ParseProbeLevel(const std::string& text) {
 void AddProbeOptions(Command& command, trace::RecordOptions& options) {
   constexpr const char* kGroup = "Spans";
   trace::ProbeOptions& probe = options.probe;
-  const auto set_per_span = [&probe](const std::string& what) {
-    if (what != "cpu") throw trace::Error("only cpu can be measured per span");
-    probe.span_cpu = true;
-  };
   command.options.insert(
       command.options.end(),
       {{"--buffer", "SIZE", "Each probe's pool of events (default: 64M)",
         [&probe](const std::string& size) { probe.buffer_bytes = ParseBufferSize(size); }, kGroup},
        {"--frame-limit", "N", "End each run after this many frames",
         [&probe](const std::string& count) { probe.frame_limit = ParseCount(count, 1, INT64_MAX); }, kGroup},
-       {"--per-span", "cpu", "Add the thread's CPU time to each span", set_per_span, kGroup},
+       {"--per-span", "LIST", "Measure each span: cpu, heap, and events",
+        [&options](const std::string& list) { AddPerSpan(list, options); }, kGroup},
        {"--level", "LEVEL", "GPU detail: off, timing, structure, workload (default), verbose",
         [&probe](const std::string& level) { probe.gpu_level = ParseProbeLevel(level); }, kGroup},
        {"--collect", "FILE", "Add the trace that the program writes there", Append(options.collect), kGroup}});
@@ -178,6 +198,7 @@ Command RecordCommand() {
   Command command{"record", "(-- COMMAND... | --pid PID)", "Record a program's spans, counters and memory",
                   "  ludus-prof record -- ./game --benchmark\n"
                   "  ludus-prof record -e cycles,instructions --repeat 10 --warmup 2 -- ./solver\n"
+                  "  ludus-prof record --heap --per-span instructions,heap -- ./game\n"
                   "  ludus-prof record --pid 4242 --frame-limit 600\n"
                   "  ludus-prof record -- ./bake --trace-to {trace}\n"
                   "  ludus-prof record -o - -- make | ludus-prof convert - -o build.json"};
@@ -187,11 +208,14 @@ Command RecordCommand() {
       {{"--pid", "PID", "Attach to a running process, until Ctrl-C",
         [&options](const std::string& pid) { options.pid = static_cast<int>(ParseCount(pid, 1, INT32_MAX)); }},
        {"-e,--events", "LIST", "Events to count; see 'list events'",
-        [state](const std::string& names) { state->AddEvents(names); }},
+        [&options](const std::string& list) {
+          for (const std::string& name : SplitNames(list)) options.events.push_back(name);
+        }},
        {"--require-events", "", "Fail if an event cannot be counted", Enable(options.require_events)},
        {"--interval", "TIME", "Time between samples (default: 10ms)",
         [&options](const std::string& time) { options.interval_ns = ParseDuration(time, kShortestIntervalNs); }},
        {"--pss", "", "Also sample proportional set size, which is slow", Enable(options.pss)},
+       {"--heap", "", "Account for malloc and new: counts, bytes, live and peak", Enable(options.heap)},
        {"--duration", "TIME", "End each run after this long",
         [&options](const std::string& time) { options.duration_ns = ParseDuration(time, 1); }},
        {"--repeat", "N", "Record this many runs into the one capture", set_runs(options.repeat, 1)},

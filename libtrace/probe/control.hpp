@@ -17,7 +17,19 @@
 
 namespace ludus::probe {
 
-inline Word ReadTicks(bool use_tsc) {
+// A profiled program must not see errno change under it.
+class KeepErrno {
+ public:
+  KeepErrno() = default;
+  KeepErrno(const KeepErrno&) = delete;
+  KeepErrno& operator=(const KeepErrno&) = delete;
+  ~KeepErrno() { errno = saved_; }
+
+ private:
+  int saved_ = errno;
+};
+
+inline Word ReadTicks([[maybe_unused]] bool use_tsc) {
 #if defined(__x86_64__)
   if (use_tsc) [[likely]] {
     return __builtin_ia32_rdtsc();

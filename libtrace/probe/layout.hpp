@@ -24,7 +24,7 @@ using Word = std::uint64_t;
 
 inline constexpr const char* kRegionName = "ludus-probe";
 inline constexpr Word kMagic = 0x424F5250'5355444CULL;
-inline constexpr std::uint32_t kVersion = 1;
+inline constexpr std::uint32_t kVersion = 2;
 
 inline constexpr std::size_t kChunkBytes = 96U << 10U;
 inline constexpr std::size_t kChunkWords = kChunkBytes / sizeof(Word);
@@ -40,6 +40,21 @@ inline constexpr std::uint32_t kLongestName = 1024;
 // Stands for any name that the registry had no room for. Zero is no id at all.
 inline constexpr std::uint32_t kUnnamed = 1;
 
+inline constexpr std::uint32_t kMostSpanEvents = 6;
+inline constexpr std::uint32_t kMostSpanCounters = 2 * kMostSpanEvents;  // One for each kind of core.
+inline constexpr std::uint32_t kHeapCounts = 2;                          // Allocations, and their bytes.
+inline constexpr Word kUnread = UINT64_MAX;
+
+// A counter for each thread to open on itself, in the terms of perf_event_attr.
+struct SpanCounter {
+  Word config;
+  Word config1;
+  std::uint32_t type;
+  std::uint16_t event;  // The place of the count that it adds to.
+  std::uint8_t exclude_user;
+  std::uint8_t exclude_kernel;
+};
+
 // What a recording asks of the probe.
 struct Settings {
   std::uint32_t chunks = kDefaultChunks;
@@ -47,6 +62,9 @@ struct Settings {
   std::uint32_t span_cpu = 0;
   std::uint32_t gpu_level = 0;
   std::uint64_t frame_limit = 0;  // Zero: none.
+  std::uint32_t span_heap = 0;
+  std::uint32_t span_counter_count = 0;
+  std::array<SpanCounter, kMostSpanCounters> span_counters{};
 };
 
 // Who holds the probe. The hold itself is a lock on the memfd, which the kernel takes from a holder that dies.
@@ -119,8 +137,8 @@ struct alignas(64) Chunk {
 
 // A record is a Head, a timestamp and these words:
 enum class RecordType : std::uint16_t {
-  kBegin = 1,  // Nothing; or the caller's id and the thread's CPU time.
-  kEnd,        // Nothing; or the thread's CPU time.
+  kBegin = 1,  // Nothing; or the caller's id, the thread's CPU time or zero, and its counts of events and heap.
+  kEnd,        // Nothing; or the same without the caller.
   kInstant,    // These four have one value.
   kCounter,
   kFlowStart,

@@ -1,15 +1,10 @@
 #include "libtrace/probe/process.hpp"
 
 #include <pthread.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
-#include <cstdlib>
-#include <cstring>
-
+#include "libtrace/probe/handover.hpp"
 #include "libtrace/probe/registry.hpp"
 #include "libtrace/probe/thread.hpp"
 
@@ -19,28 +14,9 @@ namespace {
 constinit const std::atomic<std::uint32_t> kNeverCapturing{0};
 constinit pthread_once_t initialized = PTHREAD_ONCE_INIT;
 
-// -1 if this process may not have one.
-int MakeRegionFile(std::size_t size) {
-  rlimit largest_file{};
-  if (getrlimit(RLIMIT_FSIZE, &largest_file) != 0 || largest_file.rlim_cur < size) return -1;  // Or else SIGXFSZ.
-  const int created = memfd_create(kRegionName, MFD_CLOEXEC | MFD_ALLOW_SEALING);
-  if (created < 0) return -1;
-  int file = created;
-  if (created <= STDERR_FILENO) {  // What the program printed would land in the region.
-    file = fcntl(created, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    close(created);
-  }
-  if (ftruncate(file, static_cast<off_t>(size)) == 0 &&
-      fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0) {
-    return file;
-  }
-  close(file);
-  return -1;
-}
-
 // Pages cost nothing until they are written. Without a file the program can still capture itself.
 void* MapRegion(std::size_t size) {
-  process.file = MakeRegionFile(size);
+  process.file = MakeRegionFile(kRegionName, size);
   struct stat status {};
   if (fstat(process.file, &status) == 0) process.inode = status.st_ino;
   const int sharing = process.file >= 0 ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS;
@@ -54,40 +30,6 @@ void* MapRegion(std::size_t size) {
   return memory;
 }
 
-void ReadInvitation() {
-  const char* const text = secure_getenv(Invitation::kVariable);
-  if (text == nullptr || std::strlen(text) != 2 * sizeof(Invitation)) return;
-  auto* const bytes = reinterpret_cast<unsigned char*>(&process.invitation);
-  for (std::size_t index = 0; index < sizeof(Invitation); ++index) {
-    const std::array<char, 3> digits{text[2 * index], text[2 * index + 1], 0};
-    bytes[index] = static_cast<unsigned char>(std::strtoul(digits.data(), nullptr, 16));
-  }
-}
-
-bool Greet(int connection) {
-  const sockaddr_un address = process.invitation.Address();
-  const timeval patience{2, 0};
-  setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-  ucred peer{};
-  socklen_t peer_size = sizeof peer;
-  // Once a recorder has gone, anyone may take its socket's name.
-  if (connect(connection, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
-      getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) != 0 ||
-      (peer.uid != process.invitation.recorder_uid && peer.uid != geteuid())) {
-    return false;
-  }
-  GreetingMessage hello;
-  hello.greeting.secret = process.invitation.secret;
-  hello.greeting.image = profiling::HashZoneName({reinterpret_cast<const char*>(getauxval(AT_RANDOM)), 16}) >> 8U;
-  prctl(PR_GET_NAME, hello.greeting.process_name.data());
-  cmsghdr* const rights = CMSG_FIRSTHDR(&hello.message);
-  rights->cmsg_len = CMSG_LEN(sizeof(int));
-  rights->cmsg_level = SOL_SOCKET;
-  rights->cmsg_type = SCM_RIGHTS;
-  std::memcpy(CMSG_DATA(rights), &process.file, sizeof(int));
-  return sendmsg(connection, &hello.message, MSG_NOSIGNAL) > 0;
-}
-
 // Under a recorder that launched it, the process records from its first instruction and waits for nothing.
 void OpenRegion() {
   Header& header = process.region.header();
@@ -98,12 +40,10 @@ void OpenRegion() {
   if (!invited) return;
   const std::uint32_t capture = PrepareCapture(process.region, process.invitation.settings);
   header.capture = capture;
-  const int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-  if (!Greet(connection)) {
+  if (!HandOver(process.invitation, process.file)) {
     StopCapture(header, capture);
     header.expected_holder = 0;
   }
-  close(connection);
 }
 
 // The child must not write in its parent's region: it gets one of its own, at the same address, with the same names.
@@ -126,7 +66,8 @@ void AfterForkInChild() {
 
 void InitializeOnce() {
   const KeepErrno keep_errno;
-  ReadInvitation();
+  process.invitation = ReadInvitation(Invitation::kVariable);
+  if (process.invitation.settings.span_heap != 0) FindHeapShim();
   const std::uint32_t chunks = std::clamp(process.invitation.settings.chunks, 1U, kMostChunks);
   void* const memory = MapRegion(Region::SizeFor(chunks));
   if (memory == nullptr) return;

@@ -40,16 +40,4 @@ bool IsHeldByRecorder();
 
 void DiscardOwnCapture();
 
-// A profiled program must not see errno change under it.
-class KeepErrno {
- public:
-  KeepErrno() = default;
-  KeepErrno(const KeepErrno&) = delete;
-  KeepErrno& operator=(const KeepErrno&) = delete;
-  ~KeepErrno() { errno = saved_; }
-
- private:
-  int saved_ = errno;
-};
-
 }  // namespace ludus::probe

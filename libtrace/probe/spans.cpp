@@ -7,33 +7,26 @@
 namespace ludus::probe {
 namespace {
 
-constexpr std::size_t kBeginDetailWords = 2;
-
-Word ThreadCpuNs() {
-  timespec now{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-  return static_cast<Word>(now.tv_sec) * 1'000'000'000U + static_cast<Word>(now.tv_nsec);
-}
-
 // CPU time is read inside the span at both ends, so that it is never more than the duration.
 [[gnu::always_inline]] inline bool WriteBegin(const Writer& writer, std::uint32_t id) {
+  const std::size_t detail_words = 1 + std::max<std::size_t>(writer->readings, 1);
   if (writer->dropped_depth > 0 || writer->depth == kMostDepth ||
-      !writer.HasRoom(kHeadWords + kBeginDetailWords + kEndWords)) [[unlikely]] {
+      !writer.HasRoom(kHeadWords + detail_words + writer->EndWords())) [[unlikely]] {
     ++writer->dropped_depth;
     CountDropped(&writer.thread());
     return false;
   }
   ++writer->depth;
-  writer->room -= kEndWords;
-  if (writer->caller == 0 && !writer->span_cpu) [[likely]] {
+  writer->room -= writer->EndWords();
+  if (writer->caller == 0 && writer->readings == 0) [[likely]] {
     writer.Start(RecordType::kBegin, id, 0);
     writer.Commit(0);
     return true;
   }
-  Word* const details = writer.Start(RecordType::kBegin, id, kBeginDetailWords);
+  Word* const details = writer.Start(RecordType::kBegin, id, detail_words);
   details[0] = writer->caller;
-  details[1] = writer->span_cpu ? ThreadCpuNs() : 0;
-  writer.Commit(kBeginDetailWords);
+  writer->meter.ReadAtBegin(details + 1);
+  writer.Commit(detail_words);
   return true;
 }
 
@@ -45,14 +38,14 @@ Word ThreadCpuNs() {
   }
   if (writer->depth == 0) return;
   --writer->depth;
-  writer->room += kEndWords;
-  if (!writer->span_cpu) [[likely]] {
+  writer->room += writer->EndWords();
+  if (writer->readings == 0) [[likely]] {
     writer.Start(RecordType::kEnd, id, 0);
     return writer.Commit(0);
   }
-  const Word cpu_ns = ThreadCpuNs();
-  *writer.Start(RecordType::kEnd, id, 1) = cpu_ns;
-  writer.Commit(1);
+  writer->meter.ReadAtEnd(writer->cursor + kHeadWords);
+  writer.Start(RecordType::kEnd, id, writer->readings);
+  writer.Commit(writer->readings);
 }
 
 // The usual begin or end: a bare record that fits. It calls nothing, so it needs no stack frame. False if this is not
@@ -68,7 +61,7 @@ template <RecordType kType>
   const std::uint32_t depth = thread->depth;
   const std::ptrdiff_t room =
       thread->room - static_cast<std::ptrdiff_t>(kHeadWords) + (kBegins ? -kEndWords : kEndWords);
-  const bool plain = capture % 2 == 1 && capture == thread->capture && thread->use_tsc && !thread->span_cpu &&
+  const bool plain = capture % 2 == 1 && capture == thread->capture && thread->use_tsc && thread->readings == 0 &&
                      (thread->dropped_depth | thread->caller) == 0 &&
                      (kBegins ? depth != kMostDepth && room >= 0 : depth != 0);
   if (plain) [[likely]] {

@@ -27,6 +27,7 @@ void LeaveCapture(Thread& thread) {
     thread.chunk->state.store(ChunkState::kFull, std::memory_order_release);
   thread.chunk = nullptr;
   thread.room = 0;
+  thread.meter.Close();
   thread.capture = thread.depth = thread.dropped_depth = thread.failed_claims = 0;
 }
 
@@ -71,6 +72,18 @@ Chunk* ClaimChunk(Thread& thread) {
     return chunk;
   }
   return nullptr;
+}
+
+// The search, and the faults of the chunk's pages, would otherwise count against whichever spans happen to be open.
+Chunk* ClaimChunkUncounted(Thread& thread) {
+  constexpr std::size_t kSmallestPageWords = 4096 / sizeof(Word);
+  Chunk* chunk = nullptr;
+  thread.meter.Excluding([&] {
+    chunk = ClaimChunk(thread);
+    for (std::size_t word = 0; chunk != nullptr && word < kChunkWords; word += kSmallestPageWords)
+      thread.pool.WordsOf(*chunk)[word] = 0;
+  });
+  return chunk;
 }
 
 // A recorder that was killed frees no chunks, and cannot say that it has gone.
@@ -119,7 +132,8 @@ bool JoinCapture(Thread& thread) {
   LeaveCapture(thread);
   thread.capture = capture;
   thread.use_tsc = header.settings.use_tsc != 0;
-  thread.span_cpu = header.settings.span_cpu != 0;
+  thread.meter.Open(header.settings);
+  thread.readings = static_cast<std::uint8_t>(thread.meter.words());
   thread.pool = capture == process.own.number.load() ? process.own.pool : process.region.pool;
   thread.pool.size = std::min(thread.pool.size, header.settings.chunks);
   if (thread.name == 0) thread.name = SystemName();
@@ -127,9 +141,9 @@ bool JoinCapture(Thread& thread) {
 }
 
 bool MakeRoom(Thread& thread, std::ptrdiff_t words) {
-  const std::ptrdiff_t fresh_room = static_cast<std::ptrdiff_t>(kChunkWords) - thread.depth * kEndWords;
+  const std::ptrdiff_t fresh_room = static_cast<std::ptrdiff_t>(kChunkWords) - thread.depth * thread.EndWords();
   if (words > fresh_room) return false;
-  if (Chunk* const next = ClaimChunk(thread)) {
+  if (Chunk* const next = thread.meter.HasEvents() ? ClaimChunkUncounted(thread) : ClaimChunk(thread)) {
     if (thread.chunk != nullptr) thread.chunk->state.store(ChunkState::kFull, std::memory_order_release);
     thread.chunk = next;
     thread.committed = thread.failed_claims = 0;
@@ -154,6 +168,7 @@ void ForgetOtherThreads() {
   for (Thread& thread : threads) {
     if (thread.tenancy == 0 && !thread.taken) break;
     thread.chunk = nullptr;
+    thread.meter.Close(true);
     LeaveCapture(thread);
     thread.writing = false;
     thread.taken = &thread == this_thread;

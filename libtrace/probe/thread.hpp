@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "libtrace/probe/process.hpp"
+#include "libtrace/probe/span_meter.hpp"
 
 // How a thread writes records.
 //
@@ -11,7 +12,7 @@
 
 namespace ludus::probe {
 
-inline constexpr std::ptrdiff_t kEndWords = kHeadWords + 1;
+inline constexpr std::ptrdiff_t kEndWords = kHeadWords;  // Without its readings.
 
 // A block begun by name, which may be finished out of turn.
 struct OpenBlock {
@@ -25,7 +26,7 @@ struct alignas(64) Thread {
   // Set around each write. It keeps a signal handler out, and tells EndCapture whom to wait for.
   std::atomic<bool> writing{false};
   bool use_tsc = false;
-  bool span_cpu = false;
+  std::uint8_t readings = 0;  // The meter's words.
   std::uint32_t capture = 0;  // The one that the members down to `pool` belong to.
   Word* cursor = nullptr;
   std::ptrdiff_t room = 0;  // Less what is set aside for ends.
@@ -45,6 +46,9 @@ struct alignas(64) Thread {
   std::uint32_t name = 0;
   std::uint32_t block_count = 0;  // May pass what `blocks` holds.
   std::array<OpenBlock, 128> blocks{};
+  SpanMeter meter;
+
+  [[nodiscard]] std::ptrdiff_t EndWords() const { return kEndWords + readings; }
 };
 
 [[gnu::tls_model("initial-exec")]] extern __thread Thread* this_thread;

@@ -1,4 +1,7 @@
 add_subdirectory(probes)
 
-ludus_library(record PUBLIC ludus::io PRIVATE ludus::probe_reader ${PFM_LIBRARY})
+ludus_library(record PUBLIC ludus::io PRIVATE ludus::probe_reader)
 target_include_directories(ludus_record SYSTEM PRIVATE ${PFM_INCLUDE_DIR})
+
+file(RELATIVE_PATH bin_to_shim ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/ludus-prof)
+set_source_files_properties(heap_shim.cpp PROPERTIES COMPILE_DEFINITIONS LUDUS_BIN_TO_SHIM="${bin_to_shim}")

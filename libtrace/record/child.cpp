@@ -35,28 +35,29 @@ CannotStart::CannotStart(const std::string& program, int error)
     : Error(SystemError("cannot run " + program, error)),
       status(error == ENOENT || error == ENOTDIR ? kNotFound : kNotRunnable) {}
 
-void CheckRunnable(const std::string& program) {
+std::string CheckRunnable(const std::string& program) {
   int error = ENOENT;
+  std::string candidate = program;
   const char* const path = std::getenv("PATH");
   if (program.empty() || program.find('/') != std::string::npos) {
     error = ErrorRunning(program);
   } else if (path == nullptr) {
-    return;  // exec has a default of its own.
+    return program;  // exec has a default of its own.
   } else {
     const std::string folders = path;
     for (std::size_t start = 0, end = 0; start <= folders.size() && error != 0; start = end + 1) {
       end = std::min(folders.find(':', start), folders.size());
-      const std::string candidate =
-          (end == start ? "." : folders.substr(start, end - start)).append("/").append(program);
+      candidate = (end == start ? "." : folders.substr(start, end - start)).append("/").append(program);
       if (access(candidate.c_str(), F_OK) == 0) error = ErrorRunning(candidate);
     }
   }
   if (error != 0) throw CannotStart(program, error);
+  return candidate;
 }
 
 // fork and not posix_spawn: the kernel's peak for a process includes what it held before exec, and a spawned child
 // shares all of ours.
-Child::Child(const std::vector<std::string>& command, std::string variable, bool output_to_stderr,
+Child::Child(const std::vector<std::string>& command, std::vector<std::string> variables, bool output_to_stderr,
              const SignalWatch& signals)
     : program_(command[0]) {
   std::vector<char*> arguments;
@@ -77,7 +78,7 @@ Child::Child(const std::vector<std::string>& command, std::string variable, bool
   if (char go = 0; read(theirs.get(), &go, 1) != 1) _exit(kNotRunnable);
   signals.RestoreOriginal();
   if (output_to_stderr) dup2(STDERR_FILENO, STDOUT_FILENO);
-  putenv(variable.data());
+  for (std::string& variable : variables) putenv(variable.data());
   execvp(arguments[0], arguments.data());
   const int error = errno;
   send(theirs.get(), &error, sizeof error, MSG_NOSIGNAL);

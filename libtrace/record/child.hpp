@@ -20,14 +20,14 @@ class CannotStart : public Error {
   int status;
 };
 
-// Throws CannotStart unless the program is there to be run, so that a typing mistake costs no capture.
-void CheckRunnable(const std::string& program);
+// Throws CannotStart unless the program is there to be run, so that a typing mistake costs no capture. Gives its path.
+std::string CheckRunnable(const std::string& program);
 
 // A child process that waits before its exec, so that counters can be set on it first.
 class Child {
  public:
-  // `variable` is a NAME=VALUE to add to its environment.
-  Child(const std::vector<std::string>& command, std::string variable, bool output_to_stderr,
+  // `variables` are NAME=VALUE to add to its environment.
+  Child(const std::vector<std::string>& command, std::vector<std::string> variables, bool output_to_stderr,
         const SignalWatch& signals);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;

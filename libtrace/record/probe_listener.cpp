@@ -31,8 +31,8 @@ ProbeListener::ProbeListener(const probe::Settings& settings)
   }
 }
 
-std::string ProbeListener::Variable() const {
-  std::string variable = fmt::format("{}=", probe::Invitation::kVariable);
+std::string ProbeListener::Variable(const char* name) const {
+  std::string variable = fmt::format("{}=", name);
   for (const unsigned char byte : std::bit_cast<std::array<unsigned char, sizeof invitation_>>(invitation_))
     variable += fmt::format("{:02x}", byte);
   return variable;

@@ -22,7 +22,7 @@ class ProbeListener {
   explicit ProbeListener(const probe::Settings& settings);
 
   // NAME=VALUE, for the program's environment.
-  [[nodiscard]] std::string Variable() const;
+  [[nodiscard]] std::string Variable(const char* name) const;
   // Never waits.
   std::vector<Arrival> TakeArrivals();
 

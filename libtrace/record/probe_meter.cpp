@@ -10,6 +10,7 @@
 #include "libtrace/record/probe_listener.hpp"
 #include "libtrace/record/probes/probe_reader.hpp"
 #include "libtrace/record/proc.hpp"
+#include "libtrace/record/span_plan.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -25,19 +26,25 @@ class TreeOfProbes final : public ProbeMeter {
  public:
   TreeOfProbes(const ProbeOptions& options, const std::string& label)
       : options_(options),
-        settings_{static_cast<std::uint32_t>(options.buffer_bytes / probe::kChunkBytes),
-                  probe::IsTscTrustworthy() ? 1U : 0U, options.span_cpu ? 1U : 0U, options.gpu_level,
-                  options.frame_limit.value_or(0)},
-        holder_(probe::HolderFromNow(label, fmt::format("uid {} (pid {})", geteuid(), getpid()))) {}
+        plan_(options),
+        settings_{.chunks = static_cast<std::uint32_t>(options.buffer_bytes / probe::kChunkBytes),
+                  .use_tsc = probe::IsTscTrustworthy() ? 1U : 0U,
+                  .gpu_level = options.gpu_level,
+                  .frame_limit = options.frame_limit.value_or(0)},
+        holder_(probe::HolderFromNow(label, fmt::format("uid {} (pid {})", geteuid(), getpid()))) {
+    plan_.Ask(settings_);
+  }
 
-  std::string Invite() override { return listener_.emplace(settings_).Variable(); }
+  std::string Invite() override { return listener_.emplace(settings_).Variable(probe::Invitation::kVariable); }
 
   void Start(const Subject& subject) override {
     const bool use_tsc = settings_.use_tsc != 0;
     run_ = std::make_unique<ProbeRun>(ProbeRun{subject.trace, subject.trace.Key(subject.process).run,
                                                TickClock(probe::ReadClockPair(use_tsc)), true, use_tsc});
     root_ = subject.pid;
-    if (options_.span_cpu) subject.run.settings["per-span"] = "cpu";
+    for (const std::string& name : plan_.counts()) run_->count_keys.push_back(Quoted(name) + ":");
+    run_->unread_counts.resize(plan_.counts().size());
+    plan_.Describe(subject.run);
     if (listener_) return;
     try {
       AttachTo(root_);
@@ -93,11 +100,11 @@ class TreeOfProbes final : public ProbeMeter {
     probes_.clear();
     Run& run = run_->run();
     run_->manifest.WriteTo(run);
-    constexpr const char* kNoProbe = "the program does not link the probe; see ludus-probe(3)";
-    if (!had_probes_ && options_.span_cpu) run.unavailable.push_back({"CPU time of spans", kNoProbe});
+    plan_.Finish(had_probes_, run_->unread_counts, run);
     if (!had_probes_ && options_.frame_limit) run.unavailable.push_back({"frames", kNoProbe});
   }
 
+  [[nodiscard]] ProbeManifest& Manifest() override { return run_->manifest; }
   [[nodiscard]] bool HasProbes() const override { return !probes_.empty(); }
   [[nodiscard]] bool ReachedFrameLimit() const override { return reached_frame_limit_; }
 
@@ -187,6 +194,7 @@ class TreeOfProbes final : public ProbeMeter {
   }
 
   ProbeOptions options_;
+  SpanPlan plan_;
   probe::Settings settings_;
   probe::Holder holder_;
   std::optional<ProbeListener> listener_;

@@ -8,6 +8,8 @@
 
 namespace ludus::trace {
 
+class ProbeManifest;
+
 // The probes of a process and its descendants.
 class ProbeMeter : public Meter {
  public:
@@ -16,6 +18,8 @@ class ProbeMeter : public Meter {
   // Once the run's base is set. Without an invitation it attaches, and throws Error if it is refused.
   virtual void Start(const Subject& subject) = 0;
 
+  // From Start on. Finish writes it to the run.
+  [[nodiscard]] virtual ProbeManifest& Manifest() = 0;
   [[nodiscard]] virtual bool HasProbes() const = 0;
   [[nodiscard]] virtual bool ReachedFrameLimit() const = 0;
 };

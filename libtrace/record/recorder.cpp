@@ -10,6 +10,9 @@
 #include "libtrace/record/attachment.hpp"
 #include "libtrace/record/child.hpp"
 #include "libtrace/record/counter_meter.hpp"
+#include "libtrace/record/exit_status.hpp"
+#include "libtrace/record/heap_meter.hpp"
+#include "libtrace/record/heap_shim.hpp"
 #include "libtrace/record/memory_meter.hpp"
 #include "libtrace/record/probe_meter.hpp"
 #include "libtrace/record/proc.hpp"
@@ -21,7 +24,6 @@ constexpr std::int64_t kFlushEveryNs = 200'000'000;
 constexpr std::int64_t kDrainEveryNs = 4'000'000;
 constexpr std::int64_t kLookForProbesEveryNs = 10'000'000;
 constexpr std::size_t kLargeBatchBytes = 1U << 20U;
-constexpr int kSignalStatusBase = 128;
 
 std::int64_t After(std::int64_t time, std::int64_t delay) { return time + std::min(delay, INT64_MAX - time); }
 
@@ -36,6 +38,8 @@ void AllowMoreFiles() {
 }  // namespace
 
 struct Recorder::Shared {
+  std::string program;  // Its path.
+  std::optional<HeapShim> shim;
   std::vector<PerfEvent> events;
   std::map<std::string, std::string> machine = DescribeMachine();
   std::string clock = MonotonicClockName();
@@ -56,12 +60,15 @@ class Recorder::Session {
     std::unique_ptr<ProbeMeter> probes =
         MakeProbeMeter(options.probe, options.label.empty() ? "record" : options.label);
     probes_ = probes.get();
+    std::unique_ptr<HeapMeter> heap = shared.shim ? MakeHeapMeter(*shared.shim) : nullptr;
     if (options.pid) {
       run_.command = attachment_.emplace(*options.pid).Command();
       run_.settings["attached"] = "yes";
     } else {
       run_.command = options.command;
-      child_.emplace(collector_.command(), probes_->Invite(), options.output_to_stderr, shared.signals);
+      std::vector<std::string> variables = heap ? heap->Variables() : std::vector<std::string>();
+      variables.push_back(probes_->Invite());
+      child_.emplace(collector_.command(), std::move(variables), options.output_to_stderr, shared.signals);
     }
     if (options.pid) AllowMoreFiles();
     run_.label = options.label;
@@ -83,6 +90,10 @@ class Recorder::Session {
     run_.base_ns = ClockNs();
     run_.clock_to_unix_ns = *run_.started_unix_ns - run_.base_ns;
     probes_->Start(subject);
+    if (heap) {
+      heap->Start(subject, shared.program, probes_->Manifest());
+      meters_.insert(meters_.begin(), std::move(heap));  // It must finish before the manifest is written.
+    }
     if (options.probes_only && !probes_->HasProbes())
       throw Error(fmt::format("process {} has no probe; see ludus-probe(3), or use 'record --pid'", pid));
     if (child_) child_->Release();
@@ -165,14 +176,19 @@ class Recorder::Session {
 
 Recorder::Recorder(Trace& trace, RecordOptions options)
     : trace_(trace), options_(std::move(options)), shared_(std::make_unique<Shared>()) {
-  if (!options_.pid) CheckRunnable(options_.command.at(0));
-  for (const std::string& name : options_.events.empty() ? DefaultEventNames() : options_.events) {
-    const auto is_same = [&](const PerfEvent& event) { return event.name == name; };
-    if (std::any_of(shared_->events.begin(), shared_->events.end(), is_same)) continue;
-    const PerfEvent& event = shared_->events.emplace_back(ResolveEvent(name));
-    if (!options_.require_events) continue;
+  if (!options_.pid) shared_->program = CheckRunnable(options_.command.at(0));
+  if (options_.heap) shared_->shim.emplace();
+  const auto resolve = [&](const std::string& name) {
+    PerfEvent event = ResolveEvent(name);
+    if (!options_.require_events) return event;
     const OpenedEvent trial = OpenEvent(event, 0, true);
     if (trial.descriptors.empty()) throw Error(fmt::format("cannot count {}: {}", name, trial.reason));
+    return event;
+  };
+  for (const std::string& name : options_.probe.span_events) resolve(name);
+  for (const std::string& name : options_.events.empty() ? DefaultEventNames() : options_.events) {
+    const auto is_same = [&](const PerfEvent& event) { return event.name == name; };
+    if (std::none_of(shared_->events.begin(), shared_->events.end(), is_same)) shared_->events.push_back(resolve(name));
   }
   if (options_.pid) session_ = std::make_unique<Session>(trace_, options_, *shared_);
 }

@@ -18,6 +18,7 @@ struct RecordOptions {
   std::vector<std::string> events;  // None: the default set.
   bool require_events = false;
   bool pss = false;
+  bool heap = false;  // Only of a command.
   std::int64_t interval_ns = 10'000'000;
   std::optional<std::int64_t> duration_ns;
   std::uint32_t repeat = 1;

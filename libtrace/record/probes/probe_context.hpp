@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "libtrace/record/probes/probe_names.hpp"
 #include "libtrace/record/probes/tick_clock.hpp"
@@ -15,6 +16,9 @@ struct ProbeRun {
   bool live = true;  // The clock is to be read as events come.
   bool use_tsc = false;
   ProbeManifest manifest{};
+  // For each count that spans carry: its key in JSON, with the colon, and how many spans came without it.
+  std::vector<std::string> count_keys{};
+  std::vector<std::uint64_t> unread_counts{};
 
   [[nodiscard]] Run& run() const { return trace.runs[index]; }
 };

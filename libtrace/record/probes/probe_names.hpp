@@ -7,6 +7,7 @@
 
 #include "libtrace/model/trace.hpp"
 #include "libtrace/probe/layout.hpp"
+#include "libtrace/record/heap_domain.hpp"
 
 namespace ludus::trace {
 
@@ -15,6 +16,7 @@ class ProbeManifest {
  public:
   void WriteTo(Run& run) const;
 
+  bool accounts_heap = false;                    // The recorder has the domain kHeapDomain.
   std::map<std::string, std::uint32_t> domains;  // Those that were sampled, with their ids.
   std::map<std::string, std::string> excluded_paths;
   std::map<std::string, std::pair<std::string, std::uint32_t>> sites;  // File and line.

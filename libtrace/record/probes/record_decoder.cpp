@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "libtrace/model/limits.hpp"
+#include "libtrace/model/span_counts.hpp"
 
 namespace ludus::trace {
 
@@ -12,7 +13,11 @@ using probe::RecordType;
 using probe::Word;
 
 RecordDecoder::RecordDecoder(ProbedProcess& process)
-    : process_(process), trace_(process.run.trace), series_(process), gpu_(process) {}
+    : process_(process),
+      trace_(process.run.trace),
+      count_words_(process.run.count_keys.size()),
+      series_(process),
+      gpu_(process) {}
 
 RecordDecoder::Thread* RecordDecoder::ThreadOf(const Writer& writer, Batch& batch) {
   Thread& thread = GrowTo(threads_, writer.bucket);
@@ -29,7 +34,10 @@ RecordDecoder::Thread* RecordDecoder::ThreadOf(const Writer& writer, Batch& batc
 }
 
 inline bool RecordDecoder::Begin(Thread& thread, std::uint32_t id, std::span<const Word> payload, Batch& batch) {
-  if (thread.open.size() == probe::kMostDepth || (!payload.empty() && payload.size() != 2)) return false;
+  if (thread.open.size() == probe::kMostDepth ||
+      (payload.size() != 2 + count_words_ && payload.size() + count_words_ != 0))
+    return false;
+  if (count_words_ > 0) thread.counts.insert(thread.counts.end(), payload.begin() + 2, payload.end());
   const ProbeNames::Name name = process_.names.Find(id);
   const Word cpu_ns = payload.empty() ? 0 : payload[1];
   std::string_view arguments;
@@ -45,14 +53,28 @@ inline bool RecordDecoder::Begin(Thread& thread, std::uint32_t id, std::span<con
              .name = name.text,
              .category = name.detail,
              .kind = Kind::kBegin,
-             .flags = cpu_ns != 0 ? unsigned{kEssential} : 0},
+             .flags = cpu_ns != 0 || count_words_ > 0 ? unsigned{kEssential} : 0},
             arguments);
   return true;
 }
 
+void RecordDecoder::AppendCounts(std::span<const Word> at_begin, std::span<const Word> at_end) {
+  bool any = false;
+  for (std::size_t index = 0; index < count_words_; ++index) {
+    if (at_end[index] == probe::kUnread || at_end[index] < at_begin[index]) {
+      ++process_.run.unread_counts[index];
+      continue;
+    }
+    if (!arguments_.empty()) arguments_ += ',';
+    if (!std::exchange(any, true)) arguments_.append("\"").append(kSpanCountsKey).append("\":{");
+    arguments_.append(process_.run.count_keys[index]).append(fmt::format_int(at_end[index] - at_begin[index]).c_str());
+  }
+  if (any) arguments_ += '}';
+}
+
 // Named blocks may end out of turn. Any other end closes the innermost span, whatever its id.
 inline bool RecordDecoder::End(Thread& thread, std::uint32_t id, std::span<const Word> payload, Batch& batch) {
-  if (thread.open.empty() || payload.size() > 1) return false;
+  if (thread.open.empty() || (payload.size() != 1 + count_words_ && payload.size() + count_words_ != 0)) return false;
   auto place = thread.open.end() - 1;
   if (place->id != id) [[unlikely]] {
     const auto named =
@@ -60,26 +82,32 @@ inline bool RecordDecoder::End(Thread& thread, std::uint32_t id, std::span<const
     if (named != thread.open.rend()) place = named.base() - 1;
   }
   const Open open = *place;
+  const auto depth = place - thread.open.begin();
   thread.open.erase(place);
   Event* const begin = open.batch_number == batch_number_ ? &batch.events[open.index] : nullptr;
   const bool has_cpu = !payload.empty() && open.cpu_ns != 0 && payload[0] >= open.cpu_ns;
   arguments_.clear();
-  if (has_cpu) {
-    if (begin != nullptr && begin->text_size > 0) arguments_.append(batch.TextOf(*begin)).append(",");
-    arguments_.append("\"cpu_ns\":").append(fmt::format_int(payload[0] - open.cpu_ns).c_str());
+  if (has_cpu) arguments_.append("\"cpu_ns\":").append(fmt::format_int(payload[0] - open.cpu_ns).c_str());
+  if (count_words_ > 0) [[unlikely]] {
+    const auto words = static_cast<std::ptrdiff_t>(count_words_);
+    const auto at_begin = thread.counts.begin() + depth * words;
+    AppendCounts({at_begin, count_words_}, payload.subspan(1));
+    thread.counts.erase(at_begin, at_begin + words);
   }
+  const bool measured = !arguments_.empty();
   if (begin == nullptr) {
     batch.Add({.time = thread.time,
                .track = thread.track,
                .name = open.name,
                .kind = Kind::kEnd,
-               .flags = has_cpu ? unsigned{kEssential} : 0},
+               .flags = measured ? unsigned{kEssential} : 0},
               arguments_);
     return true;
   }
   begin->kind = Kind::kSpan;
   begin->value = thread.time - begin->time;
-  if (has_cpu) {
+  if (measured) {
+    if (begin->text_size > 0) arguments_.insert(0, 1, ',').insert(0, batch.TextOf(*begin));
     begin->text_offset = static_cast<std::uint32_t>(batch.text.size());
     begin->text_size = static_cast<std::uint32_t>(arguments_.size());
     batch.text += arguments_;
@@ -138,6 +166,7 @@ bool RecordDecoder::Decode(const Writer& writer, std::span<const Word> words, Ba
 }
 
 void RecordDecoder::Abandon(Thread& thread, std::int64_t time, Batch& batch) {
+  thread.counts.clear();
   for (; !thread.open.empty(); thread.open.pop_back()) {
     batch.Add(
         {.time = time, .track = thread.track, .name = thread.open.back().name, .kind = Kind::kEnd, .flags = kAbandons});

@@ -47,16 +47,19 @@ class RecordDecoder {
     TrackId track{};
     std::int64_t time = 0;
     std::vector<Open> open{};
+    std::vector<probe::Word> counts{};  // At the begin of each of those.
   };
 
   Thread* ThreadOf(const Writer& writer, Batch& batch);
   bool Begin(Thread& thread, std::uint32_t id, std::span<const probe::Word> payload, Batch& batch);
   bool End(Thread& thread, std::uint32_t id, std::span<const probe::Word> payload, Batch& batch);
+  void AppendCounts(std::span<const probe::Word> at_begin, std::span<const probe::Word> at_end);
   bool DecodeOther(const Thread& thread, probe::Head head, std::span<const probe::Word> payload, Batch& batch);
   void Abandon(Thread& thread, std::int64_t time, Batch& batch);
 
   ProbedProcess& process_;
   Trace& trace_;
+  std::size_t count_words_;
   SeriesDecoder series_;
   GpuDecoder gpu_;
   std::vector<Thread> threads_;  // By bucket.

@@ -97,7 +97,8 @@ bool SeriesDecoder::AddMemory(std::span<const Word> payload, std::int64_t time, 
     const std::span<const Word> figures = payload.subspan(1, payload[1] == 0 ? kFigures.size() : 1);
     for (std::size_t figure = 0; figure < figures.size(); ++figure) {
       if (domain[figure] == TrackId::kNone) {
-        const std::string text(trace_.strings[name]);
+        std::string text(trace_.strings[name]);
+        if (text == kHeapDomain && process_.run.manifest.accounts_heap) text = "own-heap";
         domain[figure] = trace_.Series(process_.Track(), std::string(kMemoryPrefix) + text, kFigures[figure]);
         DescribeByName(trace_, domain[figure]);
         process_.run.manifest.domains.try_emplace(text, id);
