@@ -26,6 +26,12 @@ struct Summarize {
   std::optional<std::size_t> top;
   std::string table;
 
+  void SortBy(const std::string& key) {
+    constexpr std::string_view kOfCount = "counts:";
+    options.sort_count = key.starts_with(kOfCount) ? key.substr(kOfCount.size()) : "";
+    sort = options.sort_count.empty() ? trace::ParseSortKey(key) : trace::SortKey::kSelf;
+  }
+
   void Settle() {
     if (options.tree && by && by->field != GroupBy::Field::kPath)
       throw UsageError("--tree groups by path, so it cannot take --by");
@@ -101,8 +107,8 @@ Command SummarizeCommand() {
       {"--by", "KEY", "name (default), thread, category, path, arg:KEY",
        [state](const std::string& key) { state->by = GroupBy::Parse(key); }},
       {"--tree", "", "Show spans as a call tree", Enable(state->options.tree)},
-      {"--sort", "KEY", "self (default), total, count, max, p99, name...",
-       [state](const std::string& key) { state->sort = trace::ParseSortKey(key); }},
+      {"--sort", "KEY", "self (default), total, count, max, p99, counts:NAME...",
+       [state](const std::string& key) { state->SortBy(key); }},
       {"--top", "N", "Rows to show; 0 for all (default: 15 in text)",
        [state](const std::string& count) { state->top = ParseCount(count, 0, UINT32_MAX); }},
       {"--per-frame", "", "One row a frame, with spans and gauges, for plotting", Enable(state->options.keep_frames)},

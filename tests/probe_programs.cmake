@@ -11,3 +11,7 @@ set_target_properties(probed-tsan PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SI
 add_executable(probe_cost bench/probe_cost.cpp)
 target_link_libraries(probe_cost PRIVATE ludus::probe ludus_probe_layout)
 target_compile_options(probe_cost PRIVATE -falign-loops=64)
+
+# The heap shim goes into these, and a sanitizer would insist on coming first.
+target_compile_options(heap-target PRIVATE -fno-builtin -fsized-deallocation -fno-sanitize=all)
+target_link_options(heap-target PRIVATE -fno-sanitize=all)

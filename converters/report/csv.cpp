@@ -19,13 +19,18 @@ std::string Field(JsonView value) {
 
 }  // namespace
 
-std::string RenderCsv(const std::vector<JsonView>& objects, std::string_view columns) {
-  std::string out = std::string(columns) + '\n';
+std::string RenderCsv(const std::vector<JsonView>& objects, std::string_view columns,
+                      const std::vector<CsvColumn>& more) {
+  std::string out(columns);
+  for (const CsvColumn& column : more) out.append(",").append(ForCsv(column.title));
+  out += '\n';
   for (const JsonView object : objects) {
     for (std::size_t start = 0, end = 0; start < columns.size(); start = end + 1) {
       end = std::min(columns.find(',', start), columns.size());
-      out.append(Field(object[columns.substr(start, end - start)])).append(end == columns.size() ? "\n" : ",");
+      out.append(Field(object[columns.substr(start, end - start)])).append(end == columns.size() ? "" : ",");
     }
+    for (const CsvColumn& column : more) out.append(",").append(Field(column.value_in(object)));
+    out += '\n';
   }
   return out;
 }

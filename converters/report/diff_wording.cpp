@@ -43,15 +43,12 @@ std::string Brief(const Finding& finding, const Comparison& comparison) {
   if (finding.kind == Finding::Kind::kBroad)
     return fmt::format("a broad slowdown of about {}, in {}", Size(change), Plural(finding.members.size(), "span"));
   if (finding.cause == Finding::Cause::kNewSpan) return finding.name + " is new work";
+  const std::string& name = metric.counter.empty() ? finding.name : metric.name;
   if (!change)
-    return fmt::format("{} went from {} to {}", finding.name, MedianText(metric, metric.base),
-                       MedianText(metric, metric.head));
+    return fmt::format("{} went from {} to {}", name, MedianText(metric, metric.base), MedianText(metric, metric.head));
   if (metric.kind == MetricKind::kSpanCalls)
     return fmt::format("{} is called {} more often", finding.name, Size(change));
-  return fmt::format("{} is {} {}", finding.name, Size(change),
-                     *change < 0       ? "lower"
-                     : metric.IsTime() ? "slower"
-                                       : "higher");
+  return fmt::format("{} is {} {}", name, Size(change), *change < 0 ? "lower" : metric.IsTime() ? "slower" : "higher");
 }
 
 std::string WhyRegressed(const Comparison& comparison) {

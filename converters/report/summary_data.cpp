@@ -53,12 +53,37 @@ void WriteSpread(JsonWriter& json, const std::optional<Spread>& spread) {
   write("p99_ns", &Spread::p99_ns);
 }
 
+void WriteCounts(JsonWriter& json, const SpanRow& row, const std::vector<std::string>& names) {
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    const SpanCount& count = row.counts[index];
+    if (count.spans == 0) {
+      json.Key(names[index]).Null();
+      continue;
+    }
+    json.Key(names[index]).Object([&] {
+      json.Field("total", count.total).Field("self", count.self).Field("spans", count.spans);
+    });
+  }
+}
+
+// Each count of the spans gives two more columns.
+std::vector<CsvColumn> CountColumns(const std::vector<std::string>& names) {
+  std::vector<CsvColumn> columns;
+  for (const std::string& name : names) {
+    for (const char* figure : {"total", "self"})
+      columns.push_back(
+          {fmt::format("{}:{}", figure, name), [&name, figure](JsonView row) { return row["counts"][name][figure]; }});
+  }
+  return columns;
+}
+
 void WriteSpans(JsonWriter& json, const Summary& summary) {
   json.Objects("spans", summary.spans, [&](const SpanRow& row) {
     json.Field("name", row.name).Field("count", row.count).Field("total_ns", row.total_ns);
     WriteSpread(json.Field("outer_ns", row.outer_ns).Field("self_ns", row.self_ns), row.spread);
     if (summary.by.field == GroupBy::Field::kPath) json.Field("depth", row.depth);
     if (row.clipped_count > 0) json.Field("clipped", row.clipped_count);
+    if (!row.counts.empty()) json.Key("counts").Object([&] { WriteCounts(json, row, summary.count_names); });
   });
   json.Objects("unfinished", summary.unfinished, [&](const UnfinishedSpan& span) {
     json.Field("name", span.name).Field("thread", span.thread).Field("begin_ns", span.begin_ns);
@@ -139,7 +164,8 @@ std::string SummaryCsv(const Summary& summary, std::string_view table) {
   const CsvTable& layout = CsvTableNamed(table);
   const JsonView part = ParsedReport(report)[table];
   const JsonView rows = layout.inner_key.empty() ? part : part[layout.inner_key];
-  return RenderCsv(rows.IsObject() ? std::vector{rows} : rows.Elements(), layout.columns);
+  return RenderCsv(rows.IsObject() ? std::vector{rows} : rows.Elements(), layout.columns,
+                   table == "spans" ? CountColumns(summary.count_names) : std::vector<CsvColumn>());
 }
 
 }  // namespace ludus::trace

@@ -8,6 +8,7 @@
 #include "converters/report/engine_sections.hpp"
 #include "converters/report/run_lines.hpp"
 #include "converters/report/summary_report.hpp"
+#include "libtrace/model/span_counts.hpp"
 #include "libtrace/model/units.hpp"
 #include "libtrace/model/well_known.hpp"
 
@@ -54,6 +55,26 @@ Section Heading(const Summary& summary) {
   return section;
 }
 
+// Before the names, which come last.
+void AddCountColumns(const Summary& summary, Section& section) {
+  Table& table = section.table;
+  bool partial = false;
+  for (std::size_t index = 0; index < summary.count_names.size(); ++index) {
+    const std::string& name = summary.count_names[index];
+    table.columns.insert(table.columns.end() - 1, {name == kSpanCpuKey ? "cpu" : name});
+    for (std::size_t row = 0; row < table.rows.size(); ++row) {
+      const SpanCount& count = summary.spans[row].counts[index];
+      const bool lacks_some = count.spans > 0 && count.spans < summary.spans[row].count;
+      const std::string self = FormatValue(Number::Nearest(count.self), UnitOfSpanCount(name));
+      table.rows[row].insert(table.rows[row].end() - 1, count.spans == 0 ? "-" : lacks_some ? self + "*" : self);
+      partial = partial || lacks_some;
+    }
+  }
+  if (!summary.count_names.empty())
+    section.notes.emplace_back("counts are each span's own, without the spans inside it");
+  if (partial) section.notes.emplace_back("* not measured for every span of the row");
+}
+
 Section Spans(const Summary& summary) {
   Section section{summary.by.field == GroupBy::Field::kName ? "Spans" : "Spans by " + summary.by.ToString()};
   section.table.columns = {{"self"},
@@ -74,6 +95,7 @@ Section Spans(const Summary& summary) {
          summary.tree ? std::string(std::size_t{2} * row.depth, ' ') + row.name.substr(row.last_name_at) : row.name});
     clipped += row.clipped_count;
   }
+  AddCountColumns(summary, section);
   NoteHiddenRows(section, summary.span_group_count);
   if (clipped > 0)
     section.notes.push_back(fmt::format("clipped by a cut, and left out of percentiles: {}", Plural(clipped, "span")));
@@ -201,6 +223,20 @@ Section Unfinished(const Summary& summary, std::size_t most_rows) {
   return section;
 }
 
+std::string DomainLine(const Summary& summary, const MemoryFigures::Domain& domain) {
+  if (!domain.peak_bytes || !domain.live_bytes) return fmt::format("{}: {}", domain.name, domain.validity);
+  const auto rise_of = [&](std::string_view figure) {
+    const std::string name = fmt::format("{}{}.{}", kMemoryPrefix, domain.name, figure);
+    for (const CounterRow& row : summary.counters) {
+      if (row.totals.name == name) return FormatValue(row.totals.increase, row.totals.unit);
+    }
+    return std::string("-");
+  };
+  return fmt::format("{}: allocations {} ({}), peak {}, live at the end {}", domain.name, rise_of("AllocationCount"),
+                     rise_of("AllocatedBytes"), FormatValue(*domain.peak_bytes, "bytes"),
+                     FormatValue(*domain.live_bytes, "bytes"));
+}
+
 }  // namespace
 
 std::string PressureText(const WorstFrame::Pressure& gauge) {
@@ -232,11 +268,15 @@ Document RecordingDocument(const Summary& summary, std::string title) {
   Section section{std::move(title), RunLines(summary)};
   std::string totals;
   for (const CounterRow& row : summary.counters) {
-    if (row.totals.behaviour != Behaviour::kCumulative) continue;
+    if (row.totals.behaviour != Behaviour::kCumulative || row.totals.name.starts_with(kMemoryPrefix)) continue;
     totals += fmt::format("{}{} {}", totals.empty() ? "" : ", ", row.totals.name,
                           Approximately(row.totals, row.totals.increase));
   }
   if (!totals.empty()) section.lines.push_back((summary.runs.size() > 1 ? "in all: " : "") + totals);
+  if (summary.memory) {
+    for (const MemoryFigures::Domain& domain : summary.memory->domains)
+      section.lines.push_back(DomainLine(summary, domain));
+  }
   for (const std::string& line : UnavailableLines(summary.unavailable))
     section.lines.push_back("not measured: " + line);
   return {section};

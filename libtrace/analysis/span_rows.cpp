@@ -62,14 +62,21 @@ std::vector<std::uint32_t> AsTree(const std::vector<std::uint32_t>& ranked, std:
 SortKey ParseSortKey(std::string_view text) {
   const auto* const found = std::find(kSortKeys.begin(), kSortKeys.end(), text);
   if (found != kSortKeys.end()) return static_cast<SortKey>(found - kSortKeys.begin());
-  throw Error(
-      fmt::format("cannot sort by '{}'; use self, total, outer, count, mean, max, p50, p95, p99 or name", text));
+  throw Error(fmt::format(
+      "cannot sort by '{}'; use self, total, outer, count, mean, max, p50, p95, p99, name or counts:NAME", text));
 }
 
-std::vector<SpanRow> SpanRows(const SpanTable& table, const Grouping& grouping, SortKey key, bool tree,
-                              std::optional<std::size_t> top) {
+std::vector<SpanRow> SpanRows(const SpanTable& table, const SpanCountTable& counts, const Grouping& grouping,
+                              SortKey key, std::string_view by_count, bool tree, std::optional<std::size_t> top) {
   std::vector<Int128> weights;
   for (const SpanTotals& totals : table.totals()) weights.push_back(Weight(totals, key));
+  if (!by_count.empty()) {
+    const auto named = std::find(counts.names().begin(), counts.names().end(), by_count);
+    if (named == counts.names().end())
+      throw Error(fmt::format("cannot sort by {}, which no span has; record it with --per-span", by_count));
+    for (std::uint32_t group = 0; group < weights.size(); ++group)
+      weights[group] = counts.Of(group)[named - counts.names().begin()].self;
+  }
   std::vector<std::uint32_t> order(weights.size());
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(), [&](std::uint32_t first, std::uint32_t second) {
@@ -95,6 +102,7 @@ std::vector<SpanRow> SpanRows(const SpanTable& table, const Grouping& grouping, 
                                              .total_ns = totals.TotalNs(),
                                              .outer_ns = totals.outer_ns,
                                              .self_ns = totals.self_ns});
+    row.counts = counts.Of(group);
     row.last_name_at = row.name.size() - grouping.LastName(group).size();
     if (totals.durations.count() > 0) row.spread = SpreadOf(totals.durations);
   }

@@ -35,6 +35,7 @@ inline Summarizer::State Summarizer::Open(const Event& span, const State* parent
   if (span.Has(kEssential)) [[unlikely]] {
     if (const auto frame = FrameOfPass(span, batch_->TextOf(span), trace_))
       return {span.value, group, frames_.OpenPass(span, *frame)};
+    span_counts_.Open(group, span, batch_->ArgsOf(span), lane);
   }
   return {span.value, group, frames_.OpenSpan(span)};
 }
@@ -80,6 +81,7 @@ void Summarizer::AddOther(const Event& event) {
 void Summarizer::EndRun(std::uint32_t /*run*/) {
   nester_.Flush();
   spans_.EndRun();
+  span_counts_.EndRun();
   frames_.EndRun();
   if (run_first_ <= run_last_) duration_ns_ += Int128{run_last_} - run_first_;
 }
@@ -119,7 +121,9 @@ Summary Summarizer::Result() const {
         summary.unavailable.push_back(item);
     }
   }
-  summary.spans = SpanRows(spans_, grouping_, options_.sort, options_.tree, options_.top);
+  summary.spans =
+      SpanRows(spans_, span_counts_, grouping_, options_.sort, options_.sort_count, options_.tree, options_.top);
+  summary.count_names = span_counts_.names();
   summary.span_group_count = spans_.totals().size();
   for (const SpanTotals& totals : spans_.totals()) summary.all_self_ns += totals.self_ns;
   for (const Event& span : unfinished_) {

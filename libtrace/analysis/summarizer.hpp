@@ -19,6 +19,7 @@ struct SummaryOptions {
   GroupBy by;
   bool tree = false;  // Needs grouping by path.
   SortKey sort = SortKey::kSelf;
+  std::string sort_count;  // Sort by the self figure of this count instead.
   std::optional<std::size_t> top;
   std::int64_t frame_budget_ns = 16'666'667;
   bool keep_frames = false;  // For PerFrame.
@@ -62,6 +63,7 @@ class Summarizer final : public Sink {
   Grouping grouping_;
   Nester<Summarizer> nester_;
   SpanTable spans_;
+  SpanCountTable span_counts_;
   CounterTable counters_;
   FunctionTable functions_;
   GpuTable gpu_;

@@ -8,6 +8,7 @@
 
 #include "libtrace/analysis/counter_table.hpp"
 #include "libtrace/analysis/grouping.hpp"
+#include "libtrace/analysis/span_count_table.hpp"
 #include "libtrace/model/trace.hpp"
 
 // What a summary says, as plain data for reports to lay out. What was not measured is an empty optional.
@@ -29,6 +30,7 @@ struct SpanRow {
   Int128 outer_ns = 0;
   Int128 self_ns = 0;
   std::optional<Spread> spread{};
+  std::vector<SpanCount> counts{};  // One for each of the summary's count_names.
 };
 
 struct UnfinishedSpan {
@@ -142,6 +144,7 @@ struct Summary {
   Int128 duration_ns = 0;  // From first to last event, summed over runs.
   std::vector<Run> runs;   // Those that were recorded.
   std::vector<SpanRow> spans;
+  std::vector<std::string> count_names;
   std::size_t span_group_count = 0;  // Before --top.
   Int128 all_self_ns = 0;
   std::vector<UnfinishedSpan> unfinished;

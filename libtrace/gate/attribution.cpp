@@ -38,6 +38,7 @@ class Attribution {
     const auto is_waiting = [&](const Finding& finding) { return IsWaiting(finding); };
     if (!std::all_of(findings.begin(), findings.end(), is_waiting)) std::erase_if(findings, is_waiting);
     GatherBroad(findings);
+    AddCounters(findings);
     AddOthers(findings);
     std::stable_sort(findings.begin(), findings.end(),
                      [](const Finding& first, const Finding& second) { return first.added_ns > second.added_ns; });
@@ -184,6 +185,18 @@ class Attribution {
     for (const Finding& finding : findings) added -= finding.added_ns.value_or(0);
     broad.added_ns = std::max(added, proven);
     findings.push_back(std::move(broad));
+  }
+
+  // Counts are self figures that mostly repeat, so each one that regressed is a cause. The largest gain comes first.
+  void AddCounters(std::vector<Finding>& findings) const {
+    const auto first = static_cast<std::ptrdiff_t>(findings.size());
+    for (const Metric& metric : table_.metrics) {
+      if (metric.kind == MetricKind::kSpanCounter && metric.Regressed())
+        findings.push_back({Finding::Kind::kSpan, table_.spans[metric.span].name, metric.path, IndexOf(metric)});
+    }
+    const auto gain = [&](const Finding& finding) { return Evidence(finding).head_share - Evidence(finding).share; };
+    std::stable_sort(findings.begin() + first, findings.end(),
+                     [&](const Finding& one, const Finding& other) { return gain(one) > gain(other); });
   }
 
   // Times of whole frames and processes follow from their parts, and are causes only where no part is.

@@ -15,6 +15,7 @@ bool Applies(const Budget& budget, const Metric& metric, const MetricTable& tabl
   if (metric.head.empty() || !budget.selector.Selects(metric)) return false;
   if (metric.span != Metric::kNone && metric.span == table.strays) return false;
   if (budget.selector.kind == ToString(metric.kind)) return true;
+  if (metric.kind == MetricKind::kSpanCounter) return !budget.selector.SelectsSpanOf(metric);
   // A reading comes straight after its rise.
   if (metric.kind == MetricKind::kCounter)
     return &metric == &table.metrics.back() || (&metric + 1)->kind != MetricKind::kCounterEnd;

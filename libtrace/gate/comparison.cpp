@@ -87,12 +87,13 @@ bool CameOrWentForTheWorse(const Metric& metric) {
          std::any_of(worse.begin(), worse.end(), [](Number value) { return value.Approximate() > 0; });
 }
 
-void HeedDoubt(Metric& metric) {
+void HeedDoubt(Metric& metric, const MetricTable& table) {
   Judgement& judgement = metric.judgement;
   const unsigned effects = metric.doubt.effects;
   if (!metric.OnBothSides()) {
     // A span or a series may come or go with the program, but an event only with how it was recorded.
-    judgement.doubted = metric.kind == MetricKind::kEvent && effects == Doubt::kIncomparable;
+    const bool of_shared_span = metric.kind == MetricKind::kSpanCounter && table.spans[metric.span].Shared();
+    judgement.doubted = (metric.kind == MetricKind::kEvent || of_shared_span) && effects == Doubt::kIncomparable;
     if (CameOrWentForTheWorse(metric)) {
       metric.doubt = {Doubt::kIncomparable,
                       fmt::format("only the {} has {}", metric.base.empty() ? "head" : "base", metric.name)};
@@ -147,7 +148,7 @@ Comparison Compare(const Capture& base, const Capture& head, const Rules& rules,
   CheckForLoneDuet(base, head, comparison);
   comparison.budgets = CheckBudgets(table, rules.budgets, comparison.design);
   Judge(comparison);
-  for (Metric& metric : table.metrics) HeedDoubt(metric);
+  for (Metric& metric : table.metrics) HeedDoubt(metric, table);
   if (comparison.budgets.empty() && !any_metric(std::mem_fn(&Metric::Gated)))
     warn({"no metric is gated; give a counter a direction with --rules"});
   AddUnavailable(base, comparison.unavailable);

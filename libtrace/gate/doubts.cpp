@@ -24,7 +24,7 @@ bool IsAny(const Metric& /*metric*/) { return true; }
 bool IsOfEvents(const Metric& metric) { return metric.kind != MetricKind::kProcess; }
 bool IsOfSpans(const Metric& metric) { return IsOfSpan(metric.kind); }
 bool IsSummed(const Metric& metric) { return metric.summed; }
-bool IsCounted(const Metric& metric) { return metric.kind == MetricKind::kEvent; }
+bool IsCounted(const Metric& metric) { return metric.IsEvent(); }
 bool DependsOnMachine(const Metric& metric) {
   return metric.IsTime() || IsCounted(metric) || metric.kind == MetricKind::kProcess;
 }
@@ -141,7 +141,9 @@ class Doubter {
     const auto shown = [](const Names& values) {
       return values.empty() ? "none" : fmt::format("{}", fmt::join(values, " or "));
     };
-    const auto is_lone_event = [](const Metric& metric) { return IsCounted(metric) && !metric.OnBothSides(); };
+    const auto is_lone_event = [](const Metric& metric) {
+      return metric.kind == MetricKind::kEvent && !metric.OnBothSides();
+    };
     for (const auto& [key, values] : base) {
       if (values == head[key]) continue;
       const std::string difference = fmt::format("{} against {}", shown(values), shown(head[key]));

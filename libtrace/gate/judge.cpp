@@ -32,7 +32,7 @@ bool Repeats(const Metric& metric, const Range& base, const Range& head) {
   if (metric.policy.repeats)
     return base.Within(kJitter * metric.policy.threshold) && head.Within(kJitter * metric.policy.threshold);
   // Times and memory come in steps, so a few equal values there are chance.
-  return !metric.IsTime() && metric.kind != MetricKind::kProcess && metric.kind != MetricKind::kEvent &&
+  return !metric.IsTime() && metric.kind != MetricKind::kProcess && !metric.IsEvent() &&
          std::min(metric.base.size(), metric.head.size()) >= kRunsToShowRepetition && base.Within(0) && head.Within(0);
 }
 

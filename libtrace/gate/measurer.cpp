@@ -4,9 +4,11 @@
 
 #include "libtrace/analysis/frame_tracker.hpp"
 #include "libtrace/analysis/grouping.hpp"
+#include "libtrace/analysis/span_count_table.hpp"
 #include "libtrace/gate/figures.hpp"
 #include "libtrace/gate/stored.hpp"
 #include "libtrace/model/gpu.hpp"
+#include "libtrace/model/span_counts.hpp"
 #include "libtrace/model/well_known.hpp"
 #include "libtrace/order/nester.hpp"
 
@@ -57,12 +59,13 @@ class Measurer::RunTotals {
     }
   }
 
-  State Open(const Event& span, const State* parent, std::uint32_t /*lane*/) {
+  State Open(const Event& span, const State* parent, std::uint32_t lane) {
     const std::uint32_t path = paths_.GroupOf(span, *batch_, parent != nullptr ? parent->path : Grouping::kNoGroup);
     kPathLimit.Check(paths_.size());
     PathTotals& totals = GrowTo(totals_, path);
     if (span.kind == Kind::kUnfinished) return {path, Grouping::kNoGroup, FrameTracker::Ticket::kNone, false, false};
     ++totals.calls;
+    if (span.Has(kEssential)) counts_.Open(path, span, batch_->ArgsOf(span), lane);
     std::uint32_t clocked = parent != nullptr ? parent->clocked : Grouping::kNoGroup;
     if (const std::optional<std::int64_t> cpu_ns = CpuTimeOf(span)) {
       ++totals.clocked_calls;
@@ -96,7 +99,8 @@ class Measurer::RunTotals {
            .per_frame = TypicalOf(totals.per_frame),
            .per_call = TypicalOf(totals.per_call),
            .total_ns = Clamped(totals.self_ns),
-           .cpu_ns = totals.HasClock() ? std::optional(Clamped(totals.cpu_ns)) : std::nullopt});
+           .cpu_ns = totals.HasClock() ? std::optional(Clamped(totals.cpu_ns)) : std::nullopt,
+           .counts = CountsOf(path)});
     }
     AddProcessFigures(run, metrics.figures);
     AddFrameFigures(frame_times_, metrics.figures);
@@ -122,7 +126,19 @@ class Measurer::RunTotals {
 
   [[nodiscard]] std::optional<std::int64_t> CpuTimeOf(const Event& span) const {
     if (!span.Has(kEssential)) return std::nullopt;
-    return FindMember(batch_->ArgsOf(span), "cpu_ns").Integer();
+    return FindMember(batch_->ArgsOf(span), kSpanCpuKey).Integer();
+  }
+
+  // A sum that lacks some calls would pass for an improvement.
+  [[nodiscard]] std::map<std::string, std::int64_t> CountsOf(std::uint32_t path) const {
+    std::map<std::string, std::int64_t> whole;
+    const std::vector<SpanCount> counts = counts_.Of(path);
+    for (std::size_t index = 0; index < counts.size(); ++index) {
+      const std::string& name = counts_.names()[index];
+      if (name != kSpanCpuKey && counts[index].spans > 0 && counts[index].spans >= totals_[path].per_call.count())
+        whole[name] = Clamped(counts[index].self);
+    }
+    return whole;
   }
 
   // It adds no count and no time, but the spans inside it keep their paths.
@@ -146,6 +162,7 @@ class Measurer::RunTotals {
   const Batch* batch_ = nullptr;
   Grouping paths_;
   Nester<RunTotals> nester_;
+  SpanCountTable counts_;
   CounterTable counters_;
   FrameTracker frames_;
   GpuMeasures gpu_;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "libtrace/gate/run_metrics.hpp"
+#include "libtrace/model/span_counts.hpp"
 
 namespace ludus::trace {
 
@@ -63,7 +64,8 @@ struct Metric {
 
   MetricKind kind{};
   std::string name;
-  std::string path;  // Of a span.
+  std::string path;     // Of a span.
+  std::string counter;  // What a kSpanCounter counts. Its name and path are the span's, a colon and this.
   std::string unit;
   std::uint32_t span = kNone;
   std::vector<Number> base, head;
@@ -85,6 +87,11 @@ struct Metric {
 
   [[nodiscard]] bool OnBothSides() const { return !base.empty() && !head.empty(); }
   [[nodiscard]] bool IsTime() const { return unit == "ns"; }
+  // Counted by the kernel, for the process or for a span.
+  [[nodiscard]] bool IsEvent() const {
+    return kind == MetricKind::kEvent ||
+           (!counter.empty() && counter != kSpanAllocations && counter != kSpanAllocatedBytes);
+  }
   [[nodiscard]] bool Gated() const { return policy.standing != Standing::kReported; }
   [[nodiscard]] bool Regressed() const { return Gated() && judgement.verdict == Verdict::kRegressed; }
   // It stands in the way of a pass.

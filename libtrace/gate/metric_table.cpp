@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
+
+#include <fmt/format.h>
 
 #include "libtrace/analysis/grouping.hpp"
 #include "libtrace/gate/statistics.hpp"
@@ -104,7 +107,8 @@ class Builder {
   template <class ValueOf>
   Metric& AddMetric(std::uint32_t span, MetricKind kind, bool summed, ValueOf value_of) {
     MetricTable::Span& entry = table_.spans[span];
-    entry.metrics.at(Index(kind)) = static_cast<std::uint32_t>(table_.metrics.size());
+    if (kind != MetricKind::kSpanCounter)
+      entry.metrics.at(Index(kind)) = static_cast<std::uint32_t>(table_.metrics.size());
     Metric& metric = table_.metrics.emplace_back();
     metric.kind = kind;
     metric.name = entry.name;
@@ -161,6 +165,32 @@ class Builder {
     AddMetric(span, MetricKind::kSpanCalls, true, [](const SpanFigures& one) {
       return Number::Unsigned(one.calls);
     }).steady = all([](const SpanFigures* one) { return one->steady_calls; });
+    std::set<std::string> counted;
+    for (const SpanFigures* one : present) {
+      for (const auto& [name, amount] : one->counts) counted.insert(name);
+    }
+    for (const std::string& name : counted) AddCounter(span, name);
+  }
+
+  void AddCounter(std::uint32_t span, const std::string& name) {
+    MetricTable::Span& entry = table_.spans[span];
+    entry.counters[name] = static_cast<std::uint32_t>(table_.metrics.size());
+    kValueLimit.Check(table_.metrics.size() / entry.metrics.size() * runs_.size());
+    Metric& metric = AddMetric(span, MetricKind::kSpanCounter, true, [&](const SpanFigures& one) {
+      return one.counts.contains(name) ? Number::Signed(one.counts.at(name)) : Number{};
+    });
+    metric.counter = name;
+    metric.name.append(":").append(name);
+    metric.path.append(":").append(name);
+    metric.unit = UnitOfSpanCount(name);
+    for (std::size_t run = 0; run < runs_.size(); ++run) {
+      const SpanFigures* one = columns_[span][run];
+      if (one == nullptr || one->per_call.count == 0 || one->counts.contains(name)) continue;
+      const bool in_base = run < base_runs_;
+      (in_base ? metric.base : metric.head).clear();
+      metric.doubt = {Doubt::kIncomparable,
+                      fmt::format("not every span of the {} has its {}", in_base ? "base" : "head", name)};
+    }
   }
 
   std::uint32_t Strays() {
@@ -179,17 +209,24 @@ class Builder {
     for (const MetricKind kind : {MetricKind::kSpanTypical, MetricKind::kSpanTotal, MetricKind::kSpanCpu}) {
       const Metric* from = table_.Of(span, kind);
       if (from == nullptr || table_.Of(host, kind) == nullptr) continue;
-      Metric& into = table_.metrics[table_.spans[host].metrics.at(Index(kind))];
-      const std::vector<Number>& amounts = from->base.empty() ? from->head : from->base;
-      std::vector<Number>& sums = from->base.empty() ? into.head : into.base;
-      // The weight of a span that only the head has counts the head's frames.
-      const bool rescale = from->base.empty() && !from->summed && table_.scaled;
-      const double factor =
-          from->weight / into.weight *
-          (rescale ? static_cast<double>(table_.base_frames) / static_cast<double>(table_.head_frames) : 1);
-      for (std::size_t run = 0; run < sums.size(); ++run)
-        sums[run] = sums[run] + Rounded(amounts[run].Approximate() * factor);
+      Fold(*from, table_.metrics[table_.spans[host].metrics.at(Index(kind))]);
     }
+    for (const auto& [name, from] : table_.spans[span].counters) {
+      const auto into = table_.spans[host].counters.find(name);
+      if (into != table_.spans[host].counters.end()) Fold(table_.metrics[from], table_.metrics[into->second]);
+    }
+  }
+
+  void Fold(const Metric& from, Metric& into) const {
+    const std::vector<Number>& amounts = from.base.empty() ? from.head : from.base;
+    std::vector<Number>& sums = from.base.empty() ? into.head : into.base;
+    // The weight of a span that only the head has counts the head's frames.
+    const bool rescale = from.base.empty() && !from.summed && table_.scaled;
+    const double factor =
+        from.weight / into.weight *
+        (rescale ? static_cast<double>(table_.base_frames) / static_cast<double>(table_.head_frames) : 1);
+    for (std::size_t run = 0; run < std::min(sums.size(), amounts.size()); ++run)
+      sums[run] = sums[run] + Rounded(amounts[run].Approximate() * factor);
   }
 
   MetricTable& table_;
@@ -203,19 +240,22 @@ class Builder {
 void SetShares(MetricTable& table) {
   const auto cost = [](const Metric& metric) { return Median(metric.base) * metric.weight; };
   const auto is_part = [](const Metric& metric) {
-    return metric.OnBothSides() && metric.IsTime() &&
+    return metric.OnBothSides() && metric.IsTime() && metric.counter.empty() &&
            (IsOfSpan(metric.kind) || (metric.kind == MetricKind::kGpuTime && metric.name != kGpuFrame));
   };
   std::array<double, kMetricKindCount> wholes{};
+  std::map<std::string_view, double> counted;
   for (const Metric& metric : table.metrics) {
     if (is_part(metric)) wholes.at(Index(metric.kind)) += cost(metric);
+    if (!metric.counter.empty() && metric.OnBothSides()) counted[metric.counter] += cost(metric);
   }
   const Metric* wall = table.Find(MetricKind::kProcess, kProcessWall);
   for (Metric& metric : table.metrics) {
     // The CPU time of a program that mostly waits is a small part of its cost.
     const bool is_cpu = metric.OnBothSides() && metric.IsTime() && wall != nullptr && wall->OnBothSides() &&
                         !table.shares_spans && (metric.kind == MetricKind::kEvent || metric.name == kProcessCpu);
-    const double whole = is_cpu ? cost(*wall) : is_part(metric) ? wholes.at(Index(metric.kind)) : 0;
+    double whole = is_cpu ? cost(*wall) : is_part(metric) ? wholes.at(Index(metric.kind)) : 0;
+    if (!metric.counter.empty() && metric.OnBothSides()) whole = counted[metric.counter];
     if (whole <= 0) continue;
     metric.share = std::min(cost(metric) / whole, 1.0);
     metric.head_share = Median(metric.head) * metric.weight / whole;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,7 @@ struct MetricTable {
     bool in_base = false;
     bool in_head = false;
     std::array<std::uint32_t, 4> metrics{Metric::kNone, Metric::kNone, Metric::kNone, Metric::kNone};  // By kind.
+    std::map<std::string, std::uint32_t> counters{};  // Its kSpanCounter metrics.
 
     [[nodiscard]] bool Shared() const { return in_base && in_head; }
   };

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "libtrace/gate/judge.hpp"
 #include "libtrace/gate/statistics.hpp"
 #include "libtrace/model/well_known.hpp"
 
@@ -14,6 +15,7 @@ namespace {
 constexpr double kRepeatingThreshold = 0.01;
 // About the shortest turn that the scheduler gives a process.
 constexpr double kTimeSliceNs = 750'000;
+constexpr double kFewestEvents = 100;
 constexpr std::array<std::string_view, 5> kEventsOfNeighbours{"context-switches", "cs", "cpu-migrations", "migrations",
                                                               "major-faults"};
 
@@ -62,13 +64,22 @@ Policy ForSeries(const Metric& metric, const Circumstances& circumstances) {
              : Gate(metric.kind == MetricKind::kCounterEnd ? Standing::kReported : Standing::kAdvisory);
 }
 
-Policy ForEvent(const Metric& metric, const Circumstances& circumstances) {
-  const std::string_view name = std::string_view(metric.name).substr(0, metric.name.find(':'));
+// The kernel's share includes interrupts, which do not repeat.
+Policy ForEvent(std::string_view typed, bool estimated, bool kernel_counted) {
+  const std::string_view name = typed.substr(0, typed.find(':'));
   if (std::count(kEventsOfNeighbours.begin(), kEventsOfNeighbours.end(), name) > 0) return {};
-  if (name != "instructions" || metric.estimated) return Gate(Standing::kAdvisory);
+  if (name != "instructions" || estimated) return Gate(Standing::kAdvisory);
   Policy policy = Gate(Standing::kRequired, true);
-  // The kernel's share includes interrupts, which do not repeat.
-  if (circumstances.kernel_counted) policy.threshold = Policy{}.threshold;
+  if (Contains(typed, ":k") || (kernel_counted && !Contains(typed, ":u"))) policy.threshold = Policy{}.threshold;
+  return policy;
+}
+
+Policy ForSpanCounter(const Metric& metric) {
+  if (!metric.IsEvent()) return Gate(Standing::kRequired, true);
+  Policy policy = ForEvent(metric.counter, false, false);
+  // An interrupt adds an instruction or so, and a page is faulted in by whichever span comes to it first.
+  const bool few = metric.OnBothSides() && std::max(Median(metric.base), Median(metric.head)) < kFewestEvents;
+  if (few || std::max(metric.share, metric.head_share) < kNegligibleShare) policy.standing = Standing::kReported;
   return policy;
 }
 
@@ -84,7 +95,8 @@ Policy DefaultPolicy(const Metric& metric, const MetricTable& table, const Circu
     case MetricKind::kCounterEnd:
     case MetricKind::kGauge: return ForSeries(metric, circumstances);
     case MetricKind::kCapacity: return {};
-    case MetricKind::kEvent: return ForEvent(metric, circumstances);
+    case MetricKind::kEvent: return ForEvent(metric.name, metric.estimated, circumstances.kernel_counted);
+    case MetricKind::kSpanCounter: return ForSpanCounter(metric);
     case MetricKind::kProcess: return Gate(metric.name == kProcessWall ? unless_spans : Standing::kRequired);
     default: return ForSpan(metric, table, circumstances);
   }

@@ -7,10 +7,18 @@
 
 namespace ludus::trace {
 
+bool Selector::SelectsSpanOf(const Metric& metric) const {
+  const auto matches = [&](std::string_view name) {
+    return GlobMatches(match, name.substr(0, name.size() - metric.counter.size() - 1));
+  };
+  return !metric.counter.empty() && (matches(metric.name) || matches(metric.path));
+}
+
 bool Selector::Selects(const Metric& metric) const {
   const std::string_view own = ToString(metric.kind);
   if (!kind.empty() && own != kind && !own.starts_with(kind + "_")) return false;
-  return GlobMatches(match, metric.name) || (!metric.path.empty() && GlobMatches(match, metric.path));
+  return SelectsSpanOf(metric) || GlobMatches(match, metric.name) ||
+         (!metric.path.empty() && GlobMatches(match, metric.path));
 }
 
 double ParsePercentage(std::string_view text) {

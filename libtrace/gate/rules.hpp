@@ -15,6 +15,8 @@ struct Selector {
   std::string origin;       // "FILE:LINE", for messages.
 
   [[nodiscard]] bool Selects(const Metric& metric) const;
+  // Whether it is a span's counter, and the span itself matches.
+  [[nodiscard]] bool SelectsSpanOf(const Metric& metric) const;
 };
 
 struct Rule {

@@ -7,8 +7,8 @@ namespace ludus::trace {
 namespace {
 
 constexpr std::array<std::string_view, kMetricKindCount> kKinds{
-    "span_typical", "span_total",  "span_cpu", "span_calls", "frame", "gpu_time", "gpu_work",
-    "counter",      "counter_end", "gauge",    "capacity",   "event", "process"};
+    "span_typical", "span_total", "span_cpu",    "span_calls", "span_counter", "frame", "gpu_time",
+    "gpu_work",     "counter",    "counter_end", "gauge",      "capacity",     "event", "process"};
 constexpr std::array<std::string_view, 3> kDesigns{"unpaired", "interleaved", "duet"};
 
 }  // namespace

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -21,12 +22,13 @@ enum class MetricKind : std::uint8_t {
   kSpanTotal,    // Self time over the run.
   kSpanCpu,      // Self thread CPU time over the run.
   kSpanCalls,
-  kFrame,       // A percentile of frame times.
-  kGpuTime,     // Of a pass in a frame, from the faster half of its executions.
-  kGpuWork,     // Of a pass in a frame.
-  kCounter,     // What a cumulative series gained, or the sum of a tally.
-  kCounterEnd,  // A cumulative series' highest reading, which includes what came before its first sample.
-  kGauge,       // A level's peak.
+  kSpanCounter,  // Self count of an event, or of allocations, over the run.
+  kFrame,        // A percentile of frame times.
+  kGpuTime,      // Of a pass in a frame, from the faster half of its executions.
+  kGpuWork,      // Of a pass in a frame.
+  kCounter,      // What a cumulative series gained, or the sum of a tally.
+  kCounterEnd,   // A cumulative series' highest reading, which includes what came before its first sample.
+  kGauge,        // A level's peak.
   kCapacity,
   kEvent,  // Counted by the kernel.
   kProcess,
@@ -35,7 +37,7 @@ inline constexpr std::size_t kMetricKindCount = static_cast<std::size_t>(MetricK
 
 std::string_view ToString(MetricKind kind);
 std::optional<MetricKind> MetricKindNamed(std::string_view name);
-inline bool IsOfSpan(MetricKind kind) { return kind <= MetricKind::kSpanCalls; }
+inline bool IsOfSpan(MetricKind kind) { return kind <= MetricKind::kSpanCounter; }
 
 inline constexpr std::string_view kMedianFrame = "frame.p50";
 inline constexpr std::string_view kGpuFrame = "gpu.frame";
@@ -76,6 +78,7 @@ struct SpanFigures {
   Typical per_call{};
   std::int64_t total_ns = 0;
   std::optional<std::int64_t> cpu_ns{};
+  std::map<std::string, std::int64_t> counts{};  // Self figures, of those that every call has.
 };
 
 // Any measurement but a span's.

@@ -52,6 +52,11 @@ std::string Encode(const RunMetrics& metrics) {
     json.Field("name", span.name).Field("parent", span.parent == SpanFigures::kRoot ? -1 : std::int64_t{span.parent});
     json.Field("calls", span.calls).Field("steady_calls", span.steady_calls).Field("total_ns", span.total_ns);
     if (span.cpu_ns) json.Field("cpu_ns", span.cpu_ns);
+    if (!span.counts.empty()) {
+      json.Key("counts").Object([&] {
+        for (const auto& count : span.counts) json.Field(count.first, count.second);
+      });
+    }
     WriteTypical(json, "per_frame", span.per_frame);
     WriteTypical(json, "per_call", span.per_call);
   });
@@ -121,6 +126,8 @@ void LoadMetrics(const Run& run, RunMetrics& metrics) {
                              .per_call = ReadTypical(span["per_call"]),
                              .total_ns = Count(span["total_ns"]),
                              .cpu_ns = span["cpu_ns"].Exists() ? std::optional(Count(span["cpu_ns"])) : std::nullopt});
+    for (const JsonMember& count : span["counts"].Members())
+      metrics.spans.back().counts[count.key.String()] = Count(count.value);
   }
   metrics.figures.clear();
   for (const JsonView figure : object["figures"].Elements()) {

@@ -121,19 +121,19 @@ class UnpairedRule {
   [[nodiscard]] bool IsPeer(const Metric& metric) const {
     const bool is_part = IsOfSpan(metric.kind) ? metric.span != table_.strays
                                                : metric.kind == MetricKind::kGpuTime && metric.name != kGpuFrame;
-    return is_part && !metric.policy.ignored && HasRatio(metric);
+    return is_part && metric.counter.empty() && !metric.policy.ignored && HasRatio(metric);
   }
 
   static bool IsSlight(const Metric& metric) {
     const double difference = std::abs(Median(metric.head) - Median(metric.base));
-    if (metric.kind != MetricKind::kProcess && metric.kind != MetricKind::kEvent)
+    if (metric.kind != MetricKind::kProcess && !metric.IsEvent())
       return metric.share < 1 && std::abs(metric.head_share - metric.share) < kLeastShareOfChange;
     return difference < (metric.IsTime() ? kStartUpNs : metric.unit == "bytes" ? kStartUpBytes : kStartUpEvents);
   }
 
   // Memory and page faults vary by a few percent, whatever else the machine does.
   static bool FollowsLoad(const Metric& metric) {
-    return metric.IsTime() || (metric.kind == MetricKind::kEvent && metric.name.find("faults") == std::string::npos);
+    return metric.IsTime() || (metric.IsEvent() && metric.name.find("faults") == std::string::npos);
   }
 
   // The neighbours' turns are all in these, so one run says nothing.
@@ -148,7 +148,7 @@ class UnpairedRule {
 
   // Returns how many peers there were to judge by.
   std::size_t AddPeerNoise(const Metric& metric, Noise& noise) const {
-    const bool has_own = IsOfSpan(metric.kind) || metric.kind == MetricKind::kGpuTime;
+    const bool has_own = (IsOfSpan(metric.kind) && metric.counter.empty()) || metric.kind == MetricKind::kGpuTime;
     if (!has_own && !FollowsLoad(metric)) return 0;
     const Peers& peers = peers_.at(Index(has_own ? metric.kind : MetricKind::kSpanTypical));
     const Metric* member = IsPeer(metric) ? &metric : nullptr;

@@ -266,12 +266,35 @@ void Lifecycle(unsigned captures) {
   producers.join();
 }
 
+// Outer allocates 100 bytes itself. Inner, three times on each of two threads, allocates `count` blocks of 10 bytes and
+// touches 200 fresh pages.
+void Costly(unsigned count) {
+  const auto allocate = [](std::size_t size) {
+    void* volatile block = std::malloc(size);
+    std::free(block);
+  };
+  OnThreads(2, [&](unsigned) {
+    LUDUS_PROFILE_SCOPE("Outer");
+    allocate(100);
+    for (int call = 0; call < 3; ++call) {
+      LUDUS_PROFILE_SCOPE("Inner");
+      for (unsigned block = 0; block < count; ++block) allocate(10);
+      for (int page = 0; page < 200; ++page) {
+        void* const memory = mmap(nullptr, 1, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        *static_cast<volatile char*>(memory) = 1;
+        munmap(memory, 1);
+      }
+    }
+  });
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)(unsigned)> modes{
       {"tour", Tour},         {"killed", Killed}, {"flood", Flood}, {"nest", Nest},     {"interrupted", Interrupted},
-      {"scribble", Scribble}, {"family", Family}, {"serve", Serve}, {"faults", Faults}, {"lifecycle", Lifecycle}};
+      {"scribble", Scribble}, {"family", Family}, {"serve", Serve}, {"faults", Faults}, {"lifecycle", Lifecycle},
+      {"costly", Costly}};
   alarm(120);  // So that no failed test leaves it running.
   modes.at(argv[1])(argc > 2 ? static_cast<unsigned>(std::stoul(argv[2])) : 0);
 }
