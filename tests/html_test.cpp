@@ -66,7 +66,10 @@ TEST_CASE("both reports work in a browser") {
   }
   shell.Output(R"(set -e; html() { ludus-prof summarize --format html "$1" -o "$2.html" "${@:3}"; }
       html game.json game; html crowd.json crowd --top 0; html empty.json empty; html game.json tree --tree
-      html "$FIXTURES/traces/gpu-frames.json" gpu; html "$FIXTURES/traces/every-phase.json" phases)");
+      html "$FIXTURES/traces/gpu-frames.json" gpu; html "$FIXTURES/traces/every-phase.json" phases
+      ludus-prof record -q -o two.sgpt --repeat 2 -- sample-game --frames 10; html two.sgpt recorded
+      ludus-prof diff --run --runs 2 true 'true again' --format html -o run.html || test $? = 1)");
+  CHECK(Contains(shell.Read("run.html"), "<dt>Head, 2 runs</dt><dd>true again</dd>"));
   CHECK(shell.Run("ludus-prof diff --paired base head --format html >diff.html").status == 1);
 
   const std::string crowd = shell.Read("crowd.html");
@@ -79,10 +82,11 @@ TEST_CASE("both reports work in a browser") {
   CHECK(!Contains(shell.Read("game.html") + shell.Read("diff.html"), "<img"));
 
   if (!HasPeer("chromium") || !HasPeer("playwright-core")) return;
-  const std::string output = shell.Output(
-      "node '" + SourcePath("tests/peers/drive_reports.js") +
-      "' summary=game.html diff=diff.html large=crowd.html any=empty.html any=tree.html any=gpu.html any=phases.html");
-  CHECK(std::count(output.begin(), output.end(), '\n') == 7);
+  const std::string output =
+      shell.Output("node '" + SourcePath("tests/peers/drive_reports.js") +
+                   "' summary=game.html diff=diff.html large=crowd.html recorded=recorded.html gpu=gpu.html "
+                   "any=empty.html any=tree.html any=phases.html any=run.html");
+  CHECK(std::count(output.begin(), output.end(), '\n') == 9);
 }
 
 TEST_CASE("a page says all that the text says") {

@@ -124,6 +124,18 @@ const SCENES = {
     equal(await page.locator(".series-part .readout:visible").textContent(), "-7 to 777,777");
   },
 
+  async recorded(page) {
+    const lane = page.locator(".lane", { hasText: "World/Entities" });
+    match(await lane.locator(".readout").innerText(), /, of a capacity of 4,096$/);
+    match((await lane.locator(".limit").getAttribute("d")) ?? "", /^M64,6H/);
+    match(await page.locator(".hitch .where").innerText(), /, in run [01]$/);
+  },
+
+  async gpu(page) {
+    const labels = await section(page, "GPU").locator(".label").allTextContents();
+    deepEqual(labels, ["cull 400 ns to 600 ns", "depth 200 ns to 300 ns"]);
+  },
+
   async any(page) {
     ok(await page.locator("h1").isVisible());
   },

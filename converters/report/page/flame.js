@@ -17,7 +17,8 @@ class Flame {
     this.id = id;
     this.unit = data.unit;
     this.boxes = unpackBoxes(data);
-    this.looks = boxLooks(this.boxes);
+    this.judged = data.boxes[0][8] !== undefined;
+    this.looks = boxLooks(this.boxes, this.judged);
     this.root = this.zoomed = this.current = this.boxes[0];
     /** @type {Set<Box> | null} */
     this.matches = null;
@@ -162,7 +163,7 @@ function flameSearch(flame) {
  */
 export function drawFlame(host, data) {
   const flame = new Flame(data, `${host.closest("section")?.id}-box`);
-  if (flame.root.sides) host.append(differenceLegend(data.boxes[0][8] !== undefined));
+  if (flame.root.sides) host.append(differenceLegend(flame.judged));
   const hint =
     "Click a box to zoom. Keys: arrows move, Enter zooms, Esc resets; in the search, Enter visits each match.";
   host.append(flame.tree, flame.status, html("p", { class: "note" }, hint));

@@ -64,9 +64,10 @@ export function unlistedWeight(box) {
 
 /**
  * @param {Box[]} boxes
+ * @param {boolean} judged
  * @returns {(box: Box) => {style: string, sign: string, change: string}} Whatever a colour says, a sign says too.
  */
-export function boxLooks(boxes) {
+export function boxLooks(boxes, judged) {
   const moved = boxes.map(({ sides }) => (sides ? Math.abs(sides.headSelf - sides.baseSelf) : 0));
   const notable = Math.max(Math.max(...moved) / 5, (boxes[0].sides?.base ?? 0) / 200);
   return ({ name, parent, sides }) => {
@@ -77,11 +78,12 @@ export function boxLooks(boxes) {
     }
     if (sides.verdict)
       return { style: sides.verdict, sign: sides.verdict === "regressed" ? "▲" : "▼", change: sides.change ?? "" };
-    if (sides.base === 0) return { style: "grew", sign: "△", change: "new" };
-    if (sides.head === 0) return { style: "shrank", sign: "▽", change: "gone" };
     const rise = sides.headSelf - sides.baseSelf;
-    if (Math.abs(rise) <= notable) return { style: "same", sign: "", change: "" };
-    return { style: rise > 0 ? "grew" : "shrank", sign: rise > 0 ? "△" : "▽", change: "" };
+    // A path with few samples may well have none on the other side.
+    const change = !judged ? "" : sides.base === 0 ? "(new)" : sides.head === 0 ? "(gone)" : "";
+    if (!change && Math.abs(rise) <= notable) return { style: "same", sign: "", change };
+    const grew = change ? sides.base === 0 : rise > 0;
+    return { style: grew ? "grew" : "shrank", sign: grew ? "△" : "▽", change };
   };
 }
 

@@ -67,7 +67,10 @@ export class HitchPanel {
     const moment = formatMoment(hitch.begin, this.view.length / 1000, this.view.length);
     const run = this.view.runs.length === 1 ? "" : `, in run ${hitch.run}`;
     const where = `${rank === 1 ? "The slowest" : `Number ${rank} among the slowest`}, at ${moment}${run}`;
-    const gauges = hitch.gauges.map((gauge) => html("li", {}, gauge));
+    const gauges = hitch.gauges.map((gauge) => {
+      const remark = gauge.lastIndexOf("(");
+      return html("li", {}, gauge.slice(0, remark), html("small", {}, gauge.slice(remark)));
+    });
     this.hitch = hitch;
     this.show(
       hitch.index,
