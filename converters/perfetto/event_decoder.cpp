@@ -278,7 +278,7 @@ bool EventDecoder::ApplyLegacy(Event& event, Sequence& sequence, TrackTable& tra
     event.flags = ((direction & 1U) != 0 ? unsigned{kFlowIn} : 0U) | ((direction & 2U) != 0 ? unsigned{kFlowOut} : 0U);
   }
   if (std::string_view("BEXiIstf").find(event.phase) != std::string_view::npos) event.phase = 0;
-  if ((!pid.empty() || !tid.empty()) && tracks.Resolve(number, false)) {
+  if ((!pid.empty() || !tid.empty()) && tracks.Resolve(number, event.category, false)) {
     const TrackKey own = trace_.Key(tracks[number].thread);
     const TrackId process = pid.empty() ? own.parent : trace_.Process(own.run, pid);
     event.thread = trace_.Thread(process, tid.empty() ? trace_.strings[own.label] : tid);

@@ -18,7 +18,7 @@ bool HasAsyncPhase(const Event& event) {
 const Event* Placer::Add(Event event, std::string_view text, std::uint32_t number, Batch& batch) {
   TrackTable::Track& track = tracks_[number];
   // Once one event waits, so do those after it, to keep their order.
-  track.waits = track.waits || !tracks_.Resolve(number, false);
+  track.waits = track.waits || !tracks_.Resolve(number, event.category, false);
   if (track.waits) {
     event.track = TrackId{number};
     waiting_.Add(event, text);
@@ -41,7 +41,7 @@ bool Placer::AddWaiting(Batch& batch) {
     const std::uint32_t number = Index(event.track);
     TrackTable::Track& track = tracks_[number];
     if (!track.described && track.id == TrackId::kNone) track.is_counter = event.kind == Kind::kCounter;
-    tracks_.Resolve(number, true);
+    tracks_.Resolve(number, event.category, true);
     if (event.phase == kUndirected) Direct(event);
     if (Place(event, number)) batch.Add(event, woken_.TextOf(event));
   }

@@ -145,7 +145,7 @@ TrackId TrackTable::MainThread(TrackId process) {
   return trace_.Thread(process, trace_.strings[trace_.Key(process).label]);
 }
 
-bool TrackTable::Resolve(std::uint32_t number, bool run_is_over) {
+bool TrackTable::Resolve(std::uint32_t number, StringId category, bool run_is_over) {
   Track& track = tracks_[number];
   if (track.id != TrackId::kNone) {
     if (track.thread == TrackId::kNone) {
@@ -170,8 +170,11 @@ bool TrackTable::Resolve(std::uint32_t number, bool run_is_over) {
   const bool on_thread = trace_.Key(task).kind == TrackKind::kThread;
   track.thread = on_thread ? task : MainThread(task);
   if (!track.is_counter) {
-    track.id = trace_.InternTrack(
-        {.kind = TrackKind::kAsync, .parent = trace_.ProcessOf(task), .group = track.name, .run = run_});
+    track.id = trace_.InternTrack({.kind = TrackKind::kAsync,
+                                   .parent = trace_.ProcessOf(task),
+                                   .label = track.name,
+                                   .group = category,
+                                   .run = run_});
     trace_.Info(track.id).name = track.name;
     return true;
   }

@@ -38,7 +38,8 @@ class TrackTable {
   [[nodiscard]] TrackId Known(std::uint64_t uuid, TrackKind kind) const;
 
   // Gives the track its `id`. False if it or an ancestor has not been described, unless the run is over.
-  bool Resolve(std::uint32_t number, bool run_is_over);
+  // An async track is of one category, and takes that of its first event.
+  bool Resolve(std::uint32_t number, StringId category, bool run_is_over);
 
   [[nodiscard]] Builtin BuiltinOf(std::uint32_t number) const;
   // A counter's value from what was written, in order; nothing if it is out of range.
