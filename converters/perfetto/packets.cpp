@@ -77,7 +77,7 @@ void ExpandInto(std::string& out, Step step) {
     out.resize(filled + kReadAhead);
     std::size_t room = kReadAhead;
     ended = step(out.data() + filled, room);
-    out.resize(out.size() - room);
+    out.erase(out.size() - room);
     kExpansionLimit.Check(out.size());
   }
 }
