@@ -26,7 +26,7 @@ BlockSizes::Entry* BlockSizes::Find(const void* block, bool make) {
   constexpr std::size_t kLeafBytes = (kLeafSpan / kGranule + kPieces) * sizeof(Entry);
   const auto address = reinterpret_cast<std::uintptr_t>(block);
   if (address % 8 != 0) return nullptr;
-  std::atomic<Entry*>& slot = leaves_[address / 8 % 2][address / kLeafSpan % kLeaves];
+  const std::atomic_ref slot(leaves_[address / 8 % 2][address / kLeafSpan % kLeaves]);
   const std::size_t place = address % kLeafSpan / kGranule;
   Entry* leaf = slot.load();
   if (leaf != nullptr) return leaf + place;

@@ -44,7 +44,7 @@ class BlockSizes {
   // False if no block has been put near this one.
   bool MoveTo(const void* block, Window& window) const {
     const std::size_t slot = reinterpret_cast<std::uintptr_t>(block) / kLeafSpan;
-    Entry* const leaf = slot < kLeaves ? leaves_[0][slot].load(std::memory_order_relaxed) : nullptr;
+    Entry* const leaf = slot < kLeaves ? std::atomic_ref(leaves_[0][slot]).load(std::memory_order_relaxed) : nullptr;
     if (leaf == nullptr) return false;
     window.start_ = slot * kLeafSpan;
     window.leaf_ = reinterpret_cast<char*>(leaf);
@@ -64,7 +64,8 @@ class BlockSizes {
   Entry* Find(const void* block, bool make);
 
   // The second set is for addresses of 8 more than a multiple of 16, which some allocators give to tiny blocks.
-  std::array<std::array<std::atomic<Entry*>, kLeaves>, 2> leaves_{};
+  // Used through atomic_ref: clang would run two million constructors of atomics while it compiles, and give up.
+  mutable std::array<std::array<Entry*, kLeaves>, 2> leaves_{};
 };
 
 // A forked child is to find this memory zeroed. False if the kernel cannot do that.
