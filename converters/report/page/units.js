@@ -91,7 +91,7 @@ export function roundTicks(low, high, count) {
  */
 export function parseCell(text) {
   if (text === "unbounded") return Infinity;
-  const match = /^~?([-+]?\d[\d,]*)(\.\d+)?(e[-+]?\d+)? ?([A-Za-z%]*)$/.exec(text);
+  const match = /^~?([-+]?\d[\d,]*)(\.\d+)?(e[-+]?\d+)? ?([A-Za-z%]*)\*?$/.exec(text);
   if (!match || !Object.hasOwn(ALL_UNITS, match[4])) return null;
   const [, whole, fraction = "", exponent = "", unit] = match;
   const digits = whole.replaceAll(",", "");
