@@ -1,7 +1,6 @@
 #include "converters/chrome_json/decoder.hpp"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 
 #include <fmt/format.h>
@@ -14,24 +13,10 @@ namespace ludus::trace::chrome_json {
 namespace {
 
 constexpr int kNanosecondDigits = 3;
-constexpr std::array<std::int64_t, 4> kScaleForDecimals{1000, 100, 10, 1};
 
-// The usual spelling of a time, up to 15 digits and up to 3 decimals, needs no rounding and cannot overflow.
 [[gnu::always_inline]] inline bool ReadNanoseconds(const JsonView& token, std::int64_t& time) {
-  const char* at = token.text().data();
-  const char* const end = at + token.text().size();
-  const auto digit = [&at] { return static_cast<unsigned char>(*at - '0'); };
-  std::uint64_t value = 0;
-  if (end - at >= 8 && NonDigits(at) == 0) {
-    value = EightDigits(at);
-    at += 8;
-  }
-  for (; at != end && digit() < 10; ++at) value = value * 10 + digit();
-  const std::ptrdiff_t whole_digits = at - token.text().data();
-  const std::ptrdiff_t decimals = at != end && *at == '.' ? end - ++at : 0;
-  for (; at != end && digit() < 10; ++at) value = value * 10 + digit();
-  if (at == end && whole_digits > 0 && whole_digits <= 15 && decimals <= kNanosecondDigits) [[likely]] {
-    time = static_cast<std::int64_t>(value) * kScaleForDecimals[decimals];
+  const std::string_view text = token.text();
+  if (!text.empty() && ReadUsualTime(text.data(), time) == text.data() + text.size()) [[likely]] {
     return true;
   }
   const std::optional<std::int64_t> exact = token.Scaled(kNanosecondDigits);
@@ -86,7 +71,7 @@ void Decoder::Restart(bool has_escapes) {
   result_.batch.Clear();
   result_.defects = {};
   result_.saw_entry = result_.saw_phase = result_.truncated = false;
-  pid_ = tid_ = category_ = tail_ = {};
+  pid_ = tid_ = category_ = {};
 }
 
 [[gnu::always_inline]] inline StringId Decoder::Label(const JsonView& token, StringId fallback) {
@@ -125,39 +110,14 @@ StringId Decoder::RareLabel(const JsonView& token, StringId fallback) {
 bool Decoder::IsCrowded() const {
   constexpr std::size_t kMostNames = 1U << 14U;
   constexpr std::size_t kMostBytes = 512U << 10U;
-  return trace_.strings.size() + trace_.TrackCount() + repeats_.size() > kMostNames ||
-         trace_.strings.bytes() + entry_parts_.bytes() > kMostBytes;
+  return trace_.strings.size() + trace_.TrackCount() > kMostNames || trace_.strings.bytes() > kMostBytes;
 }
 
-bool Decoder::AddRepeat(std::string_view head, std::string_view time, std::string_view tail, std::uint64_t offset) {
-  if (!SameText(tail, tail_.token)) tail_ = {tail, entry_parts_.Intern(tail)};
-  Repeat& repeat = repeats_[std::uint64_t{Index(entry_parts_.Intern(head))} << 32U | Index(tail_.id)];
-  std::int64_t nanoseconds = 0;
-  if (repeat.track == TrackId::kNone || !ReadNanoseconds(JsonView(time), nanoseconds)) [[unlikely]] {
-    unknown_ = &repeat;
-    return false;
-  }
-  Event& event = result_.batch.events.emplace_back();
-  PrefetchToWrite(&event, 8);
-  event.time = nanoseconds;
-  event.position = offset;
-  event.track = repeat.track;
-  event.name = repeat.name;
-  event.category = repeat.category;
-  event.kind = repeat.kind;
-  return true;
-}
-
-bool Decoder::CanRepeat(const RawEvent& raw) const {
-  if (!raw.others.empty() || raw.dur.Exists() || raw.args.text().size() > 2 || result_.batch.events.empty())
-    return false;
+const Event* Decoder::PlainSpanFrom(const RawEvent& raw) const {
+  if (!raw.others.empty() || raw.args.text().size() > 2 || result_.batch.events.empty()) return nullptr;
   const Event& last = result_.batch.events.back();
-  return last.position == raw.offset && (last.kind == Kind::kBegin || last.kind == Kind::kEnd);
-}
-
-Decoder::Repeat Decoder::LastAsRepeat() const {
-  const Event& last = result_.batch.events.back();
-  return {last.track, last.name, last.category, last.kind};
+  const bool plain = raw.dur.Exists() ? last.kind == Kind::kSpan : last.kind == Kind::kBegin || last.kind == Kind::kEnd;
+  return plain && last.position == raw.offset && last.name != no_name_ ? &last : nullptr;
 }
 
 void Decoder::AddNonObject(std::uint64_t offset) {

@@ -16,17 +16,18 @@ struct RawEvent {
   JsonView name, cat, ph, ts, dur, pid, tid, args;
   std::vector<JsonMember> others;
   std::uint64_t offset = 0;
+  std::size_t member_count = 0;
 
   void Clear() {
     name = {}, cat = {}, ph = {}, ts = {}, dur = {}, pid = {}, tid = {}, args = {};
     others.clear();
+    member_count = 0;
   }
   [[nodiscard]] JsonView Other(std::string_view key) const;
 };
 
 // Gives entries their meaning, in a Trace of its own. Three things are left for the reader, which sees the whole file:
-// a sample's value is the StringId of its stack frame's label, metadata events always have their text, and
-// an event
+// a sample's value is the StringId of its stack frame's label, metadata events always have their text, and an event
 // with an id has the id's spelling in `value_type`.
 class Decoder {
  public:
@@ -49,12 +50,9 @@ class Decoder {
   void AddSample(const RawEvent& raw);
   void AddNonObject(std::uint64_t offset);
 
-  // A begin or end that differs from an earlier one only in its time is that event again, and needs no parsing. `head`
-  // and `tail` are an entry's text around its valid `time`. If this returns false, call Remember after AddEvent.
-  bool AddRepeat(std::string_view head, std::string_view time, std::string_view tail, std::uint64_t offset);
-  void Remember() { *unknown_ = LastAsRepeat(); }
-  // Whether the entry that AddEvent just got is of a kind that can repeat.
-  [[nodiscard]] bool CanRepeat(const RawEvent& raw) const;
+  // What the entry that AddEvent just got became, if that is a span, or half of one, with nothing more to it.
+  [[nodiscard]] const Event* PlainSpanFrom(const RawEvent& raw) const;
+  [[nodiscard]] StringId frame_category() const { return frame_category_; }
 
   // Whether it has gathered so many names that a fresh decoder would do better.
   [[nodiscard]] bool IsCrowded() const;
@@ -69,14 +67,6 @@ class Decoder {
     StringId id{};
   };
 
-  struct Repeat {
-    TrackId track{};  // None until it has been decoded.
-    StringId name{};
-    StringId category{};
-    Kind kind{};
-  };
-
-  [[nodiscard]] Repeat LastAsRepeat() const;
   StringId Label(const JsonView& token, StringId fallback);
   StringId Label(const JsonView& token, StringId fallback, Recent& recent);
   StringId RareLabel(const JsonView& token, StringId fallback);
@@ -99,10 +89,6 @@ class Decoder {
   Result result_;
   StringId zero_, no_name_, frame_mark_, frame_category_, loss_category_;
   Recent pid_, tid_, category_;
-  StringTable entry_parts_;
-  Recent tail_;
-  DenseMap<std::uint64_t, Repeat> repeats_;
-  Repeat* unknown_ = nullptr;
   StringId thread_pid_{}, thread_tid_{};
   TrackId thread_{};
   std::vector<std::string_view> understood_;  // Keys of the current entry that need not be carried.

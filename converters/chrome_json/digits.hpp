@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "libtrace/model/hash.hpp"
@@ -22,6 +23,28 @@ inline std::uint64_t EightDigits(const char* text) {
   value = (value * 10 + (value >> 8U)) & 0x00FF00FF00FF00FF;
   value = (value * 100 + (value >> 16U)) & 0x0000FFFF0000FFFF;
   return (value * 10000 + (value >> 32U)) & 0xFFFFFFFF;
+}
+
+// Reads microseconds in their usual spelling, up to 15 digits and up to 3 decimals, which needs no rounding and cannot
+// overflow. Returns where the digits end, or null for any other spelling. The text must be padded.
+[[gnu::always_inline]] inline const char* ReadUsualTime(const char* const start, std::int64_t& nanoseconds) {
+  static constexpr std::array<std::int64_t, 4> kScaleForDecimals{1000, 100, 10, 1};
+  const char* at = start;
+  const auto digit = [&at] { return static_cast<unsigned char>(*at - '0'); };
+  std::uint64_t value = 0;
+  if (NonDigits(at) == 0) {
+    value = EightDigits(at);
+    at += 8;
+  }
+  for (; digit() < 10; ++at) value = value * 10 + digit();
+  if (at == start || at - start > 15 || (*start == '0' && at - start > 1)) return nullptr;
+  std::ptrdiff_t decimals = 0;
+  if (*at == '.') {
+    for (++at; digit() < 10; ++at, ++decimals) value = value * 10 + digit();
+    if (decimals == 0 || decimals > 3) return nullptr;
+  }
+  nanoseconds = static_cast<std::int64_t>(value) * kScaleForDecimals[decimals];
+  return at;
 }
 
 }  // namespace ludus::trace::chrome_json

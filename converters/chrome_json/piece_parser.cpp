@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 
 #include "converters/chrome_json/digits.hpp"
 #include "converters/chrome_json/token_index.hpp"
@@ -50,20 +51,21 @@ class Walker {
   Walker(std::string_view text, bool has_escapes, Decoder& decoder, Piece::List list)
       : text_(text), has_escapes_(has_escapes), decoder_(decoder), list_(list) {}
 
-  // `offset_of` maps an entry's number and its offset in the text to its offset in the file.
-  template <class OffsetOf>
-  bool Entries(bool has_commas, bool comma_first, OffsetOf offset_of) {
+  // `locate` maps an entry's offset in the text to its offset in the file. `passed` gets each object, with the offset
+  // of its end.
+  template <class Locate, class Passed>
+  bool Entries(bool has_commas, bool comma_first, Locate locate, Passed passed) {
     if (text_.find_first_not_of(" \t\r\n") == std::string_view::npos) return true;
     const std::span<const std::uint32_t> tokens = IndexTokens(text_);
     Place at = tokens.data();
-    for (std::size_t number = 0; at != nullptr && at != tokens.data() + tokens.size(); ++number) {
-      if (has_commas && (number > 0 || comma_first) && First(at++) != ',') return false;
-      raw_.offset = offset_of(number, *at);
-      if (First(at) == '{') [[likely]] {
-        at = RepeatOrEntry(at, tokens.data() + tokens.size());
-      } else {
+    for (bool comma = comma_first; at != nullptr && at != tokens.data() + tokens.size(); comma = true) {
+      if (has_commas && comma && First(at++) != ',') return false;
+      raw_.offset = locate(*at);
+      if (First(at) != '{') [[unlikely]] {
         at = Value(at, 0);
         decoder_.AddNonObject(raw_.offset);
+      } else if (at = Entry(at + 1); at != nullptr) {
+        passed(raw_, at[-1] + 1);
       }
     }
     return at != nullptr;
@@ -88,30 +90,10 @@ class Walker {
     return token.find('\\') == std::string_view::npos || json::IsStrictAndMinimal(token);
   }
 
-  // Guesses that the entry is laid out like the last one that could repeat. A wrong guess finds no earlier entry.
-  [[gnu::always_inline]] Place RepeatOrEntry(Place open, Place limit) {
-    constexpr std::size_t kLongestRepeat = 512;
-    const Place time = open + layout_.time;
-    const Place close = open + layout_.close;
-    const bool as_guessed = layout_.close > 0 && layout_.close < limit - open && First(close) == '}' &&
-                            *close - *open < kLongestRepeat && IsNumberToken(Text(time, time + 1));
-    const char* const text = text_.data();
-    if (as_guessed && decoder_.AddRepeat({text + *open, text + *time}, Text(time, time + 1),
-                                         {text + time[1], text + *close + 1}, raw_.offset)) {
-      return close + 1;
-    }
-    const Place end = Entry(open + 1);
-    if (end == nullptr || !decoder_.CanRepeat(raw_)) return end;
-    const Place real_time = std::lower_bound(open, end, raw_.ts.text().data() - text);
-    if (as_guessed && real_time == time && end == close + 1) decoder_.Remember();
-    layout_ = {real_time - open, end - 1 - open};
-    return end;
-  }
-
-  [[gnu::noinline]] Place Entry(Place at) {
+  Place Entry(Place at) {
     raw_.Clear();
     if (First(at) == '}') return at + 1;  // Filler.
-    for (char after = ','; after != '}';) {
+    for (char after = ','; after != '}'; ++raw_.member_count) {
       if (after != ',' || First(at) != '"' || First(at + 1) != ':') return nullptr;
       const Place end = Value(at + 2, 1);
       if (end == nullptr) return nullptr;
@@ -170,20 +152,32 @@ class Walker {
   Decoder& decoder_;
   Piece::List list_;
   RawEvent raw_;
-  struct {
-    std::ptrdiff_t time = 0;  // In tokens from the opening brace.
-    std::ptrdiff_t close = 0;
-  } layout_;
 };
 
-bool ParseAsItIs(Piece& piece, Decoder& decoder) {
-  const std::string_view text = piece.text();
-  piece.data()[text.size()] = ' ';
-  const bool has_escapes = text.find('\\') != std::string_view::npos;
+// Repeats are taken out first, and only the rest is parsed. They were found by guessing where entries start, so each
+// gap that they leave must prove to lie between two entries of the rest.
+bool ParseAsItIs(Piece& piece, Decoder& decoder, Repeats& repeats, bool take_repeats) {
+  std::memset(piece.data() + piece.text().size(), ' ', Piece::kPadding);
+  const Repeats::Rest rest = take_repeats ? repeats.TakeFrom(piece) : repeats.Leave(piece);
+  const bool has_escapes = rest.text.find('\\') != std::string_view::npos;
   decoder.Restart(has_escapes);
-  return Walker(text, has_escapes, decoder, piece.list)
-      .Entries(piece.list != Piece::List::kBareEvents, !piece.opens_list,
-               [start = piece.place.offset](std::size_t, std::uint32_t offset) { return start + offset; });
+  auto gap = rest.gaps.begin();
+  std::uint64_t shift = piece.place.offset;
+  std::uint32_t last_end = 0;
+  const auto cross_gap = [&] {
+    if (gap != rest.gaps.end() && gap->at == last_end) shift += gap++->size;
+  };
+  cross_gap();
+  const auto passed = [&](const RawEvent& raw, std::uint32_t end) {
+    if (take_repeats && (last_end > 0 || !piece.opens_list))
+      repeats.Learn(rest.text.substr(last_end, end - last_end), raw);
+    last_end = end;
+    cross_gap();
+  };
+  const auto locate = [&](std::uint32_t offset) { return shift + offset; };
+  return Walker(rest.text, has_escapes, decoder, piece.list)
+             .Entries(piece.list != Piece::List::kBareEvents, !piece.opens_list, locate, passed) &&
+         gap == rest.gaps.end();
 }
 
 void RepairAndParse(const Piece& piece, Decoder& decoder) {
@@ -214,16 +208,23 @@ void RepairAndParse(const Piece& piece, Decoder& decoder) {
   const std::size_t size = repaired.size();
   repaired.append(Piece::kPadding, ' ');
   Walker walker(std::string_view(repaired).substr(0, size), true, decoder, piece.list);
-  if (!walker.Entries(false, false, [&](std::size_t number, std::uint32_t) { return offsets[number]; })) {
+  const auto locate = [next = offsets.begin()](std::uint32_t) mutable { return *next++; };
+  if (!walker.Entries(false, false, locate, [](const RawEvent&, std::uint32_t) {})) {
     throw json::SyntaxError(piece.place, "the entries that start here cannot be parsed");
   }
 }
 
 }  // namespace
 
-void ParsePiece(Piece& piece, Decoder& decoder) {
+void ParsePiece(Piece& piece, Decoder& decoder, Repeats& repeats) {
   // At a cut, even a number that looks whole may have lost digits.
-  if (piece.cut_off || !ParseAsItIs(piece, decoder)) RepairAndParse(piece, decoder);
+  if (!piece.cut_off) {
+    const bool take_repeats = repeats.WorthSeeking(piece);
+    if (ParseAsItIs(piece, decoder, repeats, take_repeats)) return;
+    if (!repeats.found().empty() && ParseAsItIs(piece, decoder, repeats, false)) return;
+  }
+  repeats.Leave(piece);
+  RepairAndParse(piece, decoder);
 }
 
 }  // namespace ludus::trace::chrome_json

@@ -35,13 +35,18 @@ class Reader final : public Source {
     batch.Clear();
     batch.ordered = false;
     Batch& decoded = job_->decoder->result().batch;
-    if (run_ended_ && next_event_ < decoded.events.size()) {
+    const std::vector<Repeats::Found>& repeats = job_->repeats->found();
+    const auto more = [&] { return next_event_ < decoded.events.size() || next_repeat_ < repeats.size(); };
+    if (run_ended_ && more()) {
       run_ended_ = false;
       trace_.EnsureRun(++run_);
     }
     batch.run = run_;
     job_->importer->SetRun(run_);
-    while (next_event_ < decoded.events.size() && !run_ended_) {
+    while (!run_ended_) {
+      const bool is_last = next_event_ == decoded.events.size();
+      ImportRepeats(is_last ? UINT64_MAX : decoded.events[next_event_].position, batch);
+      if (is_last) break;
       Event& event = batch.events.emplace_back(decoded.events[next_event_++]);
       if (event.kind == Kind::kSample || event.kind == Kind::kMetadata || event.value_type != NumberType{})
           [[unlikely]] {
@@ -51,7 +56,7 @@ class Reader final : public Source {
       }
     }
     batch.text = decoded.text;
-    if (next_event_ == decoded.events.size()) job_ = nullptr;
+    if (!more()) job_ = nullptr;
     return true;
   }
 
@@ -59,6 +64,7 @@ class Reader final : public Source {
   struct Job {
     Piece piece;
     std::unique_ptr<Decoder> decoder;
+    std::unique_ptr<Repeats> repeats;
     std::unique_ptr<Importer> importer;
   };
 
@@ -66,9 +72,10 @@ class Reader final : public Source {
   void Parse(Job& job) {
     if (!job.decoder || job.decoder->IsCrowded()) {
       job.decoder = std::make_unique<Decoder>(keep_text_);
+      job.repeats = std::make_unique<Repeats>(*job.decoder);
       job.importer = std::make_unique<Importer>(job.decoder->trace(), trace_);
     }
-    ParsePiece(job.piece, *job.decoder);
+    ParsePiece(job.piece, *job.decoder, *job.repeats);
   }
 
   bool TakeJob() {
@@ -78,13 +85,31 @@ class Reader final : public Source {
       return false;
     }
     job_ = &jobs_[slot];
-    next_event_ = 0;
+    next_event_ = next_repeat_ = 0;
     const Decoder::Result& result = job_->decoder->result();
     trace_.defects.Add(result.defects);
     saw_entry_ = saw_entry_ || result.saw_entry;
     saw_phase_ = saw_phase_ || result.saw_phase;
     truncated_ = truncated_ || result.truncated;
     return true;
+  }
+
+  void ImportRepeats(std::uint64_t before, Batch& batch) {
+    const std::span<const Repeats::Found> repeats = job_->repeats->found();
+    Importer& importer = *job_->importer;
+    std::size_t next = next_repeat_;
+    for (; next < repeats.size() && repeats[next].offset < before; ++next) {
+      const Repeats::Found& repeat = repeats[next];
+      Event& event = batch.events.emplace_back();
+      event.time = repeat.time;
+      event.value = repeat.duration;
+      event.position = repeat.offset;
+      event.name = importer.Import(repeat.meaning.name);
+      event.category = importer.Import(repeat.meaning.category);
+      event.track = importer.Import(repeat.meaning.track);
+      event.kind = repeat.meaning.kind;
+    }
+    next_repeat_ = next;
   }
 
   // False if the event has been used up.
@@ -199,6 +224,7 @@ class Reader final : public Source {
   bool truncated_ = false;
   Job* job_ = nullptr;
   std::size_t next_event_ = 0;
+  std::size_t next_repeat_ = 0;
   std::vector<Job> jobs_;
   OrderedPool pool_;
 };
