@@ -1,0 +1,26 @@
+"""Every command on a large trace from a pipe, and on one ten times as large: the same memory, ten times the time."""
+
+import json
+import subprocess
+
+import game
+from measure import TOOL, Settings, cost_of, show
+from reading import MOST_MIB
+
+
+def jobs() -> list[list[str]]:
+    formats = json.loads(subprocess.check_output([TOOL, "list", "formats", "--format", "json"]))["formats"]
+    converts = [["convert", "--to", each["name"]] for each in formats if each["write"] == "yes"]
+    return [["summarize"], ["summarize", "--format", "html"], ["merge"], *converts]
+
+
+def run(settings: Settings) -> None:
+    if not game.is_available():
+        return
+    traces = [game.write_trace(settings.megabytes * times, settings.scratch) for times in (1, 10)]
+    for job in jobs():
+        small, large = (cost_of(["bash", "-o", "pipefail", "-c", 'cat "$0" | "$@" -j2 -', trace, TOOL, *job])
+                        for trace in traces)
+        show(" ".join(job), max(small.peak_mib, large.peak_mib), "MiB", MOST_MIB,
+             f"{small.seconds:.1f} s, {small.peak_mib:.0f} MiB; {large.seconds:.1f} s, {large.peak_mib:.0f} MiB; "
+             f"{large.seconds / small.seconds:.1f} x the time")
