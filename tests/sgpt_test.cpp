@@ -87,14 +87,16 @@ TEST_CASE("a record with a sound checksum and unsound content cannot crash the r
   const Shell shell;
   const std::string capture = shell.Output("ludus-prof convert $FIXTURES/traces/every-phase.json");
   std::string columns;
-  sgpt::Decompress(Records(capture).at(2).substr(sgpt::kRecordHeaderBytes), columns);
+  const std::string payload = Records(capture).at(2).substr(sgpt::kRecordHeaderBytes);
+  const std::string text_frame = payload.substr(sgpt::FirstFrame(payload).size());
+  sgpt::Decompress(sgpt::FirstFrame(payload), columns);
   std::mt19937 random(3);
   int decoded = 0;
   for (int trial = 0; trial < 3000; ++trial) {
-    std::array<std::string, 1> changed{columns};
-    changed[0][random() % columns.size()] = static_cast<char>(trial % 2 == 0 ? random() : random() % 16);
-    const Reading reading =
-        Read(capture.substr(0, capture.find("SRECevts")) + sgpt::EncodeRecord("evts", sgpt::Compress(changed)));
+    std::string changed = columns;
+    changed[random() % columns.size()] = static_cast<char>(trial % 2 == 0 ? random() : random() % 16);
+    const Reading reading = Read(capture.substr(0, capture.find("SRECevts")) +
+                                 sgpt::EncodeRecord("evts", sgpt::Compress(changed) + text_frame));
     decoded += reading.events > 0 ? 1 : 0;
     if (trial % 10 == 0 && Contains(reading.json, ":18446744073709551615}"))
       CHECK(Json::Parse(reading.json).Has("traceEvents"));

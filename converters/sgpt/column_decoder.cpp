@@ -1,11 +1,14 @@
+#include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
+#include <span>
+#include <utility>
 #include <vector>
 
 #include "converters/sgpt/columns.hpp"
 #include "converters/sgpt/container.hpp"
 #include "converters/sgpt/tables.hpp"
-#include "libtrace/order/time_sort.hpp"
 
 namespace ludus::trace::sgpt {
 namespace {
@@ -16,159 +19,218 @@ void Require(bool condition, const char* otherwise) {
   }
 }
 
+constexpr unsigned Bit(TrackKind kind) { return 1U << Index(kind); }
+
+// The kinds of track that an event of this shape may be on.
+unsigned SuitedTracks(const Shape& shape) {
+  if (shape.kind == Kind::kCounter) return Bit(TrackKind::kCounter);
+  const bool suits_async = shape.thread != TrackId::kNone && shape.kind >= Kind::kUnfinished &&
+                           (shape.kind <= Kind::kInstant || shape.kind == Kind::kOther);
+  return Bit(TrackKind::kProcess) | Bit(TrackKind::kThread) |
+         (suits_async ? Bit(TrackKind::kAsync) | Bit(TrackKind::kLegacyAsync) : 0);
+}
+
 // Everything downstream trusts the model's rules, so a record with a sound checksum is still checked against them.
 class ColumnDecoder {
  public:
-  ColumnDecoder(std::string_view columns, bool keep_text, Trace& tables, Batch& batch)
-      : keep_text_(keep_text), tables_(tables), batch_(batch) {
+  ColumnDecoder(std::string_view columns, bool keep_text, EventRecord& record, std::vector<EventRecord::Row*>& open)
+      : keep_text_(keep_text), record_(record), tables_(record.tables.emplace()), open_(open) {
     ByteReader head(columns);
     const std::uint64_t run = head.Varint();
     const std::uint64_t ordered = head.Varint();
-    count_ = head.Varint();
+    const std::uint64_t count = head.Varint();
     start_time_ = head.Read<std::int64_t>();
     std::array<std::uint64_t, kColumnCount> sizes{};
     for (std::uint64_t& size : sizes) size = head.Varint();
     for (unsigned column = 0; column < kColumnCount; ++column) in_[column] = ByteReader(head.Bytes(sizes[column]));
-    Require(!head.overran() && run < kRunLimit.most && ordered <= 1 && count_ <= kMostEventsInRecord,
+    Require(!head.overran() && run < kRunLimit.most && ordered <= 1 && count <= kMostEventsInRecord,
             "a bad column header");
-    batch_.Clear();
-    batch_.run = static_cast<std::uint32_t>(run);
-    batch_.ordered = ordered == 1;
+    record.run = static_cast<std::uint32_t>(run);
+    record.ordered = ordered == 1;
+    record.rows.resize(count);
+    open.resize(std::max(open.size(), count));
+    record.extras.clear();
+    record.text.clear();
   }
 
-  void Decode(std::vector<Event>& by_track) {
+  void Decode(std::string_view packed_text) {
     TableReader references(in_[kTables], tables_);
-    by_track.clear();
-    by_track.reserve(count_);
-    while (by_track.size() < count_) {
-      const TrackId track = references.Track();
-      const std::size_t count = references.Below(count_ - by_track.size() + 1);
-      shapes_.resize(references.Below(count + 1));
-      for (Template& shape : shapes_) shape = ReadShape(references, track);
-      DecodeTrack(by_track, by_track.size() + count);
-    }
+    record_.shapes.resize(references.Below(record_.rows.size() + 1));
+    for (Shape& shape : record_.shapes) ReadShape(references, shape);
+    PrepareText(packed_text);
+    const std::vector<std::uint16_t> places = ReadOrder();
+    for (std::uint32_t track = 1; track < tables_.TrackCount(); ++track)
+      DecodeTrack(TrackId{track}, std::span(places).subspan(ends_[track - 1], ends_[track] - ends_[track - 1]));
     for (const ByteReader& column : in_)
       Require(!column.overran() && column.remaining() == 0, "columns of the wrong length");
+    Require(text_at_ == record_.text.size(), "text that belongs to no event");
+    CheckOrder();
   }
 
  private:
-  struct Template {
-    Event event;
-    std::uint8_t has = 0;
+  using Row = EventRecord::Row;
+
+  // What the walk needs of a shape.
+  struct Step {
+    std::uint8_t suited_tracks;
+    std::uint8_t has;
+    bool opens;
   };
 
-  Template ReadShape(TableReader& references, TrackId track) const {
-    Template shape;
-    Event& event = shape.event;
-    event.track = track;
-    event.kind = static_cast<Kind>(references.Below(kKindCount));
+  void ReadShape(TableReader& references, Shape& shape) {
+    shape.kind = static_cast<Kind>(references.Below(kKindCount));
     shape.has = static_cast<std::uint8_t>(references.Below(std::uint64_t{2} * Shape::kHasText));
-    event.flags = references.Below(kProvisional);
-    event.value_type = static_cast<NumberType>(references.Below(Index(NumberType::kReal) + 1));
-    event.phase = static_cast<char>(references.Below('z' + 1));
-    event.thread = references.Track();
-    event.category = references.String();
-    event.name = references.String();
-
-    const TrackKey& key = tables_.Key(track);
-    const bool is_half = event.kind == Kind::kBegin || event.kind == Kind::kEnd;
-    const bool suits_async =
-        event.kind >= Kind::kUnfinished && (event.kind <= Kind::kInstant || event.kind == Kind::kOther);
-    const bool on_thread = event.thread != TrackId::kNone;
-    Require(!on_thread || tables_.Key(event.thread).kind == TrackKind::kThread, "a writer that is no thread");
-    Require(key.kind != TrackKind::kNone && (event.kind == Kind::kCounter) == (key.kind == TrackKind::kCounter) &&
-                (!key.IsAsync() || (suits_async && on_thread)),
-            "an event on the wrong kind of track");
-    Require(!(is_half && batch_.ordered) && !(event.IsInterval() && (shape.has & Shape::kHasValue) != 0),
+    shape.flags = references.Below(kProvisional);
+    shape.value_type = static_cast<NumberType>(references.Below(Index(NumberType::kReal) + 1));
+    shape.phase = static_cast<char>(references.Below('z' + 1));
+    shape.thread = references.Track();
+    shape.category = references.String();
+    shape.name = references.String();
+    const bool is_half = shape.kind == Kind::kBegin || shape.kind == Kind::kEnd;
+    Require(shape.thread == TrackId::kNone || tables_.Key(shape.thread).kind == TrackKind::kThread,
+            "a writer that is no thread");
+    Require(!(is_half && record_.ordered) && !(shape.IsInterval() && (shape.has & Shape::kHasValue) != 0),
             "an impossible event");
-    Require(event.phase == 0 || std::string_view("RnTpPNODvVc()=").find(event.phase) != std::string_view::npos,
+    Require(shape.phase == 0 || std::string_view("RnTpPNODvVc()=").find(shape.phase) != std::string_view::npos,
             "an unknown phase");
-    return shape;
   }
 
-  void DecodeTrack(std::vector<Event>& events, std::size_t end) {
+  [[nodiscard]] bool WantsText(const Shape& shape) const {
+    return (shape.has & Shape::kHasText) != 0 && (keep_text_ || (shape.flags & kEssential) != 0);
+  }
+
+  // Text is often most of a record, so it is not even decompressed unless some of it is wanted.
+  void PrepareText(std::string_view packed) {
+    const bool any_wanted = std::ranges::any_of(record_.shapes, [&](const Shape& shape) { return WantsText(shape); });
+    if (any_wanted) Decompress(packed, record_.text);
+    for (Shape& shape : record_.shapes) {
+      if (!any_wanted) shape.has &= Shape::kHasValue | Shape::kHasId;
+      steps_.push_back({static_cast<std::uint8_t>(SuitedTracks(shape)), shape.has, shape.IsInterval()});
+    }
+  }
+
+  // The places of all rows, track by track. Each track's stretch ends at its entry in `ends_`.
+  std::vector<std::uint16_t> ReadOrder() {
+    const std::uint32_t track_count = tables_.TrackCount();
+    std::vector<std::uint32_t> tracks(record_.rows.size());
+    ends_.assign(track_count + 1, 0);
+    ByteReader order = in_[kOrder];
+    for (std::uint32_t& track : tracks) {
+      const std::uint64_t number = order.Varint();
+      Require(number > 0 && number < track_count, "a reference out of range");
+      track = static_cast<std::uint32_t>(number);
+      ++ends_[number + 1];
+    }
+    in_[kOrder] = order;
+    std::partial_sum(ends_.begin(), ends_.end(), ends_.begin());
+    std::vector<std::uint16_t> places(tracks.size());
+    for (std::size_t place = 0; place < tracks.size(); ++place)
+      places[ends_[tracks[place]]++] = static_cast<std::uint16_t>(place);
+    return places;
+  }
+
+  void DecodeTrack(TrackId track, std::span<const std::uint16_t> places) {
     // Copies, so that they live in registers.
     ByteReader steps = in_[kSteps];
     ByteReader after_open = in_[kTimesAfterOpen];
     ByteReader after_other = in_[kTimesAfterOther];
+    const std::span<const Step> known_steps = steps_;
+    Row* const rows = record_.rows.data();
+    const unsigned kind_of_track = Bit(tables_.Key(track).kind);
+    Row** const no_open = open_.data();
+    Row** open = no_open;
     std::int64_t time = start_time_;
     value_ = id_ = 0;
-    for (bool opened = false; events.size() < end || !open_.empty();) {
-      const std::uint64_t step = steps.Varint();
-      time = ApplyZigZag(opened ? after_open.Varint() : after_other.Varint(), time);
-      if (step == 0) {
-        Require(!open_.empty(), "an end with no span");
-        Event& span = *open_.back();
-        open_.pop_back();
+    bool opened = false;
+    for (auto place = places.begin(); place != places.end() || open != no_open;) {
+      const std::uint64_t number = steps.UnevenVarint();
+      time = ApplyZigZag(opened ? after_open.UnevenVarint() : after_other.UnevenVarint(), time);
+      if (number == 0) {
+        Require(open != no_open, "an end with no span");
+        Row& span = **--open;
         Require(!__builtin_sub_overflow(time, span.time, &span.value) && span.value >= 0, "a negative duration");
         opened = false;
         continue;
       }
-      Require(step <= shapes_.size() && events.size() < end, "a step out of range");
-      const Template& shape = shapes_[step - 1];
-      Event& event = events.emplace_back(shape.event);
-      event.time = time;
-      event.position = event.kind >= Kind::kBegin ? in_[kRanks].Varint() : events.size();
-      opened = event.IsInterval();
-      if (opened) open_.push_back(&event);
-      if (shape.has != 0) DecodeExtras(shape.has, event);
+      Require(number <= known_steps.size() && place != places.end(), "a step out of range");
+      const Step step = known_steps[number - 1];
+      Require((step.suited_tracks & kind_of_track) != 0, "an event on the wrong kind of track");
+      Row& row = rows[*place++];
+      row.time = time;
+      row.value = 0;
+      row.track = track;
+      row.shape = static_cast<std::uint16_t>(number - 1);
+      opened = step.opens;
+      if (opened) *open++ = &row;
+      if (step.has != 0) DecodeExtras(row);
     }
     in_[kSteps] = steps;
     in_[kTimesAfterOpen] = after_open;
     in_[kTimesAfterOther] = after_other;
   }
 
-  void DecodeExtras(std::uint8_t has, Event& event) {
-    if ((has & Shape::kHasValue) != 0) {
-      event.value = value_ = ApplyZigZag(in_[kValues].Varint(), value_);
-      Require(HasPossibleValue(event), "an impossible value");
+  [[gnu::noinline]] void DecodeExtras(Row& row) {
+    const Shape& shape = record_.shapes[row.shape];
+    if ((shape.has & Shape::kHasValue) != 0) {
+      row.value = value_ = ApplyZigZag(in_[kValues].Varint(), value_);
+      Require(HasPossibleValue(row, shape), "an impossible value");
     }
-    if ((has & Shape::kHasId) != 0) event.id = static_cast<std::uint64_t>(id_ = ApplyZigZag(in_[kIds].Varint(), id_));
-    if ((has & Shape::kHasText) == 0) return;
-    const std::string_view text = in_[kText].Bytes(in_[kTextSizes].Varint());
-    if (!keep_text_ && !event.Has(kEssential)) return;
-    const EventText parts = EventText::Split(text);
+    if (!shape.HasExtra()) return;
+    row.extra = static_cast<std::uint16_t>(record_.extras.size());
+    EventRecord::Extra& extra = record_.extras.emplace_back();
+    if ((shape.has & Shape::kHasId) != 0)
+      extra.id = static_cast<std::uint64_t>(id_ = ApplyZigZag(in_[kIds].Varint(), id_));
+    if ((shape.has & Shape::kHasText) == 0) return;
+    const std::size_t end = record_.text.find(kEndOfText, text_at_);
+    Require(end != std::string::npos, "an event whose text is missing");
+    const std::size_t start = std::exchange(text_at_, end + 1);
+    if (!WantsText(shape)) return;
+    extra.text_offset = static_cast<std::uint32_t>(start);
+    extra.text_size = static_cast<std::uint32_t>(end - start);
+    const EventText parts = EventText::Split(record_.TextOf(extra));
     Require(IsMemberList(parts.args) && IsMemberList(parts.fields) && IsMemberList(parts.end_fields),
             "arguments that are not JSON");
-    event.text_offset = static_cast<std::uint32_t>(batch_.text.size());
-    event.text_size = static_cast<std::uint32_t>(text.size());
-    batch_.text += text;
   }
 
-  [[nodiscard]] bool HasPossibleValue(const Event& event) const {
-    if (event.kind == Kind::kCounter) return std::isfinite(event.Value().Approximate());
-    if (event.kind == Kind::kSample) return event.value >= 0 && event.value < tables_.StackCount();
-    return event.value >= 0 && (event.kind == Kind::kLoss || event.time <= INT64_MAX - event.value);
+  [[nodiscard]] bool HasPossibleValue(const Row& row, const Shape& shape) const {
+    if (shape.kind == Kind::kCounter)
+      return std::isfinite(Number{static_cast<std::uint64_t>(row.value), shape.value_type}.Approximate());
+    if (shape.kind == Kind::kSample) return row.value >= 0 && row.value < tables_.StackCount();
+    return row.value >= 0 && (shape.kind == Kind::kLoss || row.time <= INT64_MAX - row.value);
+  }
+
+  void CheckOrder() const {
+    const auto as_event = [&](const Row& row) {
+      return Event{.time = row.time, .value = row.value, .kind = record_.shapes[row.shape].kind};
+    };
+    const auto before = [&](const Row& first, const Row& second) {
+      return first.time <= second.time && InTimeOrder(as_event(first), as_event(second));
+    };
+    Require(std::ranges::is_sorted(record_.rows, before), "events out of order");
   }
 
   bool keep_text_;
+  EventRecord& record_;
   Trace& tables_;
-  Batch& batch_;
-  std::uint64_t count_ = 0;
   std::int64_t start_time_ = 0;
   std::array<ByteReader, kColumnCount> in_;
-  std::vector<Template> shapes_;
-  std::vector<Event*> open_;
+  std::vector<Step> steps_;
+  std::vector<std::uint32_t> ends_;
+  std::vector<Row*>& open_;  // Room for the stack of a walk.
+  std::size_t text_at_ = 0;
   std::int64_t value_ = 0;
   std::int64_t id_ = 0;
 };
 
 }  // namespace
 
-void DecodeEvents(std::string_view payload, bool keep_text, Trace& tables, Batch& batch) {
+void DecodeEvents(std::string_view payload, bool keep_text, EventRecord& record) {
   // Scratch space belongs to the thread, so that it stays in one core's cache.
   thread_local std::string columns;
-  thread_local std::vector<Event> by_track;
-  thread_local TimeSort sort;
-  Decompress(payload, columns);
-  ColumnDecoder(columns, keep_text, tables, batch).Decode(by_track);
-  sort.Sort(by_track);
-  batch.events.reserve(by_track.size());
-  for (std::size_t place = 0; place < by_track.size(); ++place) {
-    Event& event = batch.events.emplace_back(by_track[sort[place]]);
-    PrefetchToWrite(&event, 16);
-    event.position = place;
-  }
+  thread_local std::vector<EventRecord::Row*> open;
+  const std::string_view first_frame = FirstFrame(payload);
+  Decompress(first_frame, columns);
+  ColumnDecoder(columns, keep_text, record, open).Decode(payload.substr(first_frame.size()));
 }
 
 }  // namespace ludus::trace::sgpt

@@ -1,4 +1,7 @@
 #include <array>
+#include <memory>
+#include <numeric>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -9,82 +12,59 @@
 namespace ludus::trace::sgpt {
 namespace {
 
+// A column with room for all that it will get. Pages that it does not reach are never touched.
+class VarintWriter {
+ public:
+  explicit VarintWriter(std::size_t most_values)
+      : bytes_(std::make_unique_for_overwrite<Room>(most_values * kLongestVarint)), at_(bytes_.get()) {}
+
+  void Put(std::uint64_t value) { at_ = PutVarint(at_, value); }
+  [[nodiscard]] std::string_view written() const { return {bytes_.get(), at_}; }
+
+ private:
+  using Room = char[];  // NOLINT(*-avoid-c-arrays): nothing else is made without being filled.
+
+  std::unique_ptr<Room> bytes_;
+  char* at_;
+};
+
 class ColumnEncoder {
  public:
-  ColumnEncoder(const Trace& tables, const Batch& batch) : batch_(batch), ranks_(batch.events.size()) {
-    std::vector<std::vector<std::uint32_t>> by_track(tables.TrackCount());
-    for (std::uint32_t index = 0; index < batch.events.size(); ++index) {
-      const Event& event = batch.events[index];
-      by_track[Index(event.track)].push_back(index);
-      const bool tied =
-          index > 0 && batch.events[index - 1].time == event.time && batch.events[index - 1].kind >= Kind::kBegin;
-      ranks_[index] = tied ? ranks_[index - 1] + 1 : 0;
-    }
-    EncodeTables(tables, Out(kTables));
-    for (std::uint32_t track = 0; track < by_track.size(); ++track) {
-      if (!by_track[track].empty()) EncodeTrack(track, by_track[track]);
-    }
-  }
+  explicit ColumnEncoder(const EventRecord& record)
+      : record_(record), start_time_(record.rows.empty() ? 0 : record.rows[0].time) {}
 
-  std::string Finish() {
-    std::string& head = parts_[0];
-    AppendVarint(head, batch_.run);
-    AppendVarint(head, batch_.ordered ? 1 : 0);
-    AppendVarint(head, batch_.events.size());
-    AppendFixed(head, StartTime());
-    for (unsigned column = 0; column < kColumnCount; ++column) AppendVarint(head, parts_[column + 1].size());
-    return Compress(parts_);
+  std::string Encode() {
+    std::string tables;
+    EncodeTables(*record_.tables, tables);
+    EncodeShapes(tables);
+    std::vector<std::uint32_t> starts(record_.tables->TrackCount() + 1);
+    for (const EventRecord::Row& row : record_.rows) {
+      order_.Put(Index(row.track));
+      ++starts[Index(row.track) + 1];
+    }
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    std::vector<std::uint16_t> by_track(record_.rows.size());
+    for (std::size_t place = 0; place < by_track.size(); ++place)
+      by_track[starts[Index(record_.rows[place].track)]++] = static_cast<std::uint16_t>(place);
+    for (std::uint32_t track = 1; track + 1 < starts.size(); ++track)
+      EncodeTrack(std::span(by_track).subspan(starts[track - 1], starts[track] - starts[track - 1]));
+
+    std::array<std::string_view, kColumnCount + 1> parts{
+        "", tables, order_.written(), steps_.written(), times_[1].written(), times_[0].written(), values_, ids_};
+    std::string head;
+    AppendVarint(head, record_.run);
+    AppendVarint(head, record_.ordered ? 1 : 0);
+    AppendVarint(head, record_.rows.size());
+    AppendFixed(head, start_time_);
+    for (unsigned column = 0; column < kColumnCount; ++column) AppendVarint(head, parts[column + 1].size());
+    parts[0] = head;
+    return text_.empty() ? Compress(parts) : Compress(parts) + Compress(text_);
   }
 
  private:
-  std::string& Out(Column column) { return parts_[column + 1U]; }
-  [[nodiscard]] std::int64_t StartTime() const { return batch_.events.empty() ? 0 : batch_.events[0].time; }
-
-  void Step(std::uint32_t step, std::int64_t time, bool opens) {
-    AppendVarint(Out(kSteps), step);
-    AppendVarint(Out(after_open_ ? kTimesAfterOpen : kTimesAfterOther), ZigZagDelta(time, time_));
-    time_ = time;
-    after_open_ = opens;
-  }
-
-  void CloseUntil(std::int64_t time) {
-    for (; !ends_.empty() && ends_.back() <= time; ends_.pop_back()) Step(0, ends_.back(), false);
-  }
-
-  void EncodeTrack(std::uint32_t track, const std::vector<std::uint32_t>& indexes) {
-    DenseIndex<Shape> shapes;
-    time_ = StartTime();
-    after_open_ = false;
-    std::int64_t value = 0;
-    std::int64_t id = 0;
-    for (const std::uint32_t index : indexes) {
-      const Event& event = batch_.events[index];
-      const bool has_value = !event.IsInterval() && (event.value != 0 || event.kind == Kind::kCounter);
-      const auto has =
-          static_cast<std::uint8_t>((has_value ? Shape::kHasValue : 0) | (event.id != 0 ? Shape::kHasId : 0) |
-                                    (event.text_size != 0 ? Shape::kHasText : 0));
-      const Shape shape{event.name,       event.category, event.thread, event.kind,
-                        event.value_type, event.phase,    has,          event.flags};
-      CloseUntil(event.time);
-      Step(shapes.Intern(shape).index + 1, event.time, event.IsInterval());
-      if (event.IsInterval()) ends_.push_back(event.End());
-      if (has_value) AppendVarint(Out(kValues), ZigZagDelta(event.value, std::exchange(value, event.value)));
-      if (event.id != 0) {
-        const auto next = static_cast<std::int64_t>(event.id);
-        AppendVarint(Out(kIds), ZigZagDelta(next, std::exchange(id, next)));
-      }
-      if (event.kind >= Kind::kBegin) AppendVarint(Out(kRanks), ranks_[index]);
-      if (event.text_size != 0) {
-        AppendVarint(Out(kTextSizes), event.text_size);
-        Out(kText) += batch_.TextOf(event);
-      }
-    }
-    CloseUntil(INT64_MAX);
-
-    std::string& out = Out(kTables);
-    for (const std::uint64_t number : {std::size_t{track}, indexes.size(), std::size_t{shapes.size()}})
-      AppendVarint(out, number);
-    for (const Shape& shape : shapes.keys()) {
+  void EncodeShapes(std::string& out) const {
+    AppendVarint(out, record_.shapes.size());
+    for (const Shape& shape : record_.shapes) {
       for (const std::uint32_t field : {Index(shape.kind), std::uint32_t{shape.has}, shape.flags,
                                         Index(shape.value_type), std::uint32_t{static_cast<std::uint8_t>(shape.phase)},
                                         Index(shape.thread), Index(shape.category), Index(shape.name)}) {
@@ -93,16 +73,50 @@ class ColumnEncoder {
     }
   }
 
-  const Batch& batch_;
-  std::vector<std::uint32_t> ranks_;
-  std::array<std::string, kColumnCount + 1> parts_;
+  void EncodeTrack(std::span<const std::uint16_t> places) {
+    std::int64_t now = start_time_;
+    std::int64_t value = 0;
+    std::int64_t id = 0;
+    bool after_open = false;
+    const auto step = [&](std::uint32_t number, std::int64_t time, bool opens) {
+      steps_.Put(number);
+      times_[std::exchange(after_open, opens) ? 1 : 0].Put(ZigZagDelta(time, std::exchange(now, time)));
+    };
+    const auto close_until = [&](std::int64_t time) {
+      for (; !ends_.empty() && ends_.back() <= time; ends_.pop_back()) step(0, ends_.back(), false);
+    };
+    for (const std::uint16_t place : places) {
+      const EventRecord::Row& row = record_.rows[place];
+      const Shape& shape = record_.shapes[row.shape];
+      close_until(row.time);
+      step(row.shape + 1U, row.time, shape.IsInterval());
+      if (shape.IsInterval()) ends_.push_back(row.time + row.value);
+      if (shape.has == 0) continue;
+      if ((shape.has & Shape::kHasValue) != 0)
+        AppendVarint(values_, ZigZagDelta(row.value, std::exchange(value, row.value)));
+      if ((shape.has & Shape::kHasId) != 0) {
+        const auto next = static_cast<std::int64_t>(record_.extras[row.extra].id);
+        AppendVarint(ids_, ZigZagDelta(next, std::exchange(id, next)));
+      }
+      if ((shape.has & Shape::kHasText) != 0) text_.append(record_.TextOf(record_.extras[row.extra])) += kEndOfText;
+    }
+    close_until(INT64_MAX);
+  }
+
+  const EventRecord& record_;
+  std::int64_t start_time_;
+  VarintWriter order_{record_.rows.size()};
+  VarintWriter steps_{2 * record_.rows.size()};
+  // After any other step, and after an opening.
+  std::array<VarintWriter, 2> times_{VarintWriter(2 * record_.rows.size()), VarintWriter(record_.rows.size())};
+  std::string values_;
+  std::string ids_;
+  std::string text_;
   std::vector<std::int64_t> ends_;
-  std::int64_t time_ = 0;
-  bool after_open_ = false;
 };
 
 }  // namespace
 
-std::string EncodeEvents(const Trace& tables, const Batch& batch) { return ColumnEncoder(tables, batch).Finish(); }
+std::string EncodeEvents(const EventRecord& record) { return ColumnEncoder(record).Encode(); }
 
 }  // namespace ludus::trace::sgpt

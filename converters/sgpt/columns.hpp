@@ -1,32 +1,25 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "libtrace/model/trace.hpp"
 
 // The payload of a data record: events grouped by track and split into columns.
 //
 // Each track is a walk through time. A step is an event, or the end of the innermost open span, and costs the time
-// since the step before. So a parent's duration, which its children nearly imply, is never stored whole.
+// since the step before. So a parent's duration, which its children nearly imply, is never stored whole. One more
+// column says whose turn it is, so that a reader need not sort.
 
 namespace ludus::trace::sgpt {
 
 inline constexpr std::size_t kMostEventsInRecord = 1U << 16U;
+inline constexpr char kEndOfText = '\n';
 
-enum Column : std::uint8_t {
-  kTables,
-  kSteps,
-  kTimesAfterOpen,
-  kTimesAfterOther,
-  kValues,
-  kIds,
-  kRanks,
-  kTextSizes,
-  kText,
-  kColumnCount
-};
+enum Column : std::uint8_t { kTables, kOrder, kSteps, kTimesAfterOpen, kTimesAfterOther, kValues, kIds, kColumnCount };
 
 // What an event shares with others like it. A step names one, so the common event costs one number and its times.
 struct Shape {
@@ -42,12 +35,49 @@ struct Shape {
   std::uint32_t flags;
 
   bool operator==(const Shape&) const = default;
+  [[nodiscard]] bool IsInterval() const { return kind == Kind::kSpan || kind == Kind::kFrame; }
+  [[nodiscard]] bool HasExtra() const { return (has & (kHasId | kHasText)) != 0; }
 };
 
-// The batch's ids are those of `tables`, and its events are in time order.
-std::string EncodeEvents(const Trace& tables, const Batch& batch);
+// A record's events in time order, in the small form in which they pass between threads. Ids are those of `tables`.
+struct EventRecord {
+  struct Row {
+    std::int64_t time;
+    std::int64_t value;
+    TrackId track;
+    std::uint16_t shape;
+    std::uint16_t extra;  // If the shape has one.
+  };
+  struct Extra {
+    std::uint64_t id;
+    std::uint32_t text_offset;
+    std::uint32_t text_size;
+  };
 
-// Fills a new Trace, and the batch with events in time order whose positions count from 0. Throws Undecodable.
-void DecodeEvents(std::string_view payload, bool keep_text, Trace& tables, Batch& batch);
+  [[nodiscard]] std::string_view TextOf(const Extra& extra) const {
+    return {text.data() + extra.text_offset, extra.text_size};
+  }
+  // Empties it, but keeps the room of its arrays.
+  Trace& Reset() {
+    shapes.clear();
+    rows.clear();
+    extras.clear();
+    text.clear();
+    return tables.emplace();
+  }
+
+  std::optional<Trace> tables;
+  std::uint32_t run = 0;
+  bool ordered = false;
+  std::vector<Shape> shapes;
+  std::vector<Row> rows;
+  std::vector<Extra> extras;
+  std::string text;
+};
+
+std::string EncodeEvents(const EventRecord& record);
+
+// Without `keep_text`, only events that are kEssential get theirs. Throws Undecodable.
+void DecodeEvents(std::string_view payload, bool keep_text, EventRecord& record);
 
 }  // namespace ludus::trace::sgpt

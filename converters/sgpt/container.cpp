@@ -64,16 +64,16 @@ std::string EncodeRecord(std::string_view type, std::string_view payload) {
 
 bool ChecksOut(std::string_view record) { return Load<std::uint32_t>(&record[12]) == RecordChecksum(record); }
 
-std::string Compress(std::span<const std::string> parts) {
+std::string Compress(std::span<const std::string_view> parts) {
   constexpr std::size_t kWorthOwnBlock = 256;
   std::size_t total = 0;
-  for (const std::string& part : parts) total += part.size();
+  for (const std::string_view part : parts) total += part.size();
   kRecordLimit.Check(total);
   const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
   ZSTD_CCtx_setPledgedSrcSize(context.get(), total);
   std::string frame(ZSTD_compressBound(total) + 64 * parts.size(), '\0');
   ZSTD_outBuffer out{frame.data(), frame.size(), 0};
-  for (const std::string& part : parts) {
+  for (const std::string_view& part : parts) {
     ZSTD_inBuffer in{part.data(), part.size(), 0};
     const ZSTD_EndDirective then = &part == &parts.back()          ? ZSTD_e_end
                                    : part.size() >= kWorthOwnBlock ? ZSTD_e_flush
@@ -84,6 +84,12 @@ std::string Compress(std::span<const std::string> parts) {
   }
   frame.resize(out.pos);
   return frame;
+}
+
+std::string_view FirstFrame(std::string_view frames) {
+  const std::size_t size = ZSTD_findFrameCompressedSize(frames.data(), frames.size());
+  if (ZSTD_isError(size) != 0) throw Undecodable{"corrupt zstd data"};
+  return frames.substr(0, size);
 }
 
 void Decompress(std::string_view frame, std::string& out) {

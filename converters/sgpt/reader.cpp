@@ -33,6 +33,29 @@ class Reader final : public Source {
   ~Reader() override { input_.Cancel(); }
 
   bool Next(Batch& batch) override {
+    if ((job_ == nullptr || next_row_ == job_->events.rows.size()) && !TakeEvents()) return false;
+    Expand(batch);
+    return true;
+  }
+
+ private:
+  struct Job {
+    Record record;
+    EventRecord events;
+    std::string description;
+    const char* failure = nullptr;
+  };
+  // The run being read, as its file numbers it.
+  struct CurrentRun {
+    std::uint64_t capture;
+    std::int64_t number;
+    std::optional<bool> ordered{};
+    std::int64_t latest = INT64_MIN;
+  };
+
+  // Goes on to the next record that has events.
+  bool TakeEvents() {
+    job_ = nullptr;
     for (std::size_t slot = 0; (slot = pool_.Next()) != OrderedPool::kEnd;) {
       Job& job = jobs_[slot];
       const std::string& type = job.record.type;
@@ -47,7 +70,8 @@ class Reader final : public Source {
       } else if (type != kEventRecord && type != kTrackRecord) {
         ++trace_.notices["records of a type that this version does not know were skipped"];
       } else if (Import(job)) {
-        std::swap(batch, job.batch);
+        job_ = &job;
+        next_row_ = 0;
         return true;
       }
     }
@@ -57,27 +81,11 @@ class Reader final : public Source {
     return false;
   }
 
- private:
-  struct Job {
-    Record record;
-    std::optional<Trace> tables;
-    Batch batch;
-    std::string description;
-    const char* failure = nullptr;
-  };
-  // The run being read, as its file numbers it.
-  struct CurrentRun {
-    std::uint64_t capture;
-    std::int64_t number;
-    std::optional<bool> ordered{};
-    std::int64_t latest = INT64_MIN;
-  };
-
   void Decode(Job& job) const {
     job.failure = nullptr;
     try {
       if (job.record.type == kEventRecord || job.record.type == kTrackRecord) {
-        DecodeEvents(job.record.payload, keep_text_, job.tables.emplace(), job.batch);
+        DecodeEvents(job.record.payload, keep_text_, job.events);
       } else if (job.record.type == kRunRecord || job.record.type == kGraphRecord) {
         Decompress(job.record.payload, job.description);
         if (!json::IsStrictAndMinimal(job.description)) job.failure = "a description that is not JSON";
@@ -127,25 +135,62 @@ class Reader final : public Source {
 
   // False if the record has no events.
   bool Import(Job& job) {
-    Batch& batch = job.batch;
-    EnterRun(job.record.capture, batch.run);
-    if (!batch.events.empty()) {
+    EventRecord& record = job.events;
+    EnterRun(job.record.capture, record.run);
+    if (!record.rows.empty()) {
       // Records that cannot be of one run, as when a capture's tail follows another's head, make two.
-      const bool steps_back = batch.ordered && batch.events.front().time < current_.latest;
-      if (steps_back || current_.ordered.value_or(batch.ordered) != batch.ordered)
-        StartRun(job.record.capture, batch.run);
-      current_.ordered = batch.ordered;
-      current_.latest = batch.events.back().time;
+      const bool steps_back = record.ordered && record.rows.front().time < current_.latest;
+      if (steps_back || current_.ordered.value_or(record.ordered) != record.ordered)
+        StartRun(job.record.capture, record.run);
+      current_.ordered = record.ordered;
+      current_.latest = record.rows.back().time;
     }
+    Importer& importer = importer_.emplace(*record.tables, trace_);
+    importer.SetRun(RunIndex());
+    tracks_.clear();
+    for (std::uint32_t track = 0; track < record.tables->TrackCount(); ++track)
+      tracks_.push_back(importer.Import(TrackId{track}));
+    templates_.clear();
+    for (const Shape& shape : record.shapes) {
+      templates_.push_back({.thread = importer.Import(shape.thread),
+                            .name = importer.Import(shape.name),
+                            .category = importer.Import(shape.category),
+                            .text_size = shape.HasExtra() || shape.kind == Kind::kSample ? 1U : 0U,
+                            .kind = shape.kind,
+                            .value_type = shape.value_type,
+                            .phase = shape.phase,
+                            .flags = shape.flags});
+    }
+    return !record.rows.empty();
+  }
+
+  // Events are made a few at a time, on the thread that uses them, so they never leave its nearest caches.
+  void Expand(Batch& batch) {
+    constexpr std::size_t kEventsInBatch = 512;
+    const EventRecord& record = job_->events;
+    batch.text.clear();
     batch.run = RunIndex();
-    Importer importer(*job.tables, trace_);
-    importer.SetRun(batch.run);
-    for (std::uint32_t track = 1; track < job.tables->TrackCount(); ++track) importer.Import(TrackId{track});
+    batch.ordered = record.ordered;
+    batch.events.resize(std::min(record.rows.size() - next_row_, kEventsInBatch));
+    const EventRecord::Row* row = &record.rows[next_row_];
+    std::uint64_t position = job_->record.offset << Trace::kBlockShift | next_row_;
+    next_row_ += batch.events.size();
     for (Event& event : batch.events) {
-      importer.Import(event);
-      event.position |= job.record.offset << Trace::kBlockShift;
+      const Event& shared = templates_[row->shape];
+      event = shared;
+      event.time = row->time;
+      event.value = row->value;
+      event.position = position++;
+      event.track = tracks_[Index(row->track)];
+      if (shared.text_size != 0) [[unlikely]] {
+        const EventRecord::Extra extra =
+            record.shapes[row->shape].HasExtra() ? record.extras[row->extra] : EventRecord::Extra{};
+        event.id = extra.id;
+        batch.SetText(event, record.TextOf(extra));
+        if (event.kind == Kind::kSample) event.value = Index(importer_->Import(event.Stack()));
+      }
+      ++row;
     }
-    return !batch.events.empty();
   }
 
   Input& input_;
@@ -155,6 +200,11 @@ class Reader final : public Source {
   RecordScanner scanner_;
   std::map<std::uint32_t, std::int64_t> first_times_;
   CurrentRun current_{0, 0};
+  const Job* job_ = nullptr;  // Whose events are being handed out.
+  std::size_t next_row_ = 0;
+  std::optional<Importer> importer_;
+  std::vector<TrackId> tracks_;
+  std::vector<Event> templates_;  // By shape. A `text_size` marks those that need more than a row.
   std::vector<Job> jobs_;
   OrderedPool pool_;
 };

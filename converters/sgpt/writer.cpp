@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <memory>
 #include <set>
 
@@ -35,18 +34,13 @@ class Writer final : public Sink {
 
   void Write(const Batch& batch) override {
     WriteNewGraphs(batch.run);
-    for (const Event& event : batch.events) {
-      if (!filling_) Open(batch.run, batch.ordered);
-      Batch& kept = filling_->batch;
-      kept.Add(event, batch.TextOf(event));
-      filling_->importer.Import(kept.events.back());
-      kept.events.back().position = kept.events.size();
-      if (kept.events.size() == kEventsInRecord ||
-          kept.text.size() + filling_->tables.strings.bytes() >= kTextInRecord) {
-        Close(kEventRecord);
-      }
+    if (batch.ordered) {
+      for (const Event& event : batch.events) Add(event, batch);
+    } else {
+      order_.Sort(batch.events);
+      for (std::size_t place = 0; place < batch.events.size(); ++place) Add(batch.events[order_[place]], batch);
     }
-    if (live_) Close(kEventRecord);
+    if (live_ || !batch.ordered) Close(kEventRecord);
   }
 
   void EndRun(std::uint32_t run) override {
@@ -57,7 +51,7 @@ class Writer final : public Sink {
       if (trace_.Info(track) == TrackInfo{}) continue;
       if (!filling_) Open(run, false);
       filling_->importer.Import(track);
-      if (filling_->tables.strings.bytes() >= kTextInRecord) Close(kTrackRecord);
+      if (filling_->Full()) Close(kTrackRecord);
     }
     Close(kTrackRecord);
     Describe(run, true);
@@ -76,50 +70,66 @@ class Writer final : public Sink {
  private:
   // A record in the making has a Trace of its own, so it can be encoded while the source changes ours.
   struct Record {
-    explicit Record(const Trace& trace) : importer(trace, tables) {}
+    Record(const Trace& trace, EventRecord room) : events(std::move(room)), importer(trace, events.Reset()) {}
 
-    Trace tables;
+    [[nodiscard]] bool Full() const {
+      return events.rows.size() == kEventsInRecord ||
+             events.text.size() + events.tables->strings.bytes() >= kTextInRecord;
+    }
+
+    EventRecord events;
     Importer importer;
-    Batch batch;
+    DenseIndex<Shape> shapes;  // With the source's ids.
+    Directory::Entry entry;
   };
 
   void Open(std::uint32_t run, bool ordered) {
-    filling_ = std::make_unique<Record>(trace_);
-    filling_->batch = std::move(spare_);
-    filling_->batch.Clear();
-    filling_->batch.run = run;
-    filling_->batch.ordered = ordered;
+    filling_ = std::make_unique<Record>(trace_, std::move(spare_));
+    filling_->events.run = run;
+    filling_->events.ordered = ordered;
+    filling_->entry = {.run = run, .skippable = ordered ? 1U : 0U};
+  }
+
+  void Add(const Event& event, const Batch& batch) {
+    if (!filling_) Open(batch.run, batch.ordered);
+    auto& [events, importer, shapes, entry] = *filling_;
+    const bool has_value = !event.IsInterval() && (event.value != 0 || event.kind == Kind::kCounter);
+    const auto has =
+        static_cast<std::uint8_t>((has_value ? Shape::kHasValue : 0) | (event.id != 0 ? Shape::kHasId : 0) |
+                                  (event.text_size != 0 ? Shape::kHasText : 0));
+    const Shape shape{event.name,       event.category, event.thread, event.kind,
+                      event.value_type, event.phase,    has,          event.flags};
+    const auto [number, added] = shapes.Intern(shape);
+    if (added) {
+      Shape& own = events.shapes.emplace_back(shape);
+      own.name = importer.Import(shape.name);
+      own.category = importer.Import(shape.category);
+      own.thread = importer.Import(shape.thread);
+    }
+    EventRecord::Row& row = events.rows.emplace_back();
+    row.time = event.time;
+    row.value = event.kind == Kind::kSample ? Index(importer.Import(event.Stack())) : event.value;
+    row.track = importer.Import(event.track);
+    row.shape = static_cast<std::uint16_t>(number);
+    if (shape.HasExtra()) {
+      row.extra = static_cast<std::uint16_t>(events.extras.size());
+      events.extras.push_back({event.id, static_cast<std::uint32_t>(events.text.size()), event.text_size});
+      events.text += batch.TextOf(event);
+    }
+    if (!event.HasTime() || event.kind == Kind::kLoss || LastsForever(event, trace_)) entry.skippable = 0;
+    if (event.HasTime()) {
+      entry.first = std::min(entry.first, event.time);
+      entry.last = std::max(entry.last, event.End());
+    }
+    if (filling_->Full()) Close(kEventRecord);
   }
 
   void Close(std::string_view type) {
     if (!filling_) return;
     background_.Wait();
-    if (encoding_) spare_ = std::move(encoding_->batch);
+    if (encoding_) spare_ = std::move(encoding_->events);
     encoding_ = std::move(filling_);
-    background_.Start([this, type] {
-      Batch& batch = encoding_->batch;
-      if (!batch.ordered) Sort(batch.events);
-      Append(type, EncodeEvents(encoding_->tables, batch), EntryFor(*encoding_));
-    });
-  }
-
-  // A live batch is in order but for a few samples, which is the worst case of a quicksort.
-  void Sort(std::vector<Event>& events) {
-    order_.Sort(events);
-    sorted_.clear();
-    for (std::size_t place = 0; place < events.size(); ++place) sorted_.push_back(events[order_[place]]);
-    events.swap(sorted_);
-  }
-
-  static Directory::Entry EntryFor(const Record& record) {
-    Directory::Entry entry{.run = record.batch.run, .skippable = record.batch.ordered ? 1U : 0U};
-    for (const Event& event : record.batch.events) {
-      if (!event.HasTime() || event.kind == Kind::kLoss || LastsForever(event, record.tables)) entry.skippable = 0;
-      if (!event.HasTime()) continue;
-      entry.first = std::min(entry.first, event.time);
-      entry.last = std::max(entry.last, event.End());
-    }
-    return entry;
+    background_.Start([this, type] { Append(type, EncodeEvents(encoding_->events), encoding_->entry); });
   }
 
   void Describe(std::uint32_t run, bool with_metadata) {
@@ -132,7 +142,7 @@ class Writer final : public Sink {
         for (const auto& [key, value] : trace_.runs[run].metadata) json.Key(key).Raw(value);
       });
     });
-    Append(kRunRecord, Compress(std::array{json.Take()}), {.run = run});
+    Append(kRunRecord, Compress(json.text()), {.run = run});
   }
 
   // Before the frames that refer to them.
@@ -144,7 +154,7 @@ class Writer final : public Sink {
       if (!written_graphs_.insert(entry.first).second) continue;
       JsonWriter json;
       json.Object([&] { json.Field("run", run).Field("key", entry.first).Key("graph").Raw(entry.second); });
-      Append(kGraphRecord, Compress(std::array{json.Take()}), {.run = run});
+      Append(kGraphRecord, Compress(json.text()), {.run = run});
     }
   }
 
@@ -162,9 +172,8 @@ class Writer final : public Sink {
   std::set<std::string> written_graphs_;
   std::unique_ptr<Record> filling_;
   std::unique_ptr<Record> encoding_;
-  Batch spare_;
+  EventRecord spare_;
   TimeSort order_;
-  std::vector<Event> sorted_;
   Background background_;
 };
 

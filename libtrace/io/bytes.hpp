@@ -31,6 +31,19 @@ inline void AppendVarint(std::string& out, std::uint64_t value) {
   out += static_cast<char>(value);
 }
 
+inline constexpr std::size_t kLongestVarint = 10;
+
+// Needs room for kLongestVarint bytes, and returns the end. Up to four bytes, no branch depends on the length.
+inline char* PutVarint(char* at, std::uint64_t value) {
+  for (; value >> 28U != 0; value >>= 7U) *at++ = static_cast<char>(value | 0x80U);
+  const auto bits = static_cast<std::uint32_t>(value);
+  const std::uint32_t groups = (bits & 0x7FU) | (bits << 1U & 0x7F00U) | (bits << 2U & 0x7F0000U) | bits >> 21U << 24U;
+  const unsigned more = unsigned{bits >= 1U << 7U} + unsigned{bits >= 1U << 14U} + unsigned{bits >= 1U << 21U};
+  const std::uint32_t bytes = groups | 0x808080U >> (24 - 8 * more);
+  std::memcpy(at, &bytes, sizeof bytes);
+  return at + more + 1;
+}
+
 // Reads little-endian values from untrusted bytes. Past the end it gives zeros and remembers that it overran, so a
 // decoder checks once rather than after every field.
 class ByteReader {
@@ -63,6 +76,18 @@ class ByteReader {
     }
     overran_ = true;
     return 0;
+  }
+
+  // The same, faster where lengths vary without a pattern: up to four bytes, no branch depends on the length.
+  [[gnu::always_inline]] std::uint64_t UnevenVarint() {
+    const std::uint32_t word = remaining() >= 4 ? Load<std::uint32_t>(at_) : UINT32_MAX;
+    const std::uint32_t stops = ~word & 0x80808080U;
+    if (stops == 0) [[unlikely]] {
+      return Varint();
+    }
+    at_ += std::countr_zero(stops) / 8 + 1;
+    const std::uint32_t bytes = word & (stops ^ (stops - 1));
+    return (bytes & 0x7FU) | (bytes >> 1U & 0x3F80U) | (bytes >> 2U & 0x1FC000U) | (bytes >> 3U & 0xFE00000U);
   }
 
   [[nodiscard]] std::size_t remaining() const { return static_cast<std::size_t>(end_ - at_); }

@@ -31,17 +31,18 @@ def decode(payload):
     head = io.BytesIO(subprocess.run(["zstd", "-dc"], input=payload, capture_output=True, check=True).stdout)
     _, _, count = varints(head, 3)
     (start,) = struct.unpack("<q", head.read(8))
-    tables, steps, after_open, after_other, values, ids, ranks, sizes, text = (
-        io.BytesIO(head.read(size)) for size in varints(head, 9))
+    tables, order, steps, after_open, after_other, values, ids = (
+        io.BytesIO(head.read(size)) for size in varints(head, 7))
+    texts = iter(head.read().decode().split("\n"))
     strings = [""] + [tables.read(varint(tables)).decode() for _ in range(varint(tables))]
     tracks = [None] + [varints(tables, 11) for _ in range(varint(tables))]
     varints(tables, 7 * varint(tables))
-    events = []
-    while len(events) < count:
-        track, wanted, shape_count = varints(tables, 3)
-        shapes = [varints(tables, 8) for _ in range(shape_count)]
-        time, value, identity, opened, stack, end = start, 0, 0, False, [], len(events) + wanted
-        while len(events) < end or stack:
+    shapes = [varints(tables, 8) for _ in range(varint(tables))]
+    turns = varints(order, count)
+    by_track = {track: [] for track in sorted(turns)}
+    for track, events in by_track.items():
+        time, value, identity, opened, stack, wanted = start, 0, 0, False, [], turns.count(track)
+        while len(events) < wanted or stack:
             step = varint(steps)
             time = after(time, after_open if opened else after_other)
             opened = False
@@ -55,14 +56,12 @@ def decode(payload):
                 event["value"] = value = after(value, values)
             if has & 2:
                 event["id"] = identity = after(identity, ids)
-            if kind >= 4:
-                event["rank"] = varint(ranks)
             if has & 4:
-                event["text"] = text.read(varint(sizes)).decode()
+                event["text"] = next(texts)
             opened = kind in (1, 3)
             stack += [event] * opened
             events.append(event)
-    return events
+    return [by_track[track].pop(0) for track in turns]
 
 
 def main():
