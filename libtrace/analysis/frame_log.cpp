@@ -36,9 +36,11 @@ void FrameLog::ForEach(const std::function<void(const Frame&)>& visit) {
                 {}};
     if (frame.duration < 0) frame.duration.reset();
     for (std::uint64_t count = reader.Varint(); count > 0; --count) {
-      Frame::Work& work = frame.work[reader.Varint()];
-      work = {reader.Varint(), time(), time()};
+      const auto group = static_cast<std::uint32_t>(reader.Varint());
+      const Frame::Work work{reader.Varint(), time(), time()};
+      frame.work.Note(group, work.count, work.total_ns, work.self_ns);
     }
+    frame.work.SortByGroup();
     while (reader.remaining() > 0) {
       Number& amount = frame.gauges[reader.Varint()];
       amount = {reader.Varint(), static_cast<NumberType>(reader.Varint())};

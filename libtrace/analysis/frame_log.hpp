@@ -14,6 +14,7 @@ namespace ludus::trace {
 class FrameLog {
  public:
   void Add(const Frame& frame);
+  // Their work is sorted by group.
   void ForEach(const std::function<void(const Frame&)>& visit);
 
  private:

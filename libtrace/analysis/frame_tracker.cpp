@@ -95,6 +95,7 @@ std::optional<double> FrameTracker::RisePerFrame(std::uint32_t series) const {
 
 void FrameTracker::Deliver(Ticket ticket) {
   Slot& slot = *slots_[Index(ticket)];
+  slot.frame.work.AddUp(places_);
   if (slot.whole) on_frame_(slot.frame);
   slot.frame.work.Clear();
   slot.frame.gauges.Clear();

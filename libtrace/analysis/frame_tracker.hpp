@@ -7,17 +7,14 @@
 #include <vector>
 
 #include "libtrace/analysis/counter_table.hpp"
+#include "libtrace/analysis/frame_work.hpp"
 #include "libtrace/order/frame_clock.hpp"
 
 namespace ludus::trace {
 
 // One frame, and all that began in it on any thread.
 struct Frame {
-  struct Work {
-    std::uint64_t count = 0;
-    std::int64_t total_ns = 0;
-    std::int64_t self_ns = 0;
-  };
+  using Work = FrameWork::Work;
 
   std::uint64_t sequence = 0;  // Among all frames of the trace, by start.
   std::uint32_t run = 0;
@@ -25,7 +22,7 @@ struct Frame {
   std::uint64_t index = 0;
   std::int64_t begin = 0;
   std::optional<std::int64_t> duration;  // A GPU frame without timestamps has none.
-  DenseMap<std::uint64_t, Work> work;    // By group.
+  FrameWork work;
   // By series: the last reading, or the sum of rises or tallies.
   DenseMap<std::uint64_t, Number> gauges;
 };
@@ -52,7 +49,7 @@ class FrameTracker {
   // Of a cumulative series, over all the frames that went by, whether or not they were sampled or even kept.
   [[nodiscard]] std::optional<double> RisePerFrame(std::uint32_t series) const;
 
-  Ticket OpenSpan(const Event& span) {
+  [[gnu::always_inline]] Ticket OpenSpan(const Event& span) {
     const Ticket ticket = Current(span.track);
     if (ticket == Ticket::kNone) return ticket;
     Slot& slot = *slots_[Index(ticket)];
@@ -64,12 +61,14 @@ class FrameTracker {
   // GPU frames may overlap, so a pass joins the frame that it names if that is still running.
   Ticket OpenPass(const Event& pass, std::uint64_t frame_index);
 
-  void CloseSpan(Ticket ticket, std::uint32_t group, std::int64_t total_ns, std::int64_t self_ns) {
+  [[gnu::always_inline]] void CloseSpan(Ticket ticket, std::uint32_t group, std::int64_t total_ns,
+                                        std::int64_t self_ns) {
     if (ticket == Ticket::kNone) return;
-    Frame::Work& work = slots_[Index(ticket)]->frame.work[group];
-    ++work.count;
-    if (__builtin_add_overflow(work.total_ns, total_ns, &work.total_ns)) work.total_ns = INT64_MAX;
-    if (__builtin_add_overflow(work.self_ns, self_ns, &work.self_ns)) work.self_ns = INT64_MAX;
+    FrameWork& work = slots_[Index(ticket)]->frame.work;
+    work.Note(group, 1, total_ns, self_ns);
+    if (work.Crowded()) [[unlikely]] {
+      work.AddUp(places_);
+    }
     Release(ticket);
   }
 
@@ -105,6 +104,7 @@ class FrameTracker {
   std::vector<std::unique_ptr<Slot>> slots_;
   std::vector<std::optional<std::uint64_t>> sampled_in_;  // By track: the frame of its latest sample.
   std::vector<Rise> rises_;                               // By series.
+  FrameWork::Places places_;
   std::vector<Ticket> free_;
   std::vector<Ticket> overtaken_;  // GPU frames that were still running when the next began.
 };

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "libtrace/model/dense_index.hpp"
+
 namespace ludus::trace {
 
 void Histogram::AddRarely(std::int64_t value) {
@@ -17,19 +19,26 @@ void Histogram::AddRarely(std::int64_t value) {
 
 void Histogram::CountInBucket(std::int64_t value) {
   const std::uint32_t bucket = BucketOf(value);
-  if (cells_.empty()) first_bucket_ = bucket;
+  if (low_counts_.empty()) first_bucket_ = bucket;
   if (bucket < first_bucket_) {
-    cells_.insert(cells_.begin(), first_bucket_ - bucket, 0);
+    low_counts_.insert(low_counts_.begin(), first_bucket_ - bucket, 0);
+    if (!cells_.empty()) cells_.insert(cells_.begin(), first_bucket_ - bucket, 0);
     first_bucket_ = bucket;
   }
-  if (bucket - first_bucket_ >= cells_.size()) cells_.resize(bucket - first_bucket_ + 1);
-  ++cells_[bucket - first_bucket_];
+  GrowTo(low_counts_, bucket - first_bucket_);
+  CountAt(bucket - first_bucket_);
+}
+
+void Histogram::Carry(std::uint32_t place) { GrowTo(cells_, place) += UINT8_MAX + 1; }
+
+std::uint64_t Histogram::CountOf(std::uint32_t place) const {
+  return low_counts_[place] + (place < cells_.size() ? static_cast<std::uint64_t>(cells_[place]) : 0);
 }
 
 std::int64_t Histogram::MiddleOf(std::uint32_t bucket) const {
   const std::uint32_t shift = std::max(bucket >> kSubBucketBits, 1U) - 1;
-  const std::int64_t lowest = std::int64_t{bucket - (shift << kSubBucketBits)} << shift;
-  return std::clamp(lowest + (std::int64_t{1} << shift) / 2, min_, max_);
+  const Int128 lowest = Int128{bucket - (shift << kSubBucketBits)} << shift;
+  return static_cast<std::int64_t>(std::clamp<Int128>(lowest + (Int128{1} << shift) / 2, min_, max_));
 }
 
 std::int64_t Histogram::Percentile(unsigned percent) const {
@@ -43,7 +52,7 @@ std::int64_t Histogram::AtRank(std::uint64_t rank) const {
     return cells_[rank];
   }
   std::uint32_t place = 0;
-  for (std::uint64_t passed = 0; (passed += static_cast<std::uint64_t>(cells_[place])) <= rank;) ++place;
+  for (std::uint64_t passed = 0; (passed += CountOf(place)) <= rank;) ++place;
   return MiddleOf(first_bucket_ + place);
 }
 
@@ -51,8 +60,8 @@ double Histogram::MeanOfRanks(std::uint64_t first, std::uint64_t end) const {
   if (Exact() && !std::is_sorted(cells_.begin(), cells_.end())) std::sort(cells_.begin(), cells_.end());
   Int128 total = 0;
   std::uint64_t passed = 0;
-  for (std::uint32_t place = 0; place < cells_.size() && passed < end; ++place) {
-    const std::uint64_t after = passed + (Exact() ? 1 : static_cast<std::uint64_t>(cells_[place]));
+  for (std::uint32_t place = 0; passed < end; ++place) {
+    const std::uint64_t after = passed + (Exact() ? 1 : CountOf(place));
     if (after > first) {
       const std::uint64_t taken = std::min(after, end) - std::max(passed, first);
       total += Int128{Exact() ? cells_[place] : MiddleOf(first_bucket_ + place)} * taken;

@@ -23,17 +23,12 @@ class Histogram {
     min_ = std::min(min_, value);
     max_ = std::max(max_, value);
     const std::uint32_t place = BucketOf(value) - first_bucket_;
-    if (++count_ > std::uint64_t{exact_limit_} + 1 && place < cells_.size()) [[likely]] {
-      ++cells_[place];
-    } else {
+    ++count_;
+    if (place >= low_counts_.size()) [[unlikely]] {
       AddRarely(value);
+    } else {
+      CountAt(place);
     }
-  }
-
-  // Brings in the memory that adding this value will touch.
-  void Prefetch(std::int64_t value) const {
-    const std::uint32_t place = BucketOf(value) - first_bucket_;
-    if (place < cells_.size()) __builtin_prefetch(&cells_[place]);
   }
 
   [[nodiscard]] std::uint64_t count() const { return count_; }
@@ -51,26 +46,41 @@ class Histogram {
 
  private:
   static constexpr unsigned kSubBucketBits = 7;
+  static constexpr unsigned kDroppedBits = 52 - kSubBucketBits;
 
+  // A double's exponent and leading bits are just that, and some processors count leading zeros slowly.
   static std::uint32_t BucketOf(std::int64_t value) {
-    const auto bits = static_cast<std::uint64_t>(value);
-    const auto shift = static_cast<std::uint32_t>(std::bit_width(bits | 0xFFU)) - (kSubBucketBits + 1);
-    return (shift << kSubBucketBits) + static_cast<std::uint32_t>(bits >> shift);
+    constexpr std::uint64_t kOne = std::bit_cast<std::uint64_t>(1.0) >> kDroppedBits;
+    constexpr std::int64_t kLinear = 1 << kSubBucketBits;
+    const auto leading =
+        static_cast<std::int64_t>(std::bit_cast<std::uint64_t>(static_cast<double>(value)) >> kDroppedBits);
+    const std::int64_t logarithmic = leading - static_cast<std::int64_t>(kOne) - (kSubBucketBits - 1) * kLinear;
+    const std::int64_t is_small = (value - kLinear) >> 63U;
+    return static_cast<std::uint32_t>((value & is_small) | (logarithmic & ~is_small));
   }
+  void CountAt(std::uint32_t place) {
+    if (++low_counts_[place] == 0) [[unlikely]] {
+      Carry(place);
+    }
+  }
+  [[nodiscard]] std::uint64_t CountOf(std::uint32_t place) const;
   [[nodiscard]] std::int64_t MiddleOf(std::uint32_t bucket) const;
   [[nodiscard]] bool Exact() const { return count_ <= exact_limit_; }
 
   void AddRarely(std::int64_t value);
   void CountInBucket(std::int64_t value);
+  void Carry(std::uint32_t place);
 
   Int128 sum_ = 0;
   std::uint64_t count_ = 0;
   std::int64_t min_ = INT64_MAX;
   std::int64_t max_ = 0;
-  // While exact, the values, sorted when first asked for; then the counts from `first_bucket_` on.
-  mutable std::vector<std::int64_t> cells_;
   std::uint32_t first_bucket_ = 0;
   std::uint32_t exact_limit_;
+  // The lowest byte of each count from `first_bucket_` on, apart so that hundreds of histograms stay in cache.
+  std::vector<std::uint8_t> low_counts_;
+  // While exact, the values, sorted when first asked for; then the rest of each count, as far as any has one.
+  mutable std::vector<std::int64_t> cells_;
 };
 
 }  // namespace ludus::trace

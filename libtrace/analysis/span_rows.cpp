@@ -21,7 +21,7 @@ Int128 Weight(const SpanTotals& totals, SortKey key) {
   switch (key) {
     case SortKey::kSelf: return totals.self_ns;
     case SortKey::kTotal: return totals.TotalNs();
-    case SortKey::kOuter: return totals.outer_ns;
+    case SortKey::kOuter: return totals.OuterNs();
     case SortKey::kCount: return totals.Count();
     case SortKey::kMean: return measured ? durations.Mean() : -1;
     case SortKey::kMax: return measured ? durations.max() : -1;
@@ -100,7 +100,7 @@ std::vector<SpanRow> SpanRows(const SpanTable& table, const SpanCountTable& coun
                                              .count = totals.Count(),
                                              .clipped_count = totals.clipped_count,
                                              .total_ns = totals.TotalNs(),
-                                             .outer_ns = totals.outer_ns,
+                                             .outer_ns = totals.OuterNs(),
                                              .self_ns = totals.self_ns});
     row.counts = counts.Of(group);
     row.last_name_at = row.name.size() - grouping.LastName(group).size();

@@ -29,7 +29,8 @@ void Summarizer::BeginRun(std::uint32_t run) {
   run_last_ = INT64_MIN;
 }
 
-inline Summarizer::State Summarizer::Open(const Event& span, const State* parent, std::uint32_t lane) {
+[[gnu::always_inline]] inline Summarizer::State Summarizer::Open(const Event& span, const State* parent,
+                                                                 std::uint32_t lane) {
   const std::uint32_t group = grouping_.GroupOf(span, *batch_, parent != nullptr ? parent->group : Grouping::kNoGroup);
   spans_.Open(group, span, lane);
   if (span.Has(kEssential)) [[unlikely]] {
@@ -40,7 +41,7 @@ inline Summarizer::State Summarizer::Open(const Event& span, const State* parent
   return {span.value, group, frames_.OpenSpan(span)};
 }
 
-inline void Summarizer::Close(const State& state, std::int64_t self_ns) {
+[[gnu::always_inline]] inline void Summarizer::Close(const State& state, std::int64_t self_ns) {
   spans_.Close(state.group, self_ns);
   frames_.CloseSpan(state.frame, state.group, state.duration, self_ns);
 }

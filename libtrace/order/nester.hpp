@@ -26,7 +26,7 @@ class Nester {
   Nester(Trace& trace, Visitor& visitor) : trace_(trace), defects_(&trace.defects), visitor_(visitor) {}
   Nester(const Trace& trace, Visitor& visitor) : trace_(trace), visitor_(visitor) {}
 
-  void Add(const Event& span) {
+  [[gnu::always_inline]] void Add(const Event& span) {
     if (--until_sweep_ == 0) [[unlikely]] {
       Sweep(span.time);
     }
@@ -80,11 +80,12 @@ class Nester {
     std::uint32_t value = kNoLane;
   };
 
-  std::uint32_t LaneOf(const Event& span) {
-    std::uint32_t& of_thread = GrowTo(thread_lanes_, Index(span.track), kNoLane);
-    if (of_thread != kNoLane) [[likely]] {
-      return of_thread;
-    }
+  [[gnu::always_inline]] std::uint32_t LaneOf(const Event& span) {
+    const std::uint32_t of_thread = GrowTo(thread_lanes_, Index(span.track), kNoLane);
+    return of_thread != kNoLane ? of_thread : FindLane(span);
+  }
+
+  [[gnu::noinline]] std::uint32_t FindLane(const Event& span) {
     const bool async = trace_.Key(span.track).IsAsync();
     std::uint32_t& number = active_[{Index(span.track), async ? span.id : 0}].value;
     if (number == kNoLane) {
@@ -95,11 +96,11 @@ class Nester {
       number = free_lanes_.back();
       free_lanes_.pop_back();
     }
-    if (!async) of_thread = number;
+    if (!async) thread_lanes_[Index(span.track)] = number;
     return number;
   }
 
-  void Pop(Lane& lane) {
+  [[gnu::always_inline]] void Pop(Lane& lane) {
     visitor_.Close(lane.stack.back().state, lane.stack.back().self);
     lane.stack.pop_back();
     --open_count_;
