@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "libtrace/model/limits.hpp"
+#include "libtrace/order/journal.hpp"
 #include "libtrace/order/pairer.hpp"
 #include "libtrace/order/sorter.hpp"
 
@@ -11,7 +12,7 @@ namespace ludus::trace {
 
 // Pairing needs begins and ends in time order, and ordering needs whole spans: two sorts, in general. But a thread
 // writes its own events in order, so they are paired as they arrive, provisionally, and also noted in a journal. Only
-// for a track that turns out to be disordered is the journal sorted and paired again, and its first results dropped.
+// for a track that turns out to be disordered are they sorted and paired again, and its first results dropped.
 class Orderer::RunSorter {
  public:
   RunSorter(const Trace& trace, std::uint32_t run, Resources resources)
@@ -40,7 +41,6 @@ class Orderer::RunSorter {
       std::erase_if(batch.events, [&](const Event& event) { return event.Has(kProvisional) && Disordered(event); });
     }
     for (Event& event : batch.events) event.flags &= ~unsigned{kProvisional};
-
     return true;
   }
 
@@ -52,28 +52,25 @@ class Orderer::RunSorter {
 
   [[nodiscard]] bool Disordered(const Event& event) const { return tracks_[Index(event.track)].disordered; }
 
-  void AddHalf(const Event& event, const Batch& batch) {
-    journal_.Add(event, batch.TextOf(event));
+  [[gnu::always_inline]] void AddHalf(const Event& event, const Batch& batch) {
     TrackOrder& track = GrowTo(tracks_, Index(event.track));
     // Begins may also pile up only because their ends come much later in the file.
-    const bool piling_up = event.kind == Kind::kBegin && pairer_.OpenBytes() > resources_.memory / 8;
-    if (track.disordered || event.time < track.latest || piling_up) {
+    if (track.disordered || event.time < track.latest || pairer_.OpenBytes() > resources_.memory / 8) [[unlikely]] {
       track.disordered = any_disordered_ = true;
+      halves_.Add(event, batch.TextOf(event));
       return;
     }
     track.latest = event.time;
+    journal_.Add(event, batch);
     pairer_.Add(event, batch);
   }
 
   void PairDisorderedTracks() {
-    Sorter halves({resources_.jobs, resources_.memory / 2});
-    for (RowReader reader(journal_file_, journal_.Finish()); reader.Advance();) {
-      Event half;
-      const std::string_view text = reader.Read(half);
-      if (Disordered(half)) halves.Add(half, text);
-    }
+    journal_.Replay([&](const Event& half, std::string_view text) {
+      if (Disordered(half)) halves_.Add(half, text);
+    });
     Pairer pairer(trace_, spans_, 0);
-    for (Batch batch; halves.Next(batch);) {
+    for (Batch batch; halves_.Next(batch);) {
       for (const Event& event : batch.events) pairer.Add(event, batch);
       kOpenSpanLimit.Check(pairer.open_count());
     }
@@ -86,9 +83,9 @@ class Orderer::RunSorter {
   std::vector<TrackOrder> tracks_;
   bool any_disordered_ = false;
   Sorter spans_;
+  Sorter halves_{{resources_.jobs, resources_.memory / 2}};  // Of disordered tracks.
   Pairer pairer_;
-  SpillFile journal_file_;
-  RowWriter journal_{journal_file_};
+  Journal journal_;
 };
 
 Orderer::Orderer(Source& source, Trace& trace, Resources resources)

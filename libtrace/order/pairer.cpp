@@ -31,7 +31,7 @@ struct Pairer::Open {
 // name, so that no order of ends takes quadratic time.
 class Pairer::Lane {
  public:
-  void Push(const Event& event, std::string_view text) {
+  [[gnu::always_inline]] void Push(const Event& event, std::string_view text) {
     if (recent_.size() == kMostRecent) [[unlikely]] {
       Archive();
     }
@@ -42,7 +42,27 @@ class Pairer::Lane {
 
   // Removes the latest begin with this name, or with any for the empty one, and passes it to `use`.
   template <class Use>
-  bool Pop(StringId name, Use use) {
+  [[gnu::always_inline]] bool Pop(StringId name, Use use) {
+    if (recent_.empty() || (name != recent_.back().event.name && name != StringId::kEmpty))
+      return PopEarlier(name, use);
+    use(recent_.back());
+    recent_.pop_back();
+    return true;
+  }
+
+  [[nodiscard]] bool Empty() const { return recent_.empty() && !older_; }
+
+ private:
+  static constexpr std::size_t kMostRecent = 128;
+
+  struct Older {
+    std::map<std::uint64_t, Open> by_age;
+    std::unordered_map<StringId, std::vector<std::uint64_t>> by_name;
+    std::uint64_t next_age = 0;
+  };
+
+  template <class Use>
+  [[gnu::noinline]] bool PopEarlier(StringId name, Use use) {
     for (std::size_t index = recent_.size(); index-- > 0;) {
       if (name != recent_[index].event.name && name != StringId::kEmpty) continue;
       use(recent_[index]);
@@ -58,17 +78,6 @@ class Pairer::Lane {
     if (older_->by_age.empty()) older_.reset();
     return true;
   }
-
-  [[nodiscard]] bool Empty() const { return recent_.empty() && !older_; }
-
- private:
-  static constexpr std::size_t kMostRecent = 128;
-
-  struct Older {
-    std::map<std::uint64_t, Open> by_age;
-    std::unordered_map<StringId, std::vector<std::uint64_t>> by_name;
-    std::uint64_t next_age = 0;
-  };
 
   void Archive() {
     if (!older_) older_ = std::make_unique<Older>();
@@ -98,29 +107,7 @@ Pairer::Pairer(const Trace& trace, Sorter& out, unsigned flags)
 
 Pairer::~Pairer() = default;
 
-void Pairer::Add(const Event& event, const Batch& batch) {
-  if (!trace_.Key(event.track).IsAsync()) {
-    AddTo(GrowTo(thread_lanes_, Index(event.track)), event, batch);
-    return;
-  }
-  const auto place = async_lanes_->lanes.try_emplace({Index(event.track), event.id}).first;
-  AddTo(place->second, event, batch);
-  if (place->second.Empty()) async_lanes_->lanes.erase(place);
-}
-
-inline void Pairer::AddTo(Lane& lane, const Event& event, const Batch& batch) {
-  if (event.kind == Kind::kBegin) {
-    lane.Push(event, batch.TextOf(event));
-    ++open_count_;
-    open_text_bytes_ += event.text_size;
-    return;
-  }
-  const StringId name = event.Has(kAbandons) ? StringId::kEmpty : event.name;
-  if (lane.Pop(name, [&](const Open& begin) { Close(begin, event, batch.TextOf(event)); })) return;
-  out_.Add(event, {}).flags |= flags_;
-}
-
-inline void Pairer::Close(const Open& begin, const Event& end, std::string_view end_text) {
+[[gnu::always_inline]] inline void Pairer::Close(const Open& begin, const Event& end, std::string_view end_text) {
   --open_count_;
   open_text_bytes_ -= begin.Text().size();
   std::int64_t duration = 0;
@@ -132,6 +119,34 @@ inline void Pairer::Close(const Open& begin, const Event& end, std::string_view 
   span.kind = finished ? Kind::kSpan : Kind::kUnfinished;
   span.value = unknown ? 0 : duration;
   span.flags |= flags_;
+}
+
+[[gnu::always_inline]] inline void Pairer::AddTo(Lane& lane, const Event& event, const Batch& batch) {
+  if (event.kind == Kind::kBegin) {
+    lane.Push(event, batch.TextOf(event));
+    ++open_count_;
+    open_text_bytes_ += event.text_size;
+    return;
+  }
+  const StringId name = event.Has(kAbandons) ? StringId::kEmpty : event.name;
+  if (lane.Pop(
+          name, [&](const Open& begin) __attribute__((always_inline)) { Close(begin, event, batch.TextOf(event)); }))
+    return;
+  out_.Add(event, {}).flags |= flags_;
+}
+
+void Pairer::Add(const Event& event, const Batch& batch) {
+  if (trace_.Key(event.track).IsAsync()) {
+    AddAsync(event, batch);
+  } else {
+    AddTo(GrowTo(thread_lanes_, Index(event.track)), event, batch);
+  }
+}
+
+[[gnu::noinline]] void Pairer::AddAsync(const Event& event, const Batch& batch) {
+  const auto place = async_lanes_->lanes.try_emplace({Index(event.track), event.id}).first;
+  AddTo(place->second, event, batch);
+  if (place->second.Empty()) async_lanes_->lanes.erase(place);
 }
 
 void Pairer::Finish() {

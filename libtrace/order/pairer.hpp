@@ -33,6 +33,7 @@ class Pairer {
   class Lane;
   struct AsyncLanes;
 
+  void AddAsync(const Event& event, const Batch& batch);
   void AddTo(Lane& lane, const Event& event, const Batch& batch);
   void Close(const Open& begin, const Event& end, std::string_view end_text);
 

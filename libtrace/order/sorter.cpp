@@ -37,7 +37,12 @@ class Sorter::Merger {
     std::int64_t time;
     RowReader* reader;
 
-    bool operator<(const Head& other) const { return time != other.time ? time < other.time : WinsTie(*other.reader); }
+    bool operator<(const Head& other) const {
+      if (time == other.time) [[unlikely]] {
+        return WinsTie(*other.reader);
+      }
+      return time < other.time;
+    }
     [[gnu::noinline]] bool WinsTie(RowReader& other) const {
       Event ours;
       Event theirs;
@@ -49,7 +54,7 @@ class Sorter::Merger {
 
   [[gnu::always_inline]] void SiftDown() {
     for (std::size_t parent = 0, child = 1; child < heap_.size(); parent = child, child = 2 * child + 1) {
-      if (child + 1 < heap_.size() && heap_[child + 1] < heap_[child]) ++child;
+      if (child + 1 < heap_.size()) child += static_cast<std::size_t>(heap_[child + 1] < heap_[child]);
       if (!(heap_[child] < heap_[parent])) return;
       std::swap(heap_[parent], heap_[child]);
     }
@@ -121,10 +126,11 @@ bool Sorter::Next(Batch& batch) {
   batch.Clear();
   // On the caller's thread: handing 64 bytes an event from one core to another can cost more than merging does.
   if (spilled_) {
+    constexpr std::size_t kServedBytes = 32U << 10U;  // So that they are still in the nearest cache when they are used.
     return merger_->Merge([&](RowReader& row) {
       Event& event = batch.events.emplace_back();
       batch.SetText(event, row.Read(event));
-      return !batch.Full();
+      return batch.Bytes() < kServedBytes;
     });
   }
   for (; served_ < filling_.events.size() && !batch.Full(); ++served_) {

@@ -100,7 +100,7 @@ class RowWriter {
       at += 4 + size;
       control |= rows::kHasText;
     }
-    std::memcpy(start, &control, 3);
+    for (unsigned byte = 0; byte < 3; ++byte) start[byte] = static_cast<char>(control >> (8 * byte));
     size_ = static_cast<std::size_t>(at - block);
   }
 

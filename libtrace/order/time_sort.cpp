@@ -14,9 +14,11 @@ void TimeSort::Sort(std::span<const Event> events) {
   if (events.empty()) return;
   std::int64_t earliest = INT64_MAX;
   std::int64_t latest = INT64_MIN;
-  for (const Event& event : events) {
-    earliest = std::min(earliest, event.time);
-    latest = std::max(latest, event.time);
+  for (std::size_t index = 0; index < events.size(); ++index) {
+    const std::int64_t time = events[index].time;
+    earliest = std::min(earliest, time);
+    latest = std::max(latest, time);
+    keys_[index] = static_cast<std::uint64_t>(time);
   }
   const auto since = [&](std::int64_t time) {
     return static_cast<std::uint64_t>(time) - static_cast<std::uint64_t>(earliest);
@@ -26,7 +28,7 @@ void TimeSort::Sort(std::span<const Event> events) {
   const unsigned dropped = std::max(time_bits + index_bits, 64U) - 64;
   index_mask_ = (std::uint64_t{1} << index_bits) - 1;
   for (std::size_t index = 0; index < events.size(); ++index) {
-    keys_[index] = since(events[index].time) >> dropped << index_bits | index;
+    keys_[index] = since(static_cast<std::int64_t>(keys_[index])) >> dropped << index_bits | index;
   }
   if (!std::is_sorted(keys_.begin(), keys_.end())) RadixSort(index_bits, time_bits - dropped);
 
@@ -47,12 +49,19 @@ void TimeSort::RadixSort(unsigned low_bit, unsigned bits) {
   const unsigned width = (bits + passes - 1) / passes;
   const std::uint64_t mask = (std::uint64_t{1} << width) - 1;
   spare_.resize(keys_.size());
+  using Counts = std::array<std::uint32_t, 1U << kWidestDigit>;
+  Counts places{};
+  for (const std::uint64_t key : keys_) ++places[key >> low_bit & mask];
   for (unsigned shift = low_bit; shift < low_bit + bits; shift += width) {
-    std::array<std::uint32_t, 1U << kWidestDigit> places{};
-    for (const std::uint64_t key : keys_) ++places[key >> shift & mask];
     std::uint32_t total = 0;
     for (std::uint64_t digit = 0; digit <= mask; ++digit) total += std::exchange(places[digit], total);
-    for (const std::uint64_t key : keys_) spare_[places[key >> shift & mask]++] = key;
+    Counts next{};
+    std::uint64_t* const sorted = spare_.data();
+    for (const std::uint64_t key : keys_) {
+      sorted[places[key >> shift & mask]++] = key;
+      ++next[key >> shift >> width & mask];
+    }
+    places = next;
     keys_.swap(spare_);
   }
 }
