@@ -28,6 +28,13 @@ class PortableClassifier {
     return mask;
   }
 
+  // Control characters, and all that is not ASCII.
+  [[nodiscard]] std::uint64_t Unprintable() const {
+    std::uint64_t mask = 0;
+    for (unsigned at = 0; at < 64; ++at) mask |= std::uint64_t{static_cast<signed char>(block_[at]) < ' '} << at;
+    return mask;
+  }
+
   [[nodiscard]] bool HasRare() const { return (Equal('\\') | Equal('[') | Equal(']')) != 0; }
 
   static std::uint64_t PrefixXor(std::uint64_t bits) {
@@ -54,9 +61,12 @@ class Avx2Classifier {
 
   [[LUDUS_AVX2, nodiscard]] std::uint64_t Equal(char wanted) const {
     const __m256i all = _mm256_set1_epi8(wanted);
-    const auto low = static_cast<std::uint32_t>(_mm256_movemask_epi8(_mm256_cmpeq_epi8(low_, all)));
-    const auto high = static_cast<std::uint32_t>(_mm256_movemask_epi8(_mm256_cmpeq_epi8(high_, all)));
-    return low | std::uint64_t{high} << 32U;
+    return MaskOf(_mm256_cmpeq_epi8(low_, all), _mm256_cmpeq_epi8(high_, all));
+  }
+
+  [[LUDUS_AVX2, nodiscard]] std::uint64_t Unprintable() const {
+    const __m256i space = _mm256_set1_epi8(' ');
+    return MaskOf(_mm256_cmpgt_epi8(space, low_), _mm256_cmpgt_epi8(space, high_));
   }
 
   // '[', '\' and ']' are neighbours in ASCII, so one range test finds all three.
@@ -72,6 +82,11 @@ class Avx2Classifier {
   }
 
  private:
+  [[LUDUS_AVX2]] static std::uint64_t MaskOf(__m256i low, __m256i high) {
+    return static_cast<std::uint32_t>(_mm256_movemask_epi8(low)) |
+           std::uint64_t{static_cast<std::uint32_t>(_mm256_movemask_epi8(high))} << 32U;
+  }
+
   __m256i low_;
   __m256i high_;
 };

@@ -114,7 +114,7 @@ bool Decoder::IsCrowded() const {
 }
 
 const Event* Decoder::PlainSpanFrom(const RawEvent& raw) const {
-  if (!raw.others.empty() || raw.args.text().size() > 2 || result_.batch.events.empty()) return nullptr;
+  if (!raw.others.empty() || result_.batch.events.empty()) return nullptr;
   const Event& last = result_.batch.events.back();
   const bool plain = raw.dur.Exists() ? last.kind == Kind::kSpan : last.kind == Kind::kBegin || last.kind == Kind::kEnd;
   return plain && last.position == raw.offset && last.name != no_name_ ? &last : nullptr;

@@ -50,7 +50,7 @@ class Decoder {
   void AddSample(const RawEvent& raw);
   void AddNonObject(std::uint64_t offset);
 
-  // What the entry that AddEvent just got became, if that is a span, or half of one, with nothing more to it.
+  // What the entry that AddEvent just got became, if that is a span, or half of one, with only the usual fields.
   [[nodiscard]] const Event* PlainSpanFrom(const RawEvent& raw) const;
   [[nodiscard]] StringId frame_category() const { return frame_category_; }
 

@@ -40,8 +40,8 @@ inline std::uint64_t EightDigits(const char* text) {
   if (at == start || at - start > 15 || (*start == '0' && at - start > 1)) return nullptr;
   std::ptrdiff_t decimals = 0;
   if (*at == '.') {
-    for (++at; digit() < 10; ++at, ++decimals) value = value * 10 + digit();
-    if (decimals == 0 || decimals > 3) return nullptr;
+    for (++at; decimals < 3 && digit() < 10; ++at, ++decimals) value = value * 10 + digit();
+    if (decimals == 0 || digit() < 10) return nullptr;
   }
   nanoseconds = static_cast<std::int64_t>(value) * kScaleForDecimals[decimals];
   return at;

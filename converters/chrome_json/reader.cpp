@@ -42,6 +42,7 @@ class Reader final : public Source {
       trace_.EnsureRun(++run_);
     }
     batch.run = run_;
+    batch.text = decoded.text;
     job_->importer->SetRun(run_);
     while (!run_ended_) {
       const bool is_last = next_event_ == decoded.events.size();
@@ -55,7 +56,6 @@ class Reader final : public Source {
         job_->importer->Import(event);
       }
     }
-    batch.text = decoded.text;
     if (!more()) job_ = nullptr;
     return true;
   }
@@ -97,17 +97,20 @@ class Reader final : public Source {
   void ImportRepeats(std::uint64_t before, Batch& batch) {
     const std::span<const Repeats::Found> repeats = job_->repeats->found();
     Importer& importer = *job_->importer;
+    const std::uint64_t start = job_->piece.place.offset;
     std::size_t next = next_repeat_;
-    for (; next < repeats.size() && repeats[next].offset < before; ++next) {
+    for (; next < repeats.size() && start + repeats[next].offset < before; ++next) {
       const Repeats::Found& repeat = repeats[next];
       Event& event = batch.events.emplace_back();
       event.time = repeat.time;
       event.value = repeat.duration;
-      event.position = repeat.offset;
+      event.position = start + repeat.offset;
       event.name = importer.Import(repeat.meaning.name);
       event.category = importer.Import(repeat.meaning.category);
       event.track = importer.Import(repeat.meaning.track);
       event.kind = repeat.meaning.kind;
+      if (keep_text_ && repeat.meaning.size != 0)
+        batch.SetText(event, job_->piece.text().substr(repeat.args_at, repeat.meaning.size));
     }
     next_repeat_ = next;
   }

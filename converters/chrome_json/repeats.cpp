@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstddef>
 #include <cstring>
 #include <utility>
 
@@ -13,117 +12,55 @@
 namespace ludus::trace::chrome_json {
 namespace {
 
-using Meaning = Repeats::Meaning;
+constexpr std::string_view kDuration = R"("dur":)";
+constexpr std::string_view kArguments = R"("args":)";
 
-enum Field : std::uint8_t { kHasName = 1, kHasCategory = 2, kHasPhase = 4, kHasThread = 8 };
-
-constexpr std::size_t kLongestPart = 240;
-constexpr std::size_t kMostPartBytes = 512U << 10U;
-
-// Calls `visit` with offsets of 16-byte windows that cover a text of at least that size. Up to 80 bytes the number of
-// calls does not depend on the size, which the processor could not predict.
-template <class Visit>
-[[gnu::always_inline]] inline void ForWindows(std::size_t size, Visit visit) {
-  const std::size_t last = size - 16;
-  visit(0);
-  visit(std::min<std::size_t>(16, last));
-  visit(std::min<std::size_t>(32, last));
-  visit(std::min<std::size_t>(48, last));
-  for (std::size_t at = 64; at < last; at += 16) visit(at);
-  visit(last);
+// Returns where the value starts, or null if this key does not follow.
+[[gnu::always_inline]] inline const char* AfterKey(const char* at, std::string_view key) {
+  const std::size_t size = key.size();
+  if (*at != ',') return nullptr;
+  if (std::memcmp(at + 1, key.data(), size) == 0) return at + size + 1;
+  return at[1] == ' ' && std::memcmp(at + 2, key.data(), size) == 0 && at[size + 2] == ' ' ? at + size + 3 : nullptr;
 }
 
-[[gnu::always_inline]] inline std::uint64_t HashPart(std::string_view text) {
-  if (text.size() < 16) return HashText(text);
-  std::uint64_t hash = 0;
-  ForWindows(text.size(), [&](std::size_t at) {
-    hash = std::rotl(hash, 7) + HashWords(Load<std::uint64_t>(&text[at]), Load<std::uint64_t>(&text[at + 8]));
-  });
-  return hash;
-}
-
-[[gnu::always_inline]] inline bool SamePart(const char* first, const char* second, std::size_t size) {
-  if (size < 16) return SameText({first, size}, {second, size});
-  using Window = std::uint64_t __attribute__((vector_size(16)));
-  Window differences{};
-  ForWindows(size, [&](std::size_t at) { differences |= Load<Window>(first + at) ^ Load<Window>(second + at); });
-  return (differences[0] | differences[1]) == 0;
-}
-
-std::size_t SizeOfPart(const char* record) { return Load<std::uint16_t>(record + offsetof(Meaning, size)); }
-
-// Returns where the number starts, or null if no "dur" follows a time here.
-[[gnu::always_inline]] inline const char* AfterDurationKey(const char* at) {
-  if (std::memcmp(at, R"(,"dur":)", 7) == 0) return at + 7;
-  return std::memcmp(at, R"(, "dur": )", 9) == 0 ? at + 9 : nullptr;
-}
+const char* EndOf(JsonView value) { return value.text().data() + value.text().size(); }
 
 }  // namespace
-
-[[gnu::always_inline]] inline std::size_t Repeats::Parts::SlotOf(std::string_view text) const {
-  const std::size_t mask = slots_.size() - 1;
-  for (std::size_t slot = HashPart(text) & mask;; slot = (slot + 1) & mask) {
-    const char* const record = records_.data() + slots_[slot];
-    if (slots_[slot] == 0 ||
-        (SizeOfPart(record) == text.size() && SamePart(record + sizeof(Meaning), text.data(), text.size()))) {
-      return slot;
-    }
-  }
-}
-
-[[gnu::always_inline]] inline const char* Repeats::Parts::Find(std::string_view text) const {
-  const std::uint32_t place = slots_[SlotOf(text)];
-  return place == 0 ? nullptr : records_.data() + place;
-}
-
-void Repeats::Parts::Add(std::string_view text, Meaning meaning) {
-  if (records_.size() > kMostPartBytes) *this = {};
-  if (count_ * 8 >= slots_.size()) {
-    if (records_.empty()) records_.assign(1, '\0');  // Place 0 stands for none.
-    slots_.assign(std::max<std::size_t>(slots_.size() * 2, 64), 0);
-    for (std::size_t place = 1; place < records_.size(); place += sizeof(Meaning) + SizeOfPart(&records_[place]))
-      slots_[SlotOf({&records_[place + sizeof(Meaning)], SizeOfPart(&records_[place])})] = std::uint32_t(place);
-  }
-  std::uint32_t& slot = slots_[SlotOf(text)];
-  if (slot != 0) return;
-  slot = static_cast<std::uint32_t>(records_.size());
-  meaning.size = static_cast<std::uint16_t>(text.size());
-  records_.append(reinterpret_cast<const char*>(&meaning), sizeof meaning).append(text);
-  ++count_;
-}
 
 void Repeats::Learn(std::string_view entry, const RawEvent& raw) {
   const Event* const event = decoder_.PlainSpanFrom(raw);
   if (event == nullptr) return;
   const char* const time = raw.ts.text().data();
-  const char* times_end = time + raw.ts.text().size();
-  if (raw.dur.Exists()) {
-    if (AfterDurationKey(times_end) != raw.dur.text().data()) return;
-    times_end = raw.dur.text().data() + raw.dur.text().size();
+  const bool duration_first = raw.dur.Exists() && AfterKey(EndOf(raw.ts), kDuration) == raw.dur.text().data();
+  const char* const tail_start = EndOf(duration_first ? raw.dur : raw.ts);
+  const char* tail_end = tail_start;
+  for (const JsonView field : {raw.name, raw.cat, raw.ph, raw.pid, raw.tid}) {
+    if (field.Exists()) tail_end = std::max(tail_end, EndOf(field));
   }
+  const auto in_tail = [&](JsonView field) { return field.Exists() && field.text().data() > time; };
+  const auto in_ending = [&](JsonView field) { return !field.Exists() || field.text().data() > tail_end; };
   const std::string_view head(entry.data(), time);
-  const std::string_view tail(times_end, entry.data() + entry.size());
   const auto members = {raw.name, raw.cat, raw.ph, raw.ts, raw.dur, raw.pid, raw.tid, raw.args};
   // A key that comes twice would hide what one part says, and what is no object may stand before the entry.
-  const bool plain = std::ranges::count_if(members, &JsonView::Exists) == std::ptrdiff_t(raw.member_count) &&
-                     head.find_first_not_of(" \t\r\n,") == head.find('{');
-  const auto in_tail = [&](JsonView field) { return field.Exists() && field.text().data() > time; };
-  const bool splits_thread = raw.pid.Exists() && raw.tid.Exists() && in_tail(raw.pid) != in_tail(raw.tid);
-  const bool has_thread = raw.pid.Exists() || raw.tid.Exists();
-  if (!plain || splits_thread || !has_thread || std::max(head.size(), tail.size()) > kLongestPart) return;
+  if (static_cast<std::size_t>(std::ranges::count_if(members, &JsonView::Exists)) != raw.member_count ||
+      head.find_first_not_of(" \t\r\n,") != head.find('{')) {
+    return;
+  }
+  if (!(duration_first || in_ending(raw.dur)) || !(raw.args.text() == "{}" || in_ending(raw.args))) return;
+  if (!raw.pid.Exists() || (raw.tid.Exists() && in_tail(raw.pid) != in_tail(raw.tid))) return;
 
-  std::array<Meaning, 2> parts{};
-  const auto part_with = [&](JsonView field, Field bit) -> Meaning& {
-    Meaning& part = parts[in_tail(field) ? 1 : 0];
+  std::array<PartMeaning, 2> parts{};
+  const auto part_with = [&](JsonView field, PartMeaning::Field bit) -> PartMeaning& {
+    PartMeaning& part = parts[in_tail(field) ? 1 : 0];
     part.fields |= bit;
     return part;
   };
-  if (raw.name.Exists()) part_with(raw.name, kHasName).name = event->name;
-  if (raw.cat.Exists()) part_with(raw.cat, kHasCategory).category = event->category;
-  part_with(raw.ph, kHasPhase).kind = event->kind;
-  part_with(raw.pid.Exists() ? raw.pid : raw.tid, kHasThread).track = event->track;
+  if (raw.name.Exists()) part_with(raw.name, PartMeaning::kHasName).name = event->name;
+  if (raw.cat.Exists()) part_with(raw.cat, PartMeaning::kHasCategory).category = event->category;
+  part_with(raw.ph, PartMeaning::kHasPhase).kind = event->kind;
+  part_with(raw.pid, PartMeaning::kHasThread).track = event->track;
   heads_.Add(head, parts[0]);
-  tails_.Add(tail, parts[1]);
+  tails_.Add({tail_start, tail_end}, parts[1]);
 }
 
 // Everything here about where things start and end is a guess. A wrong one finds no known part.
@@ -166,88 +103,150 @@ class Repeats::Search {
   }
 
   [[nodiscard]] const char* FindTime(const char* entry) const {
-    for (const char* at = entry; at < end_ && at < entry + kLongestPart; at += 2 * kStride) {
+    for (const char* at = entry; at < end_ && at < entry + KnownParts::kLongest; at += 2 * kStride) {
       const auto first = static_cast<unsigned>(std::countr_zero(TimeKeys(at)));
       const auto second = static_cast<unsigned>(std::countr_zero(TimeKeys(at + kStride)));
       if ((first & second) == 64) continue;
       const char* const value = at + first + (first >> 6U) * (kStride + second - 64) + 5;
-      return *value == ' ' ? value + 1 : value;
+      if (*value != ' ') [[likely]] {
+        return value;
+      }
+      asm("");  // Keeps this a branch, so that what follows need not wait for the byte.
+      return value + 1;
     }
     return nullptr;
   }
 
-  // Past the next closing brace that `accept` takes, or the end.
-  template <class Accept>
-  const char* PastBrace(const char* at, std::size_t most, Accept accept) const {
-    for (const char* const from = at; at < end_ && std::size_t(at - from) < most; at += 64) {
+  const char* SkipEntry(const char* at) const {
+    for (; at < end_; at += 64) {
       for (std::uint64_t braces = Classifier(at).Equal('}'); braces != 0; braces &= braces - 1) {
         const char* const after = at + std::countr_zero(braces) + 1;
-        if (accept(after)) return after;
+        const char* next = after;
+        while (next != end_ && (*next == ',' || IsJsonSpace(*next))) ++next;
+        if (*next == '{') return after;
       }
     }
     return end_;
   }
 
-  const char* SkipEntry(const char* at) const {
-    return PastBrace(at, SIZE_MAX, [this](const char* after) {
-      while (after != end_ && (*after == ',' || IsJsonSpace(*after))) ++after;
-      return *after == '{';
-    });
+  // What comes before a brace, or before a key that starts like one of an ending.
+  [[nodiscard]] std::string_view GuessTail(const char* start) const {
+    for (const char* at = start; at < end_ && at < start + KnownParts::kLongest; at += kStride) {
+      const Classifier block(at);
+      const std::uint64_t like_dur = block.Equal('d') & block.Equal('u') >> 1U & block.Equal('"') >> 3U;
+      const std::uint64_t like_args = block.Equal('a') & block.Equal('r') >> 1U & block.Equal('g') >> 2U;
+      const std::uint64_t stops = block.Equal('}') | (block.Equal('"') & (like_dur | like_args) >> 1U);
+      if (stops == 0) continue;
+      const char* stop = at + std::countr_zero(stops);
+      while (stop != start && (stop[-1] == ',' || IsJsonSpace(stop[-1]))) --stop;
+      return {start, stop};
+    }
+    return {};
   }
 
-  const char* FindTail(const char* at) {
-    const auto room = static_cast<std::size_t>(end_ - at);
-    if (tail_ != nullptr && tail_size_ <= room && SameText({tail_ + sizeof(Meaning), tail_size_}, {at, tail_size_}))
-      return tail_;
-    const std::string_view text(at, PastBrace(at, kLongestPart, [](const char* after) { return after[-2] != '{'; }));
-    const char* const tail = text.size() <= kLongestPart ? repeats_.tails_.Find(text) : nullptr;
-    if (tail != nullptr) tail_ = tail, tail_size_ = text.size();
-    return tail;
+  // These check what they pass, and return null unless it is of the simplest kind.
+
+  const char* PastString(const char* quote) const {
+    for (const char* at = quote + 1; *quote == '"' && at < end_; at += 64) {
+      const Classifier block(at);
+      const std::uint64_t stops = block.Equal('"') | block.Equal('\\') | block.Unprintable();
+      if (stops != 0) return at[std::countr_zero(stops)] == '"' ? at + std::countr_zero(stops) + 1 : nullptr;
+    }
+    return nullptr;
+  }
+
+  const char* PastArguments(const char* at) const {
+    if (*at != '{') return nullptr;
+    if (at[1] == '}') return at + 2;
+    do {
+      at = PastString(at + 1);
+      if (at == nullptr || *at++ != ':') return nullptr;
+      std::int64_t ignored = 0;
+      at = *at == '"' ? PastString(at) : ReadUsualTime(at, ignored);
+    } while (at != nullptr && *at == ',');
+    return at != nullptr && *at == '}' ? at + 1 : nullptr;
+  }
+
+  struct Variables {
+    std::int64_t time = 0;
+    std::int64_t duration = -1;
+    std::string_view args;
+  };
+
+  static const char* PastDuration(const char* at, Variables& variables) {
+    const char* const value = AfterKey(at, kDuration);
+    return value == nullptr ? at : ReadUsualTime(value, variables.duration);
+  }
+
+  const char* PastEnding(const char* at, Variables& variables) const {
+    if (*at == '}') return at + 1;
+    if (at = PastDuration(at, variables); at == nullptr) return nullptr;
+    if (const char* const args = AfterKey(at, kArguments)) {
+      if (at = PastArguments(args); at == nullptr || at - args > UINT16_MAX) return nullptr;
+      variables.args = {args + 1, at - 1};
+    }
+    while (at < end_ && IsJsonSpace(*at)) ++at;
+    return *at == '}' ? at + 1 : nullptr;
+  }
+
+  const char* PastTail(const char* at, Variables& variables) {
+    if (tail_ != nullptr && tail_->size <= end_ - at && SameText(KnownParts::TextOf(*tail_), {at, tail_->size})) {
+      Variables own = variables;
+      if (const char* const end = PastEnding(at + tail_->size, own)) {
+        variables = own;
+        return end;
+      }
+    }
+    const PartMeaning* const tail = repeats_.tails_.Find(GuessTail(at));
+    if (tail == nullptr) return nullptr;
+    tail_ = tail;
+    return PastEnding(at + tail->size, variables);
   }
 
   // Returns the entry's end, or null if it is no repeat.
   const char* TakeEntry(const char* entry) {
-    const char* const time_text = FindTime(entry);
-    if (time_text == nullptr) return nullptr;
-    std::int64_t time = 0;
-    std::int64_t duration = 0;
-    const char* at = ReadUsualTime(time_text, time);
-    const char* const duration_text = at != nullptr ? AfterDurationKey(at) : nullptr;
-    if (duration_text != nullptr) at = ReadUsualTime(duration_text, duration);
-    const char* const head = at != nullptr ? repeats_.heads_.Find({entry, time_text}) : nullptr;
-    const char* const tail = head != nullptr ? FindTail(at) : nullptr;
-    if (tail == nullptr) return nullptr;
+    const char* const time = FindTime(entry);
+    if (time == nullptr) return nullptr;
+    Variables variables;
+    const char* at = ReadUsualTime(time, variables.time);
+    if (at == nullptr || (at = PastDuration(at, variables)) == nullptr) return nullptr;
+    const PartMeaning* const head = repeats_.heads_.Find({entry, time});
+    if (head == nullptr || (at = PastTail(at, variables)) == nullptr) return nullptr;
 
-    const auto first = Load<Meaning>(head);
-    const auto second = Load<Meaning>(tail);
     const auto join = []<class Id>(Id one, Id other) { return static_cast<Id>(Index(one) | Index(other)); };
-    const Kind kind = join(first.kind, second.kind);
-    const StringId name = join(first.name, second.name);
-    const StringId category = join(first.category, second.category);
-    const bool complete = (first.fields & second.fields) == 0 &&
-                          ((first.fields | second.fields) & (kHasPhase | kHasThread)) == (kHasPhase | kHasThread);
-    const bool ordinary = (name != StringId::kEmpty || kind == Kind::kEnd) &&
-                          (kind == Kind::kSpan) == (duration_text != nullptr) &&
-                          (duration_text == nullptr || category != repeats_.decoder_.frame_category());
-    if (!complete || !ordinary) return nullptr;
-    Found& found = repeats_.found_.emplace_back();
-    found.time = time;
-    found.duration = duration;
+    const Kind kind = join(head->kind, tail_->kind);
+    const StringId name = join(head->name, tail_->name);
+    const StringId category = join(head->category, tail_->category);
+    constexpr unsigned kNeeded = PartMeaning::kHasPhase | PartMeaning::kHasThread;
+    if ((head->fields & tail_->fields) != 0 || ((head->fields | tail_->fields) & kNeeded) != kNeeded) return nullptr;
+    // The rest mean something more, which is for the decoder to say.
+    if ((kind == Kind::kSpan) != (variables.duration >= 0) || (name == StringId::kEmpty && kind != Kind::kEnd) ||
+        (!variables.args.empty() && kind == Kind::kEnd) ||
+        (category == repeats_.decoder_.frame_category() && kind == Kind::kSpan)) {
+      return nullptr;
+    }
+    const TrackId track = join(head->track, tail_->track);
     while (*entry != '{') ++entry;
-    found.offset = piece_.place.offset + static_cast<std::uint64_t>(entry - start_);
-    found.meaning.track = join(first.track, second.track);
+    Found& found = repeats_.found_.emplace_back();
+    found.time = variables.time;
+    found.duration = std::max<std::int64_t>(variables.duration, 0);
+    found.offset = static_cast<std::uint32_t>(entry - start_);
+    found.meaning.track = track;
     found.meaning.name = name;
     found.meaning.category = category;
     found.meaning.kind = kind;
-    return at + tail_size_;
+    if (!variables.args.empty()) {
+      found.args_at = static_cast<std::uint32_t>(variables.args.data() - start_);
+      found.meaning.size = static_cast<std::uint16_t>(variables.args.size());
+    }
+    return at;
   }
 
   Repeats& repeats_;
   const Piece& piece_;
   const char* start_;
   const char* end_;
-  const char* tail_ = nullptr;  // The last one found: neighbours mostly share their thread.
-  std::size_t tail_size_ = 0;
+  const PartMeaning* tail_ = nullptr;  // The last one found: neighbours mostly share their thread.
 };
 
 bool Repeats::WorthSeeking(const Piece& piece) {
@@ -268,7 +267,7 @@ bool Repeats::WorthSeeking(const Piece& piece) {
 
 Repeats::Rest Repeats::TakeFrom(const Piece& piece) {
   Rest rest = Leave(piece);
-  if (!heads_.Empty() && !tails_.Empty()) {
+  if (!heads_.Empty()) {
 #if defined(__x86_64__)
     rest = Avx2Classifier::IsSupported() ? TakeWithAvx2(piece) : Search<PortableClassifier>(*this, piece).Run();
 #else

@@ -2,38 +2,31 @@
 
 #include <cstdint>
 #include <span>
-#include <string>
 #include <string_view>
 #include <vector>
 
 #include "converters/chrome_json/decoder.hpp"
+#include "converters/chrome_json/known_parts.hpp"
 #include "converters/chrome_json/splitter.hpp"
 
 namespace ludus::trace::chrome_json {
 
-// Most entries of a long trace are spans that differ from earlier ones only in their times:
+// Most entries of a long trace are spans that differ from earlier ones only in their times and arguments:
 //
-//     ,\n{"name":"Cull","ph":"X","ts":  1250.5  ,"dur":17  ,"pid":1,"tid":2}
-//     head                              time    duration   tail
+//     ,\n{"name":"Cull","ph":"X","ts":  1250.5  ,"pid":1,"tid":2  ,"dur":17,"args":{"lod":2}}
+//     head                              time    tail              ending
 //
-// Heads and tails are learnt from entries that have been parsed and checked. Known ones around a number make a sound
-// entry again, whose meaning is that of its two parts, so it needs no parsing.
+// Heads and tails are learnt from entries that have been parsed and checked. Known ones around a number, with an ending
+// of this simple kind, make a sound entry whose meaning is that of its parts, so it needs no parsing. The duration may
+// also come before the tail.
 class Repeats {
  public:
-  // What a head or a tail says, or both together. What it does not say is zero.
-  struct Meaning {
-    TrackId track{};
-    StringId name{};
-    StringId category{};
-    Kind kind{};
-    std::uint8_t fields = 0;  // Which of these it has.
-    std::uint16_t size = 0;   // Of a part's text.
-  };
   struct Found {
     std::int64_t time;
     std::int64_t duration;
-    std::uint64_t offset;
-    Meaning meaning;
+    std::uint32_t offset;   // In the piece.
+    std::uint32_t args_at;  // Likewise; their size is that of the meaning.
+    PartMeaning meaning;
   };
   struct Gap {
     std::uint32_t at;
@@ -58,29 +51,14 @@ class Repeats {
   [[nodiscard]] const std::vector<Found>& found() const { return found_; }
 
  private:
-  // Each text lies right behind its meaning, so that a lookup touches little memory.
-  class Parts {
-   public:
-    [[nodiscard]] const char* Find(std::string_view text) const;
-    void Add(std::string_view text, Meaning meaning);
-    [[nodiscard]] bool Empty() const { return count_ == 0; }
-
-   private:
-    [[nodiscard]] std::size_t SlotOf(std::string_view text) const;
-
-    std::vector<std::uint32_t> slots_;
-    std::string records_;
-    std::size_t count_ = 0;
-  };
-
   template <class Classifier>
   class Search;
 
   Rest TakeWithAvx2(const Piece& piece);
 
   const Decoder& decoder_;
-  Parts heads_;
-  Parts tails_;
+  KnownParts heads_;
+  KnownParts tails_;
   Piece::List list_ = Piece::List::kEvents;
   std::vector<Found> found_;
   unsigned pieces_to_skip_ = 0;
