@@ -9,12 +9,16 @@
 
 namespace ludus::trace::chrome_json {
 
-// Bit n is set if byte n of the eight is not a digit.
-inline unsigned NonDigits(const char* text) {
+// The top bit of each of the eight bytes is set if it is not a digit.
+inline std::uint64_t NonDigitBytes(const char* text) {
   constexpr std::uint64_t kOnes = 0x0101010101010101;
   const std::uint64_t values = Load<std::uint64_t>(text) ^ (kOnes * '0');
-  const std::uint64_t above_nine = (((values & (kOnes * 0x7F)) + kOnes * 0x76) | values) & (kOnes * 0x80);
-  return static_cast<unsigned>((above_nine >> 7U) * 0x0102040810204080 >> 56U);
+  return (((values & (kOnes * 0x7F)) + kOnes * 0x76) | values) & (kOnes * 0x80);
+}
+
+// The same as bit n for byte n.
+inline unsigned NonDigits(const char* text) {
+  return static_cast<unsigned>((NonDigitBytes(text) >> 7U) * 0x0102040810204080 >> 56U);
 }
 
 // Neighbours join into pairs, pairs into fours, and fours into the whole.
@@ -32,16 +36,23 @@ inline std::uint64_t EightDigits(const char* text) {
   const char* at = start;
   const auto digit = [&at] { return static_cast<unsigned char>(*at - '0'); };
   std::uint64_t value = 0;
-  if (NonDigits(at) == 0) {
+  if (NonDigitBytes(at) == 0) {
     value = EightDigits(at);
     at += 8;
   }
   for (; digit() < 10; ++at) value = value * 10 + digit();
   if (at == start || at - start > 15 || (*start == '0' && at - start > 1)) return nullptr;
-  std::ptrdiff_t decimals = 0;
+  std::size_t decimals = 0;
   if (*at == '.') {
-    for (++at; decimals < 3 && digit() < 10; ++at, ++decimals) value = value * 10 + digit();
-    if (decimals == 0 || digit() < 10) return nullptr;
+    const auto decimal = [&] {
+      if (digit() >= 10) return false;
+      value = value * 10 + digit();
+      ++at;
+      ++decimals;
+      return true;
+    };
+    ++at;
+    if (!decimal() || (decimal() && decimal() && digit() < 10)) return nullptr;
   }
   nanoseconds = static_cast<std::int64_t>(value) * kScaleForDecimals[decimals];
   return at;

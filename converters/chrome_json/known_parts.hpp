@@ -20,6 +20,7 @@ struct PartMeaning {
   Kind kind{};
   std::uint8_t fields = 0;
   std::uint16_t size = 0;  // Of its text.
+  std::uint16_t next = 0;  // The place of the part that came after it last time.
 };
 
 // Stretches of entries, by their text. Each text lies right behind its meaning, so that a lookup touches little memory.
@@ -29,11 +30,22 @@ class KnownParts {
   static constexpr std::size_t kLongest = 240;
 
   // Null if it is not known. Valid until the next Add.
-  [[nodiscard, gnu::always_inline]] const PartMeaning* Find(std::string_view text) const {
+  [[nodiscard, gnu::always_inline]] PartMeaning* Find(std::string_view text) {
     const std::uint16_t place = slots_[SlotOf(text)];
     return place == 0 ? nullptr : &cells_[place];
   }
   void Add(std::string_view text, PartMeaning meaning);
+
+  // Programs do things in the same order again and again, and checking a guess costs half as much as a search.
+  [[nodiscard, gnu::always_inline]] PartMeaning* FindAfter(const PartMeaning& last, std::string_view ahead) {
+    PartMeaning& guess = cells_[last.next];
+    __builtin_prefetch(&cells_[guess.next]);
+    return last.next != 0 && guess.size <= ahead.size() && Same(TextOf(guess), {ahead.data(), guess.size}) ? &guess
+                                                                                                           : nullptr;
+  }
+  void Link(PartMeaning& last, const PartMeaning& next) {
+    last.next = static_cast<std::uint16_t>(&next - cells_.data());
+  }
 
   [[nodiscard]] bool Empty() const { return count_ == 0; }
   static std::string_view TextOf(const PartMeaning& part) {

@@ -105,12 +105,12 @@ class Reader final : public Source {
       event.time = repeat.time;
       event.value = repeat.duration;
       event.position = start + repeat.offset;
-      event.name = importer.Import(repeat.meaning.name);
-      event.category = importer.Import(repeat.meaning.category);
-      event.track = importer.Import(repeat.meaning.track);
-      event.kind = repeat.meaning.kind;
-      if (keep_text_ && repeat.meaning.size != 0)
-        batch.SetText(event, job_->piece.text().substr(repeat.args_at, repeat.meaning.size));
+      event.name = importer.Import(repeat.name);
+      event.category = importer.Import(repeat.category);
+      event.track = importer.Import(repeat.track);
+      event.kind = repeat.kind;
+      if (keep_text_ && repeat.args_size != 0)
+        batch.SetText(event, job_->piece.text().substr(repeat.args_at, repeat.args_size));
     }
     next_repeat_ = next;
   }

@@ -108,11 +108,7 @@ class Repeats::Search {
       const auto second = static_cast<unsigned>(std::countr_zero(TimeKeys(at + kStride)));
       if ((first & second) == 64) continue;
       const char* const value = at + first + (first >> 6U) * (kStride + second - 64) + 5;
-      if (*value != ' ') [[likely]] {
-        return value;
-      }
-      asm("");  // Keeps this a branch, so that what follows need not wait for the byte.
-      return value + 1;
+      return *value == ' ' ? value + 1 : value;
     }
     return nullptr;
   }
@@ -203,15 +199,25 @@ class Repeats::Search {
     return PastEnding(at + tail->size, variables);
   }
 
+  PartMeaning* FindHead(const char* entry) {
+    KnownParts& heads = repeats_.heads_;
+    PartMeaning* head = heads.FindAfter(*head_, {entry, end_});
+    if (head == nullptr) {
+      const char* const time = FindTime(entry);
+      if (time == nullptr || (head = heads.Find({entry, time})) == nullptr) return nullptr;
+      heads.Link(*head_, *head);
+    }
+    return head_ = head;
+  }
+
   // Returns the entry's end, or null if it is no repeat.
   const char* TakeEntry(const char* entry) {
-    const char* const time = FindTime(entry);
-    if (time == nullptr) return nullptr;
+    const PartMeaning* const head = FindHead(entry);
+    if (head == nullptr) return nullptr;
     Variables variables;
-    const char* at = ReadUsualTime(time, variables.time);
-    if (at == nullptr || (at = PastDuration(at, variables)) == nullptr) return nullptr;
-    const PartMeaning* const head = repeats_.heads_.Find({entry, time});
-    if (head == nullptr || (at = PastTail(at, variables)) == nullptr) return nullptr;
+    const char* at = ReadUsualTime(entry + head->size, variables.time);
+    if (at == nullptr || (at = PastDuration(at, variables)) == nullptr || (at = PastTail(at, variables)) == nullptr)
+      return nullptr;
 
     const auto join = []<class Id>(Id one, Id other) { return static_cast<Id>(Index(one) | Index(other)); };
     const Kind kind = join(head->kind, tail_->kind);
@@ -231,13 +237,13 @@ class Repeats::Search {
     found.time = variables.time;
     found.duration = std::max<std::int64_t>(variables.duration, 0);
     found.offset = static_cast<std::uint32_t>(entry - start_);
-    found.meaning.track = track;
-    found.meaning.name = name;
-    found.meaning.category = category;
-    found.meaning.kind = kind;
+    found.track = track;
+    found.name = name;
+    found.category = category;
+    found.kind = kind;
     if (!variables.args.empty()) {
       found.args_at = static_cast<std::uint32_t>(variables.args.data() - start_);
-      found.meaning.size = static_cast<std::uint16_t>(variables.args.size());
+      found.args_size = static_cast<std::uint16_t>(variables.args.size());
     }
     return at;
   }
@@ -246,6 +252,8 @@ class Repeats::Search {
   const Piece& piece_;
   const char* start_;
   const char* end_;
+  PartMeaning no_head_;
+  PartMeaning* head_ = &no_head_;
   const PartMeaning* tail_ = nullptr;  // The last one found: neighbours mostly share their thread.
 };
 

@@ -25,8 +25,12 @@ class Repeats {
     std::int64_t time;
     std::int64_t duration;
     std::uint32_t offset;   // In the piece.
-    std::uint32_t args_at;  // Likewise; their size is that of the meaning.
-    PartMeaning meaning;
+    std::uint32_t args_at;  // Likewise.
+    TrackId track;
+    StringId name;
+    StringId category;
+    std::uint16_t args_size;
+    Kind kind;
   };
   struct Gap {
     std::uint32_t at;

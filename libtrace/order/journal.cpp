@@ -13,6 +13,7 @@ void Journal::WriteWords() {
 
 void Journal::Replay(const std::function<void(const Event&, std::string_view)>& take) {
   WriteWords();
+  std::ranges::fill(categories_, StringId::kEmpty);
   const std::uint64_t total = word_file_.size() / sizeof words_[0];
   std::uint64_t taken = 0;
   const auto next = [&] {
@@ -29,13 +30,18 @@ void Journal::Replay(const std::function<void(const Event&, std::string_view)>& 
       half.position = next();
       continue;
     }
+    if (word == kCategory) {
+      StringId& category = categories_[next()];
+      category = static_cast<StringId>(next());
+      continue;
+    }
     const auto field = [&](unsigned bits) {
       return static_cast<std::uint32_t>(std::exchange(word, word >> bits) & ((1U << bits) - 1));
     };
     half.kind = field(1) == 1 ? Kind::kEnd : Kind::kBegin;
     half.track = TrackId{field(kTrackBits)};
-    half.category = StringId{field(kCategoryBits)};
     half.name = StringId{field(kNameBits)};
+    half.category = categories_[Index(half.name)];
     half.position += field(kPositionBits);
     half.time = ApplyZigZag(field(kTimeBits), half.time);
     take(half, {});

@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <functional>
 #include <string_view>
+#include <vector>
 
 #include "libtrace/io/spill_file.hpp"
+#include "libtrace/model/dense_index.hpp"
 #include "libtrace/order/spilled_rows.hpp"
 
 namespace ludus::trace {
@@ -17,9 +19,8 @@ class Journal {
   [[gnu::always_inline]] void Add(const Event& half, const Batch& batch) {
     const std::uint64_t track = Index(half.track);
     const std::uint64_t name = Index(half.name);
-    const std::uint64_t category = Index(half.category);
-    if ((track >> kTrackBits | name >> kNameBits | category >> kCategoryBits | half.text_size | half.id | half.flags |
-         Index(half.thread) | static_cast<std::uint64_t>(half.value)) != 0 ||
+    if ((track >> kTrackBits | name >> kNameBits | half.text_size | half.id | half.flags | Index(half.thread) |
+         static_cast<std::uint64_t>(half.value)) != 0 ||
         half.phase != 0) {
       AddRow(half, batch);
       return;
@@ -32,17 +33,23 @@ class Journal {
       for (const std::uint64_t word : {kRestart, static_cast<std::uint64_t>(time_), position_}) Put(word);
       time_step = position_step = 0;
     }
+    if (StringId& category = GrowTo(categories_, name); category != half.category && half.kind == Kind::kBegin) {
+      category = half.category;
+      for (const std::uint64_t word : {kCategory, name, std::uint64_t{Index(category)}}) Put(word);
+    }
     std::uint64_t word = time_step << kPositionBits | position_step;
-    word = ((word << kNameBits | name) << kCategoryBits | category) << kTrackBits | track;
+    word = (word << kNameBits | name) << kTrackBits | track;
     Put(word << 1U | (half.kind == Kind::kEnd ? 1U : 0U));
   }
 
-  // In no particular order.
+  // In no particular order. An end may come back with another category, which pairing ignores.
   void Replay(const std::function<void(const Event&, std::string_view text)>& take);
 
  private:
-  static constexpr unsigned kTimeBits = 24, kPositionBits = 11, kNameBits = 13, kCategoryBits = 7, kTrackBits = 8;
-  static constexpr std::uint64_t kRestart = 0;  // A whole time and position follow. No event is on track 0.
+  static constexpr unsigned kTimeBits = 24, kPositionBits = 11, kNameBits = 16, kTrackBits = 12;
+  // No event is on track 0, so these words are free.
+  static constexpr std::uint64_t kRestart = 0;   // A whole time and position follow.
+  static constexpr std::uint64_t kCategory = 1;  // A name follows, and its category from now on.
 
   void Put(std::uint64_t word) {
     words_[word_count_++] = word;
@@ -57,6 +64,7 @@ class Journal {
   std::uint64_t position_ = 0;
   std::uint32_t word_count_ = 0;
   std::array<std::uint64_t, 512> words_{};
+  std::vector<StringId> categories_;  // By name.
   SpillFile word_file_;
   SpillFile row_file_;
   RowWriter rows_{row_file_};
