@@ -10,7 +10,7 @@ namespace ludus::cmd {
 namespace {
 
 constexpr std::int64_t kSecondNs = 1'000'000'000;
-constexpr std::size_t kRowsForPeople = 30;
+constexpr std::size_t kStatsRowsForPeople = 30;
 constexpr std::string_view kClearScreen = "\x1b[H\x1b[2J";
 
 // Lets the spans that are open at the end of a stretch pass on to the next.
@@ -40,7 +40,7 @@ struct StatsJob {
   [[nodiscard]] std::string Report(const trace::RunningStats& running, std::string source) const {
     trace::Stats stats = running.Result();
     stats.source = std::move(source);
-    const std::size_t rows = top.value_or(reporting.Style().ForPeople() ? kRowsForPeople : 0);
+    const std::size_t rows = top.value_or(reporting.Style().ForPeople() ? kStatsRowsForPeople : 0);
     return RenderStats(std::move(stats), rows == 0 ? SIZE_MAX : rows, reporting.Style());
   }
 

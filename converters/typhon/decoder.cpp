@@ -179,10 +179,10 @@ void Decoder::AddSnapshot(Record& record, Batch& out) {
     const auto id = payload.Read<std::uint16_t>();
     const auto kind = payload.Read<std::uint8_t>();
     switch (ValueKind{kind}) {
-      case ValueKind::kU32:
+      case ValueKind::kNarrow:
       case ValueKind::kPercent: sample.SetValue(Number::Unsigned(payload.Read<std::uint32_t>())); break;
-      case ValueKind::kU64: sample.SetValue(Number::Unsigned(payload.Read<std::uint64_t>())); break;
-      case ValueKind::kI64: sample.SetValue(Number::Signed(payload.Read<std::int64_t>())); break;
+      case ValueKind::kWide: sample.SetValue(Number::Unsigned(payload.Read<std::uint64_t>())); break;
+      case ValueKind::kSigned: sample.SetValue(Number::Signed(payload.Read<std::int64_t>())); break;
       default:
         ++trace_.notices[fmt::format("snapshots were read only up to a value of the unknown kind {}", kind)];
         return;

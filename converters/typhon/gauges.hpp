@@ -10,7 +10,7 @@
 namespace ludus::trace::typhon {
 
 // How a value is stored in a snapshot. A percentage is 32 bits of hundredths.
-enum class ValueKind : std::uint8_t { kU32, kU64, kI64, kPercent };
+enum class ValueKind : std::uint8_t { kNarrow, kWide, kSigned, kPercent };
 
 struct Gauge {
   std::uint16_t id;

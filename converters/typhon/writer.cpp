@@ -66,7 +66,7 @@ class Writer final : public Sink {
   struct Series {
     bool looked_up = false;
     std::optional<std::uint16_t> id;
-    ValueKind kind = ValueKind::kU64;
+    ValueKind kind = ValueKind::kWide;
     bool is_capacity = false;
   };
   struct OpenTick {
@@ -101,7 +101,7 @@ class Writer final : public Sink {
     Series& series = GrowTo(series_, Index(track));
     if (std::exchange(series.looked_up, true)) return series;
     series.id = GaugeNamed(trace_.TrackName(track));
-    for (const ValueKind kind : {ValueKind::kU32, ValueKind::kPercent}) {
+    for (const ValueKind kind : {ValueKind::kNarrow, ValueKind::kPercent}) {
       if (trace_.strings[trace_.Info(track).unit] == UnitOfKind(kind)) series.kind = kind;
     }
     if (const Gauge* gauge = FindGauge(series.id.value_or(0))) {
@@ -204,12 +204,12 @@ class Writer final : public Sink {
     only_capacities_ = series.is_capacity && (only_capacities_ || field_count_ == 0);
     snapshot_time_ = sample.time;
     snapshot_id_ = sample.id;
-    const ValueKind kind = value.Integer() < 0       ? ValueKind::kI64
-                           : value.bits > UINT32_MAX ? ValueKind::kU64
+    const ValueKind kind = value.Integer() < 0       ? ValueKind::kSigned
+                           : value.bits > UINT32_MAX ? ValueKind::kWide
                                                      : series.kind;
     AppendFixed(fields_, *series.id);
     AppendFixed(fields_, kind);
-    if (kind == ValueKind::kU64 || kind == ValueKind::kI64) {
+    if (kind == ValueKind::kWide || kind == ValueKind::kSigned) {
       AppendFixed(fields_, value.bits);
     } else {
       AppendFixed(fields_, static_cast<std::uint32_t>(value.bits));

@@ -13,7 +13,6 @@
 namespace ludus::trace {
 namespace {
 
-constexpr std::uint32_t kNone = Metric::kNone;
 constexpr Limit kPathBytesLimit{64U << 20U, "bytes of call paths in a comparison"};
 constexpr Limit kValueLimit{5'000'000, "call paths and counters times runs in a comparison"};
 
@@ -40,7 +39,7 @@ class Builder {
     std::vector<std::uint32_t> hosts(count);
     for (std::uint32_t span = 0; span < count; ++span) {
       const std::uint32_t parent = table_.spans[span].parent;
-      hosts[span] = table_.spans[span].Shared() ? span : parent != kNone ? hosts[parent] : Strays();
+      hosts[span] = table_.spans[span].Shared() ? span : parent != Metric::kNone ? hosts[parent] : Strays();
       if (hosts[span] != span) Fold(span, hosts[span]);
     }
   }
@@ -79,10 +78,11 @@ class Builder {
   void PlaceSpans(std::size_t run) {
     std::vector<std::uint32_t> places;
     for (const SpanFigures& figures : runs_[run]->spans) {
-      const std::uint32_t parent = figures.parent == SpanFigures::kRoot ? kNone : places[figures.parent];
+      const std::uint32_t parent = figures.parent == SpanFigures::kRoot ? Metric::kNone : places[figures.parent];
       const auto [place, added] = by_name_.try_emplace({parent, figures.name}, table_.spans.size());
       if (added) {
-        std::string path = parent == kNone ? "" : table_.spans[parent].path + std::string(Grouping::kPathSeparator);
+        std::string path =
+            parent == Metric::kNone ? "" : table_.spans[parent].path + std::string(Grouping::kPathSeparator);
         table_.spans.push_back({figures.name, path.append(figures.name), parent});
         columns_.emplace_back(runs_.size());
         kPathLimit.Check(table_.spans.size());
@@ -194,10 +194,10 @@ class Builder {
   }
 
   std::uint32_t Strays() {
-    if (table_.strays != kNone) return table_.strays;
+    if (table_.strays != Metric::kNone) return table_.strays;
     table_.strays = static_cast<std::uint32_t>(table_.spans.size());
     const std::string name = "[spans on one side only]";
-    table_.spans.push_back({name, name, kNone, true, true});
+    table_.spans.push_back({name, name, Metric::kNone, true, true});
     columns_.emplace_back(runs_.size());
     Metric& typical =
         AddMetric(table_.strays, MetricKind::kSpanTypical, false, [](const SpanFigures&) { return Number{}; });
