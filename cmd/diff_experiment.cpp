@@ -144,8 +144,9 @@ class Experiment {
            (options_.frame_limit && capture.front().frames + 1 >= *options_.frame_limit);
   }
 
-  [[noreturn]] static void Fail(const Job& job, std::string_view who, const std::string& command) {
+  [[noreturn]] void Fail(const Job& job, std::string_view who, const std::string& command) const {
     for (const std::string& line : LastOutput(job)) Say(line + '\n');
+    scratch_.CheckSpace();  // Without any, the job could not even say what went wrong.
     throw trace::Error(job.overdue ? fmt::format("{} was still running long after --max-time: {}", who, command)
                                    : fmt::format("{} failed with exit status {}: {}", who, job.status, command));
   }

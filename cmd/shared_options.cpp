@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "cmd/console.hpp"
+#include "cmd/interruption.hpp"
 #include "converters/formats.hpp"
 #include "libtrace/model/units.hpp"
 
@@ -141,6 +142,7 @@ const trace::Format& Writing::Format() const { return format_ != nullptr ? *form
 
 std::unique_ptr<trace::Output> Writing::Open(trace::Output::Mode mode, const std::vector<std::string>& inputs) const {
   trace::RefuseToOverwrite(path_, inputs);
+  if (mode == trace::Output::Mode::kWholeOrNothing) ExplainInterruption(path_);
   const trace::Compression compression = trace::CompressionOf(path_);
   auto output = std::make_unique<trace::Output>(path_, mode, compression);
   if (Format().binary && output->IsTerminal()) {
@@ -164,6 +166,7 @@ void Reporting::AddOptions(Command& command, trace::ReportFormat last) {
 
 void Reporting::Open(const std::vector<std::string>& inputs) {
   trace::RefuseToOverwrite(path_, inputs);
+  ExplainInterruption(path_);
   output_ = std::make_unique<trace::Output>(path_, trace::Output::Mode::kWholeOrNothing, trace::CompressionOf(path_));
 }
 

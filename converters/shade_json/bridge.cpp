@@ -1,6 +1,6 @@
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -76,17 +76,24 @@ Descriptor CopyOf(Input& input) {
 class NodeProcess {
  public:
   NodeProcess(const std::string& module, const Descriptor& capture, const Descriptor& result) {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, capture.get(), STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, messages_.get(), STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, messages_.get(), STDERR_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, result.get(), kResultDescriptor);
     const std::array<const char*, 7> arguments{"node", "--input-type=module", "--eval", kScript,
                                                "--",   module.c_str(),        nullptr};
-    const int error =
-        posix_spawnp(&pid_, "node", &actions, nullptr, const_cast<char* const*>(arguments.data()), environ);
-    posix_spawn_file_actions_destroy(&actions);
+    volatile int error = 0;  // The child shares our memory until it has become Node.
+    const pid_t pid = vfork();
+    if (pid == 0) {
+      prctl(PR_SET_PDEATHSIG, SIGKILL);  // However we end, it does not go on without us.
+      dup2(capture.get(), STDIN_FILENO);
+      dup2(messages_.get(), STDOUT_FILENO);
+      dup2(messages_.get(), STDERR_FILENO);
+      dup2(result.get(), kResultDescriptor);
+      fcntl(kResultDescriptor, F_SETFD, 0);
+      execvp("node", const_cast<char* const*>(arguments.data()));
+      error = errno;
+      _exit(1);
+    }
+    if (pid < 0) error = errno;
+    if (pid > 0 && error != 0) waitpid(pid, nullptr, 0);
+    pid_ = pid;
     if (error != 0)
       throw SystemError("Shade's reader needs Node (Debian's package nodejs), and node cannot be run", error);
   }

@@ -6,14 +6,13 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include <array>
 #include <cerrno>
-#include <climits>
 #include <cstdio>
 #include <new>
 
 #include <fmt/format.h>
 
+#include "libtrace/io/output_path.hpp"
 #include "libtrace/model/error.hpp"
 
 namespace ludus::trace {
@@ -82,17 +81,6 @@ bool StatRegular(const std::string& path, int standard_stream, struct stat& stat
   return (path == "-" ? fstat(standard_stream, &status) : stat(path.c_str(), &status)) == 0 && S_ISREG(status.st_mode);
 }
 
-std::string FolderOf(const std::string& path) {
-  const std::size_t slash = path.rfind('/');
-  return slash == std::string::npos ? "./" : path.substr(0, slash + 1);
-}
-
-// Writing through a symbolic link replaces the file, not the link.
-std::string Resolved(const std::string& path) {
-  std::array<char, PATH_MAX> resolved{};
-  return realpath(path.c_str(), resolved.data()) != nullptr ? resolved.data() : path;
-}
-
 }  // namespace
 
 Compression CompressionOf(std::string_view path) {
@@ -123,7 +111,7 @@ Output::Output(std::string path, Mode mode, Compression compression) : path_(std
     file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CLOEXEC));
   } else {
     own_file_ = true;
-    path_ = Resolved(path_);
+    path_ = ResolvedPath(path_);
     if (exists && access(path_.c_str(), W_OK) != 0) Check(errno);
     if (mode == Mode::kWholeOrNothing) {
       OpenNameless();
@@ -150,7 +138,7 @@ void Output::OpenNameless() {
     file_ = Descriptor(open(FolderOf(path_).c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kNewFileMode));
     if (file_) return;
   }
-  const std::string temporary = fmt::format("{}.ludus-prof-{}.part", FolderOf(path_), getpid());
+  const std::string temporary = PartPathFor(path_);
   file_ = Descriptor(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kNewFileMode));
   if (file_) temporary_path_ = temporary;
 }
@@ -158,7 +146,7 @@ void Output::OpenNameless() {
 void Output::Publish() {
   if (temporary_path_.empty()) {
     const std::string self = fmt::format("/proc/self/fd/{}", file_.get());
-    const std::string temporary = fmt::format("{}.ludus-prof-{}.part", FolderOf(path_), getpid());
+    const std::string temporary = PartPathFor(path_);
     if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, temporary.c_str(), AT_SYMLINK_FOLLOW) != 0) Check(errno);
     temporary_path_ = temporary;
   }

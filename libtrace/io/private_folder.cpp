@@ -1,5 +1,6 @@
 #include "libtrace/io/private_folder.hpp"
 
+#include <fcntl.h>
 #include <ftw.h>
 
 #include <cerrno>
@@ -11,8 +12,19 @@
 
 namespace ludus::trace {
 
+void CheckTemporaryUse(int code) {
+  if (code == 0) return;
+  throw Error(SystemError("cannot use a temporary file in " + TemporaryFolder(), code).what() +
+              std::string("; set TMPDIR to a folder with free space"));
+}
+
 PrivateFolder::PrivateFolder() : path_(TemporaryFolder() + "/ludus-prof-XXXXXX") {
-  if (mkdtemp(path_.data()) == nullptr) throw SystemError("cannot make a folder in " + TemporaryFolder(), errno);
+  if (mkdtemp(path_.data()) == nullptr) CheckTemporaryUse(errno);
+}
+
+void PrivateFolder::CheckSpace() const {
+  const Descriptor file(open((path_ + "/.space").c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
+  CheckTemporaryUse(file ? WriteFully(file.get(), std::string(4096, ' ')) : errno);
 }
 
 PrivateFolder::~PrivateFolder() {

@@ -14,9 +14,14 @@ class PrivateFolder {
   ~PrivateFolder();
 
   [[nodiscard]] const std::string& path() const { return path_; }
+  // Throws Error if not even a small file can be written there.
+  void CheckSpace() const;
 
  private:
   std::string path_;
 };
+
+// Throws Error, with the remedy, for an errno other than 0 from work in the temporary folder.
+void CheckTemporaryUse(int code);
 
 }  // namespace ludus::trace

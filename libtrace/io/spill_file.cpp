@@ -7,27 +7,19 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include <fmt/format.h>
-
-#include "libtrace/model/error.hpp"
+#include "libtrace/io/private_folder.hpp"
 
 namespace ludus::trace {
 namespace {
 
 constexpr std::size_t kTailBytes = 512U << 10U;
 
-void Check(int code) {
-  if (code == 0) return;
-  throw Error(fmt::format("{}; set TMPDIR to a folder with free space",
-                          SystemError("cannot use a temporary file in " + TemporaryFolder(), code).what()));
-}
-
 Descriptor OpenNameless() {
   Descriptor file(open(TemporaryFolder().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
   if (file) return file;
   std::string path = TemporaryFolder() + "/ludus-prof-XXXXXX";
   file = Descriptor(mkostemp(path.data(), O_CLOEXEC));
-  if (!file) Check(errno);
+  if (!file) CheckTemporaryUse(errno);
   unlink(path.c_str());
   return file;
 }
@@ -40,14 +32,14 @@ void SpillFile::Append(std::string_view bytes) {
   if (!file_) file_ = OpenNameless();
   // Whole pages only: the kernel then never has to read or clear one before it copies.
   const std::size_t size = tail_.size() / kTailBytes * kTailBytes;
-  Check(WriteFully(file_.get(), std::string_view(tail_).substr(0, size)));
+  CheckTemporaryUse(WriteFully(file_.get(), std::string_view(tail_).substr(0, size)));
   on_disk_ += size;
   tail_.erase(0, size);
 }
 
 void SpillFile::ReadAt(std::uint64_t offset, char* into, std::size_t size) const {
   const std::size_t from_disk = offset < on_disk_ ? std::min<std::uint64_t>(size, on_disk_ - offset) : 0;
-  Check(ReadFullyAt(file_.get(), offset, into, from_disk));
+  CheckTemporaryUse(ReadFullyAt(file_.get(), offset, into, from_disk));
   if (from_disk < size) tail_.copy(into + from_disk, size - from_disk, offset + from_disk - on_disk_);
 }
 
