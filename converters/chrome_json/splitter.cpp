@@ -33,10 +33,11 @@ void Piece::Assign(std::string_view front, std::size_t more) {
   const std::size_t start = RoundUp(front.size(), kPage) - front.size();
   const std::size_t needed = RoundUp(start + front.size() + more + kPadding, kPage);
   auto old = std::move(storage_);  // `front` may be in it.
-  if (needed <= capacity_ && capacity_ <= std::max(needed, 2 * kPieceBytes)) {
+  const bool is_long = needed > json::kLongValueBytes;
+  if (needed <= capacity_ && (is_long || capacity_ <= std::max(needed, 2 * kPieceBytes))) {
     storage_ = std::move(old);
   } else {
-    capacity_ = needed + 4 * kPage;
+    capacity_ = std::max(needed + 4 * kPage, is_long ? json::kRoomForLongestValue : 0);
     storage_ = {static_cast<char*>(std::aligned_alloc(kPage, capacity_)), std::free};
     if (!storage_) throw std::bad_alloc();
   }
@@ -202,7 +203,7 @@ void Splitter::CutList(Piece& piece) {
     if (scanner.last_cut() > 0 && filled >= kPieceBytes) break;
     if (filled > kTextLimit.most + kPieceBytes) json::RefuseLongValue(cursor_.place());
     if (filled >= 16 * kPieceBytes && size < 16 * kPieceBytes) CheckLongEntry(piece.text(), cursor_.place());
-    step = std::clamp(filled, kPieceBytes, kTextLimit.most / 4);
+    step = json::NextReadSize(filled, kPieceBytes);
   }
 
   const std::string_view text = piece.text();

@@ -19,11 +19,16 @@ void RefuseLongValue(Place place) {
                           place.line, place.offset, kTextLimit.most, kTextLimit.what));
 }
 
+std::size_t NextReadSize(std::size_t held, std::size_t least) {
+  return std::max(least, std::min({held, kTextLimit.most / 4, kTextLimit.most - std::min(held, kTextLimit.most)}));
+}
+
 // Doubles what is ahead, so that parsing a long value again after each fetch stays linear.
 bool Cursor::Fetch() {
   ahead_.erase(0, std::exchange(taken_, 0));
   const std::size_t size = ahead_.size();
-  const std::size_t wanted = std::clamp<std::size_t>(size, 64U << 10U, kTextLimit.most / 4);
+  const std::size_t wanted = NextReadSize(size, 64U << 10U);
+  if (size > kLongValueBytes) ahead_.reserve(kRoomForLongestValue);
   ahead_.resize(size + wanted);
   ahead_.resize(size + input_.Read(ahead_.data() + size, wanted));
   return ahead_.size() > size;
@@ -54,8 +59,30 @@ bool Cursor::Take(char wanted) {
   return true;
 }
 
+// Follows only quotes and brackets, so that a value past the limit is refused without being parsed or copied.
+void Cursor::FetchWholeValue() {
+  std::int64_t depth = 0;
+  bool in_string = false;
+  std::size_t at = 0;
+  do {
+    for (const std::string_view text = Ahead(); at < text.size(); ++at) {
+      const char byte = text[at];
+      if (byte == '"') {
+        in_string = !in_string;
+      } else if (in_string) {
+        if (byte == '\\') ++at;
+      } else {
+        depth += (byte == '{' || byte == '[' ? 1 : 0) - (byte == '}' || byte == ']' ? 1 : 0);
+      }
+      if (!in_string && depth <= 0 && !IsJsonSpace(byte)) return;
+    }
+    if (at > kTextLimit.most) RefuseLongValue(place_);
+  } while (Fetch());
+}
+
 bool Cursor::TakeValue(std::string& out) {
   do {
+    if (Ahead().size() > kLongValueBytes) FetchWholeValue();
     Defects defects;
     Repairer repairer(Ahead(), place_, defects);
     if (repairer.Value(out, false)) {

@@ -6,11 +6,20 @@
 
 #include "converters/json/repair.hpp"
 #include "libtrace/io/input.hpp"
+#include "libtrace/model/limits.hpp"
 
 namespace ludus::trace::json {
 
 std::uint64_t CountLines(std::string_view text);
 [[noreturn]] void RefuseLongValue(Place place);
+
+// A buffer that passes the first size is given the second at once. Pages cost nothing until they are written, and
+// growing by steps would hold a long value twice.
+inline constexpr std::size_t kLongValueBytes = 4U << 20U;
+inline constexpr std::size_t kRoomForLongestValue = kTextLimit.most + (1U << 20U);
+
+// How much more to read of a value that has not ended: as much again, but no further than just past the limit.
+std::size_t NextReadSize(std::size_t held, std::size_t least);
 
 // Steps through the outer levels of a JSON document of any size, holding one value at a time.
 class Cursor {
@@ -42,6 +51,7 @@ class Cursor {
   void Resume(Place place, std::string_view ahead);
 
  private:
+  void FetchWholeValue();
   bool End() { return !(ended_ = true); }
 
   Input& input_;

@@ -74,6 +74,8 @@ void ExpandInto(std::string& out, Step step) {
   out.clear();
   for (bool ended = false; !ended;) {
     const std::size_t filled = out.size();
+    // Pages cost nothing until they are written, and growing by steps would hold it all twice.
+    if (filled > kExpansionLimit.most / 16) out.reserve(kExpansionLimit.most + kReadAhead);
     out.resize(filled + kReadAhead);
     std::size_t room = kReadAhead;
     ended = step(out.data() + filled, room);

@@ -11,10 +11,11 @@ namespace {
 
 // Just past the string that opens at `at`.
 std::size_t StringEnd(std::string_view text, std::size_t at) {
-  for (++at; at < text.size() && text[at] != '"'; ++at) {
-    if (text[at] == '\\') ++at;
+  while ((at = text.find('"', at + 1)) != std::string_view::npos) {
+    const std::size_t backslashes = at - 1 - text.find_last_not_of('\\', at - 1);
+    if (backslashes % 2 == 0) return at + 1;
   }
-  return std::min(at + 1, text.size());
+  return text.size();
 }
 
 // Removes the next value, and whatever separates it from the one before.

@@ -18,13 +18,13 @@ struct Limit {
 
 inline constexpr Limit kTextLimit{128U << 20U, "bytes in one event, or in a trace's metadata"};
 inline constexpr Limit kJsonDepthLimit{1000, "levels of nesting in a JSON value"};
-inline constexpr Limit kNameLimit{2'000'000, "distinct names"};
+inline constexpr Limit kNameLimit{1U << 20U, "distinct names"};
 inline constexpr Limit kNameBytesLimit{128U << 20U, "bytes of distinct names"};
 inline constexpr Limit kTrackLimit{500'000, "processes, threads and counter series"};
-inline constexpr Limit kStackLimit{4'000'000, "distinct stack frames"};
+inline constexpr Limit kStackLimit{1U << 21U, "distinct stack frames"};
 inline constexpr Limit kOpenSpanLimit{1'000'000, "spans open at one time"};
 inline constexpr Limit kUnfinishedLimit{1'000'000, "unfinished spans in a summary"};
-inline constexpr Limit kGroupLimit{2'000'000, "rows in a summary"};
+inline constexpr Limit kGroupLimit{1U << 20U, "rows in a summary"};
 inline constexpr Limit kGraphBytesLimit{100U << 20U, "bytes of distinct frame graphs in one run"};
 inline constexpr Limit kRunLimit{100'000, "runs"};
 

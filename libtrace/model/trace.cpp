@@ -94,7 +94,7 @@ StackId Trace::InternStack(const StackFrame& frame) {
 }
 
 StackId Trace::ReserveStack() {
-  kStackLimit.Check(stack_frames_.size());
+  kStackLimit.Check(stack_frames_.size() + 1);
   stack_frames_.emplace_back();
   return static_cast<StackId>(stack_frames_.size() - 1);
 }

@@ -30,16 +30,16 @@ class Cost:
     peak_mib: float
 
 
-def cost_of(command: Command) -> Cost:
+def cost_of(command: Command, status: int = 0) -> Cost:
     """Runs the command once. GNU time starts it, so that its peak does not include this interpreter's."""
     read_end, write_end = os.pipe()
-    timed = ["time", "--format=%M", f"--output=/dev/fd/{write_end}", *command]
+    timed = ["time", "--quiet", "--format=%M", f"--output=/dev/fd/{write_end}", *command]
     start = time.perf_counter()
     done = subprocess.run(timed, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, pass_fds=[write_end])
     seconds = time.perf_counter() - start
     os.close(write_end)
     with os.fdopen(read_end) as usage:
-        if done.returncode != 0:
+        if done.returncode != status:
             raise SystemExit(f"{' '.join(map(str, command))} failed:\n{done.stderr.decode()}")
         return Cost(seconds, int(usage.read()) / 1024)
 
