@@ -29,16 +29,24 @@ install_missing() {
     -o DPkg::Lock::Timeout=120 "${missing[@]}" >&2 </dev/null
 }
 
-# build TARGET [CMAKE OPTION...]: the lock lets both ends of a pipeline start at once on a fresh clone.
-build() {
-  local target=$1
-  shift
-  mkdir -p "$root/build"
+# build_in FOLDER TARGET [CMAKE OPTION...]: the lock lets both ends of a pipeline start at once on a fresh clone.
+build_in() {
+  local folder=$1 target=$2
+  shift 2
+  mkdir -p "$folder"
   (
     flock 9
-    if (($#)) || [[ ! -f $root/build/CMakeCache.txt || ! -f $root/build/build.ninja ]]; then
-      cmake -S "$root" -B "$root/build" -G Ninja --log-level=WARNING "$@" || exit
+    if (($#)) || [[ ! -f $folder/CMakeCache.txt || ! -f $folder/build.ninja ]]; then
+      cmake -S "$root" -B "$folder" -G Ninja --log-level=WARNING "$@" || exit
     fi
-    ninja -C "$root/build" -j "$(nproc)" "$target"
-  ) 9>"$root/build/.lock" >&2 </dev/null
+    ninja -C "$folder" -j "$(nproc)" "$target"
+  ) 9>"$folder/.lock" >&2 </dev/null
+}
+
+# build TARGET [CMAKE OPTION...]
+build() { build_in "$root/build" "$@"; }
+
+# build_sanitized TARGET [CMAKE OPTION...]
+build_sanitized() {
+  CXX=clang++ build_in "$root/build/sanitize" "$@" -DLUDUS_PROF_TESTS=ON -DLUDUS_PROF_SANITIZE=ON
 }

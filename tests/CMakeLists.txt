@@ -28,6 +28,10 @@ foreach(source IN LISTS tests)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 target_compile_options(test_support PRIVATE -O0)
+add_subdirectory(fuzz)
+
+add_test(NAME limits_test COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/limits_test.py $<TARGET_FILE:ludus-prof>)
+set_tests_properties(limits_test PROPERTIES ENVIRONMENT PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/bench)
 
 set(shared ${PROJECT_SOURCE_DIR}/../shared)
 add_test(NAME conformance COMMAND sh -c

@@ -16,6 +16,7 @@
 #include <ludus/profiling.hpp>
 
 #include "libtrace/probe/process.hpp"
+#include "tests/fuzz/region_image.hpp"
 
 // probed MODE [NUMBER]: uses the probe in one of the ways below, and exits with 1 if it does not behave.
 
@@ -288,13 +289,28 @@ void Costly(unsigned count) {
   });
 }
 
+// Prints its region after a capture of its own, as a seed for the fuzzer.
+void Image(unsigned /*unused*/) {
+  EXPECT(BeginCapture(ludus::fuzz::kImageChunks));
+  Tour(0);
+  const std::array<std::uint32_t, 1> depth{0};
+  const GpuPass pass{"Shadows", GpuPassKind::kRender, GpuInterval{1000, 3000}, 1, 0, GpuWork{.Pipeline = "Depth"}};
+  const GpuFrameTicket frame = BeginGpuFrame(MarkFrame());
+  CommitGpuFrame(frame, {pass}, {{GpuGraphPass{"Shadows", depth, depth}}, {GpuResource{"Depth", 64}}});
+  CommitGpuFrame(frame, {pass, pass}, {}, GpuCalibration{0, frame.SubmissionTicks});
+  Begin("Open");
+  EndCapture();
+  const std::string image = ludus::fuzz::ImageOf(ludus::probe::process.region, ludus::probe::process.own.pool);
+  std::fwrite(image.data(), 1, image.size(), stdout);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)(unsigned)> modes{
       {"tour", Tour},         {"killed", Killed}, {"flood", Flood}, {"nest", Nest},     {"interrupted", Interrupted},
       {"scribble", Scribble}, {"family", Family}, {"serve", Serve}, {"faults", Faults}, {"lifecycle", Lifecycle},
-      {"costly", Costly}};
+      {"costly", Costly},     {"image", Image}};
   alarm(120);  // So that no failed test leaves it running.
   modes.at(argv[1])(argc > 2 ? static_cast<unsigned>(std::stoul(argv[2])) : 0);
 }

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "libtrace/probe/layout.hpp"
+
+// A probe's region is megabytes of zeros. Its image holds only how each part of it begins, with a mark after each.
+
+namespace ludus::fuzz {
+
+inline constexpr std::uint32_t kImageChunks = 4;
+inline constexpr std::string_view kEndOfPart = "\n--\n";
+
+inline std::vector<std::span<char>> PartsOf(const probe::Region& region, const probe::Pool& pool) {
+  const auto between = [](auto* begin, auto* end) {
+    return std::span(reinterpret_cast<char*>(begin), reinterpret_cast<char*>(end));
+  };
+  std::vector<std::span<char>> parts{
+      between(&region.header(), region.text()),  // The definitions too.
+      between(region.text(), &region.Dropped(0)), between(&region.Dropped(0), region.Tallies(0)),
+      between(region.Tallies(0), region.Tallies(1)), between(pool.chunks, pool.chunks + pool.size)};
+  for (std::uint32_t chunk = 0; chunk < pool.size; ++chunk)
+    parts.push_back(between(pool.words + chunk * probe::kChunkWords, pool.words + (chunk + 1) * probe::kChunkWords));
+  return parts;
+}
+
+inline std::string ImageOf(const probe::Region& region, const probe::Pool& pool) {
+  std::string image;
+  for (const std::span<char> part : PartsOf(region, pool)) {
+    const std::string_view bytes(part.data(), part.size());
+    image.append(bytes.substr(0, bytes.find_last_not_of('\0') + 1)).append(kEndOfPart);
+  }
+  return image;
+}
+
+}  // namespace ludus::fuzz
