@@ -47,7 +47,11 @@ class ThreadNumbers {
   }
 
   // The metadata events that name the lanes made since the last call, each after ",\n".
-  std::string TakeNames() { return std::exchange(names_, {}); }
+  std::string TakeNames() {
+    std::string taken;
+    taken.swap(names_);
+    return taken;
+  }
   [[nodiscard]] bool HasManyNames() const { return names_.size() > (64U << 10U); }
   [[nodiscard]] std::string AnyIds() const { return lanes_.empty() ? R"(,"pid":1,"tid":1)" : Spell(lanes_.back()); }
 
