@@ -95,7 +95,8 @@ std::string_view FirstFrame(std::string_view frames) {
 void Decompress(std::string_view frame, std::string& out) {
   thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
   const unsigned long long size = ZSTD_getFrameContentSize(frame.data(), frame.size());
-  if (size > kRecordLimit.most) throw Undecodable{"not a zstd frame of at most 160 MiB that states its size"};
+  if (size >= ZSTD_CONTENTSIZE_ERROR) throw Undecodable{"not a zstd frame that states its size"};
+  kRecordLimit.Check(size);
   out.resize(size);
   if (ZSTD_decompressDCtx(context.get(), out.data(), out.size(), frame.data(), frame.size()) != size) {
     throw Undecodable{"corrupt zstd data"};

@@ -1,6 +1,7 @@
 #include <vector>
 
 #include "converters/sgpt/container.hpp"
+#include "libtrace/model/error.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace ludus::fuzz {
@@ -18,14 +19,20 @@ void MutateSgptRecord(std::string& file, Random& random) {
   const auto& [at, header] = records[random() % records.size()];
   std::string payload = file.substr(at + kRecordHeaderBytes, header.size);
   try {
-    std::string plain;
-    Decompress(payload, plain);
+    // The text of events is in a second frame.
+    const std::size_t first = FirstFrame(payload).size();
+    const bool second = first < payload.size() && random() % 4 == 0;
+    const std::string frame = second ? payload.substr(first) : payload.substr(0, first);
+    std::string before;
+    Decompress(frame, before);
     // Columns state their lengths, so most changes must leave those alone.
-    const std::string before = plain;
+    std::string plain;
     do {
       Mutate(plain = before);
     } while (plain.size() != before.size() && random() % 8 != 0);
-    payload = Compress({&plain, 1});
+    payload.replace(second ? first : 0, frame.size(), Compress(plain));
+  } catch (const trace::Error&) {
+    return;
   } catch (const Undecodable&) {
     Mutate(payload);
   }
