@@ -1,6 +1,7 @@
 #include "converters/report/flame_chart.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/format.h>
 
@@ -72,7 +73,7 @@ PageSection DifferentialFlameSection(Section section, const FlameSides& sides) {
   for (std::size_t node = 0; node < widths.nodes.size(); ++node) {
     const double base = static_cast<double>(sides.base.nodes[node].self) * sides.base_scale;
     const double head = static_cast<double>(sides.head.nodes[node].self) * sides.head_scale;
-    widths.nodes[node].self = static_cast<Int128>(std::max(base, head) / finer + 0.5);
+    widths.nodes[node].self = static_cast<Int128>(std::round(std::max(base, head) / finer));
   }
   widths.SumUp();
   return Flame(std::move(section), widths, [&](JsonWriter& json, std::uint32_t node) {
