@@ -6,3 +6,7 @@ ludus_join_when_sanitized(ludus-prof)
 install(TARGETS ludus-prof)
 add_dependencies(ludus-prof ludus_heap)
 add_dependencies(programs ludus-prof)
+
+if(NOT LUDUS_PROF_SANITIZE) # Such a build is only for tests.
+  add_subdirectory(package)
+endif()

@@ -48,6 +48,9 @@ Command MergeCommand();
 Command ValidateCommand();
 Command DiffCommand();
 Command ListCommand();
+Command CompletionsCommand();
+// Each with fresh settings, in the order of the help.
+std::vector<Command> AllCommands();
 
 // Parses the arguments, runs the command that they name, and reports any failure. Returns the exit status.
 int Dispatch(const std::vector<Command>& commands, std::vector<std::string> arguments);

@@ -24,11 +24,14 @@ void OccupyClosedStreams() {
 
 }  // namespace
 
+std::vector<ludus::cmd::Command> ludus::cmd::AllCommands() {
+  return {RecordCommand(),   SummarizeCommand(), StatsCommand(), ConvertCommand(),    MergeCommand(),
+          ValidateCommand(), DiffCommand(),      ListCommand(),  CompletionsCommand()};
+}
+
 int main(int argc, char** argv) {
   using namespace ludus::cmd;
   SurviveFailedWrites();
   OccupyClosedStreams();
-  return Dispatch({RecordCommand(), SummarizeCommand(), StatsCommand(), ConvertCommand(), MergeCommand(),
-                   ValidateCommand(), DiffCommand(), ListCommand()},
-                  {argv + 1, argv + argc});
+  return Dispatch(AllCommands(), {argv + 1, argv + argc});
 }

@@ -19,6 +19,9 @@ include(probe_programs.cmake)
 
 # Each NAME_test.cpp is a program, and a test for ctest.
 file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
+if(LUDUS_PROF_SANITIZE)
+  list(FILTER tests EXCLUDE REGEX "/install_test.cpp$")
+endif()
 foreach(source IN LISTS tests)
   cmake_path(GET source STEM name)
   add_executable(${name} ${source})

@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+eval "$(ludus-prof completions bash)"

@@ -1,0 +1,3 @@
+#compdef ludus-prof
+eval "$(ludus-prof completions zsh)"
+_ludus-prof "$@"
