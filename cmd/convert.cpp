@@ -16,8 +16,8 @@ struct Convert {
   [[nodiscard]] int Run(const std::string& path) const {
     if (baseline) return ConvertToBaseline(path, reading, writing);
     const auto output = writing.Open(trace::Output::Mode::kWholeOrNothing, {path});
-    const auto file = reading.Open(path, true);
-    const auto writer = writing.Format().open_writer(*output, file->trace(), {reading.resources()});
+    const auto file = reading.Open(path, writing.NeedsText());
+    const auto writer = writing.OpenWriter(*output, file->trace(), reading.resources(), path);
     trace::OverlapCheck overlaps(file->trace());
     trace::LevelCut source(*file, file->trace(), level);
     trace::Pump(source, file->trace(), {&overlaps, writer.get()});
@@ -38,8 +38,11 @@ Command ConvertCommand() {
                   "  ludus-prof convert trace.json -o trace.sgpt\n"
                   "  ludus-prof convert capture.sgpt --frames 100:110 -o hitch.json.gz\n"
                   "  ludus-prof convert torn.sgpt -o sound.sgpt\n"
+                  "  ludus-prof convert capture.sgpt -o profile.pb.gz\n"
+                  "  ludus-prof convert capture.sgpt --table frames -o frames.csv\n"
                   "  ludus-prof convert - --to chrome-json < capture.sgpt | jq ."};
   state->writing.AddOptions(command);
+  state->writing.AddTableOption(command);
   command.options.push_back({"--level", "LEVEL", "GPU detail to keep: timing, structure, workload, verbose",
                              [state](const std::string& name) { state->level = trace::ParseGpuLevel(name); }});
   command.options.push_back(

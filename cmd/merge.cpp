@@ -89,7 +89,7 @@ struct MergeFiles {
     trace::Trace merged;
     trace::Merge merge(merged, options, reading.resources());
     for (std::size_t index = 0; index < paths.size(); ++index) {
-      const auto file = whole.Open(paths[index], true);
+      const auto file = whole.Open(paths[index], writing.NeedsText());
       trace::OverlapCheck overlaps(file->trace());
       const auto offset = offsets_ns.extract(origins[index]);
       trace::Pump(*file, file->trace(),
@@ -105,7 +105,7 @@ struct MergeFiles {
 
     const trace::Cuts& cuts = reading.options().cuts;
     trace::Cutter cutter(merge, merged, cuts);
-    const auto writer = writing.Format().open_writer(*output, merged, {reading.resources()});
+    const auto writer = writing.OpenWriter(*output, merged, reading.resources());
     trace::Pump(cuts.Any() ? static_cast<trace::Source&>(cutter) : merge, merged, {writer.get()});
     ClearProgress();
     output->Commit();
@@ -124,6 +124,7 @@ Command MergeCommand() {
                   "  ludus-prof merge build/*.cpp.json | ludus-prof summarize -\n"
                   "  ludus-prof merge --as-runs run-*.json -o runs.sgpt"};
   state->writing.AddOptions(command);
+  state->writing.AddTableOption(command);
   command.options.insert(
       command.options.end(),
       {{"--align", "HOW", "clock (default where known), start, marker:NAME",

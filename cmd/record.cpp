@@ -95,7 +95,7 @@ struct Record {
     options.open_trace = OpenOwnTrace;
     CheckTarget();
     options.output_to_stderr = writing.path() == "-" || writing.path() == "/dev/stdout";
-    const trace::Format& format = writing.Format();
+    const trace::Format& format = writing.FormatToRecord();
     trace::Trace trace;
     trace::Recorder recorder(trace, options);
     trace::Orderer ordered(recorder, trace, {});

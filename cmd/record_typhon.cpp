@@ -56,7 +56,7 @@ class Watch final : public trace::Source {
 
 int Record(const trace::Endpoint& endpoint, const TyphonRecording& recording) {
   const Writing& writing = recording.writing;
-  const trace::Format& format = writing.Format();
+  const trace::Format& format = writing.FormatToRecord();
   StopOnSignals();
   trace::Trace trace;
   LiveSource live(trace, {endpoint, recording.duration_ns, [] { return interrupted != 0; }});

@@ -10,7 +10,9 @@
 #include "cmd/console.hpp"
 #include "cmd/interruption.hpp"
 #include "converters/formats.hpp"
+#include "converters/table/table.hpp"
 #include "libtrace/model/units.hpp"
+#include "libtrace/model/utf8.hpp"
 
 namespace ludus::cmd {
 namespace {
@@ -138,18 +140,42 @@ void Writing::AddOptions(Command& command) {
                              [this](const std::string& name) { format_ = &trace::WritableFormat(name); }});
 }
 
+void Writing::AddTableOption(Command& command) {
+  command.options.push_back({"--table", "NAME", "For csv and ndjson: spans (default), counters, frames, runs",
+                             [this](const std::string& name) { table_ = trace::table::Named(name); }});
+}
+
 const trace::Format& Writing::Format() const { return format_ != nullptr ? *format_ : trace::FormatForOutput(path_); }
 
+const trace::Format& Writing::FormatToRecord() const {
+  if (Format().holds == trace::Format::Holds::kEvents) return Format();
+  throw UsageError(
+      fmt::format("{0} holds only a part of a recording, and cannot be read back; record to capture.sgpt, "
+                  "then run: ludus-prof convert capture.sgpt -o capture{1}",
+                  Format().name, Format().suffixes[0]));
+}
+
 std::unique_ptr<trace::Output> Writing::Open(trace::Output::Mode mode, const std::vector<std::string>& inputs) const {
+  if (table_ && Format().holds != trace::Format::Holds::kTable)
+    throw UsageError(fmt::format("{} has no tables; --table needs --to csv or --to ndjson", Format().name));
   trace::RefuseToOverwrite(path_, inputs);
   if (mode == trace::Output::Mode::kWholeOrNothing) ExplainInterruption(path_);
-  const trace::Compression compression = trace::CompressionOf(path_);
+  trace::Compression compression = trace::CompressionOf(path_);
+  if (Format().gzipped && compression == trace::Compression::kNone) compression = trace::Compression::kGzip;
   auto output = std::make_unique<trace::Output>(path_, mode, compression);
   if (Format().binary && output->IsTerminal()) {
     throw Error(fmt::format(
         "{} is binary and will not be written to a terminal; use -o FILE, a pipe, or --to chrome-json", Format().name));
   }
   return output;
+}
+
+std::unique_ptr<trace::Sink> Writing::OpenWriter(trace::Output& output, const trace::Trace& trace,
+                                                 trace::Resources resources, const std::string& input) const {
+  return Format().open_writer(output, trace,
+                              {.resources = resources,
+                               .table = table_.value_or(trace::FlatTable::kSpans),
+                               .source = input == "-" ? "" : trace::ToValidUtf8(input)});
 }
 
 void Writing::WarnOfLosses(const trace::Sink& writer) const {

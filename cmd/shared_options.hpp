@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -48,10 +49,18 @@ class Writing {
 
   // -o and --to.
   void AddOptions(Command& command);
+  void AddTableOption(Command& command);
   [[nodiscard]] const trace::Format& Format() const;
+  // Refuses a format that cannot be read back, since what it left out of a recording would be gone for good.
+  [[nodiscard]] const trace::Format& FormatToRecord() const;
+  [[nodiscard]] bool NeedsText() const { return Format().holds != trace::Format::Holds::kProfile; }
   // Refuses a terminal for a binary format, and any of the inputs.
   [[nodiscard]] std::unique_ptr<trace::Output> Open(trace::Output::Mode mode,
                                                     const std::vector<std::string>& inputs) const;
+  // `input` is the file that is being converted, if there is just one.
+  [[nodiscard]] std::unique_ptr<trace::Sink> OpenWriter(trace::Output& output, const trace::Trace& trace,
+                                                        trace::Resources resources,
+                                                        const std::string& input = "-") const;
   void WarnOfLosses(const trace::Sink& writer) const;
 
   [[nodiscard]] const std::string& path() const { return path_; }
@@ -59,6 +68,7 @@ class Writing {
  private:
   std::string path_;
   const trace::Format* format_ = nullptr;
+  std::optional<trace::FlatTable> table_;
 };
 
 class Reporting {

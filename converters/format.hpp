@@ -29,14 +29,22 @@ struct ReadOptions {
   }
 };
 
+enum class FlatTable { kSpans, kCounters, kFrames, kRuns };
+
 struct WriteOptions {
   Resources resources;
   // Batches come as they happen, and each is to reach the file at once.
   bool live = false;
+  FlatTable table = FlatTable::kSpans;
+  // The file that is being converted, if there is one.
+  std::string source{};
 };
 
 // One row of the format table. Readers give events in any order; writers get them ordered, unless they can record.
 struct Format {
+  // Only events can be read back. A profile is call paths and their weights, and needs no arguments.
+  enum class Holds { kEvents, kProfile, kTable };
+
   std::string_view name;
   std::string_view description;
   std::span<const std::string_view> suffixes;
@@ -45,6 +53,8 @@ struct Format {
   bool (*recognises)(std::string_view head) = nullptr;
   std::unique_ptr<Source> (*open_reader)(Input&, Trace&, const ReadOptions&) = nullptr;
   std::unique_ptr<Sink> (*open_writer)(Output&, const Trace&, const WriteOptions&) = nullptr;
+  Holds holds = Holds::kEvents;
+  bool gzipped = false;  // Whatever the file is called.
 };
 
 }  // namespace ludus::trace

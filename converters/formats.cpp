@@ -5,10 +5,15 @@
 #include <fmt/format.h>
 
 #include "converters/chrome_json/chrome_json.hpp"
+#include "converters/csv/csv.hpp"
+#include "converters/folded/folded.hpp"
+#include "converters/ndjson/ndjson.hpp"
 #include "converters/perfetto/perfetto.hpp"
+#include "converters/pprof/pprof.hpp"
 #include "converters/sgpt/sgpt.hpp"
 #include "converters/sgpt/shade_container.hpp"
 #include "converters/shade_json/shade_json.hpp"
+#include "converters/speedscope/speedscope.hpp"
 #include "converters/typhon/typhon.hpp"
 #include "libtrace/model/error.hpp"
 
@@ -21,9 +26,11 @@ constexpr std::array<std::string_view, 1> kSgptSuffixes{".sgpt"};
 constexpr std::array<std::string_view, 1> kTyphonSuffixes{".typhon-trace"};
 constexpr std::array<std::string_view, 2> kPerfettoSuffixes{".pftrace", ".perfetto-trace"};
 constexpr std::array<std::string_view, 1> kJsonSuffixes{".json"};
-// A file with such a name and our own format inside would mislead.
-constexpr std::array<std::string_view, 5> kOtherToolsSuffixes{".pb.gz", ".speedscope.json", ".folded", ".csv",
-                                                              ".ndjson"};
+constexpr std::array<std::string_view, 2> kPprofSuffixes{".pb.gz", ".pprof"};
+constexpr std::array<std::string_view, 1> kSpeedscopeSuffixes{".speedscope.json"};
+constexpr std::array<std::string_view, 1> kFoldedSuffixes{".folded"};
+constexpr std::array<std::string_view, 1> kCsvSuffixes{".csv"};
+constexpr std::array<std::string_view, 2> kNdjsonSuffixes{".ndjson", ".jsonl"};
 
 std::unique_ptr<Source> OpenSgpt(Input& input, Trace& trace, const ReadOptions& options) {
   const bool through_shade = !options.shade_package.empty() && sgpt::IsShadeFile(input.Peek(kHeadBytes));
@@ -47,6 +54,33 @@ constexpr std::array kFormats{
            shade_json::OpenReader},
     Format{"chrome-json", "Chrome Trace Event JSON, which Perfetto opens", kJsonSuffixes, false, false,
            chrome_json::Recognises, chrome_json::OpenReader, chrome_json::OpenWriter},
+    Format{.name = "pprof",
+           .description = "Call paths, for go tool pprof",
+           .suffixes = kPprofSuffixes,
+           .binary = true,
+           .open_writer = pprof::OpenWriter,
+           .holds = Format::Holds::kProfile,
+           .gzipped = true},
+    Format{.name = "speedscope",
+           .description = "Call paths of each thread, for speedscope",
+           .suffixes = kSpeedscopeSuffixes,
+           .open_writer = speedscope::OpenWriter,
+           .holds = Format::Holds::kProfile},
+    Format{.name = "folded",
+           .description = "Call paths as lines, for flame graph tools",
+           .suffixes = kFoldedSuffixes,
+           .open_writer = folded::OpenWriter,
+           .holds = Format::Holds::kProfile},
+    Format{.name = "csv",
+           .description = "A flat table, for spreadsheets and SQL",
+           .suffixes = kCsvSuffixes,
+           .open_writer = csv::OpenWriter,
+           .holds = Format::Holds::kTable},
+    Format{.name = "ndjson",
+           .description = "A flat table with a JSON object on each line, for SQL",
+           .suffixes = kNdjsonSuffixes,
+           .open_writer = ndjson::OpenWriter,
+           .holds = Format::Holds::kTable},
 };
 
 template <class Able>
@@ -87,12 +121,6 @@ const Format& RecogniseFormat(Input& input) {
 
 const Format& FormatForOutput(std::string_view path) {
   const std::string_view unpacked = CompressionOf(path) == Compression::kNone ? path : path.substr(0, path.rfind('.'));
-  for (const std::string_view suffix : kOtherToolsSuffixes) {
-    if (path.ends_with(suffix) || unpacked.ends_with(suffix)) {
-      throw Error(
-          fmt::format("cannot write {} files; choose another name, or --to one of {}", suffix, Choices(CanWrite)));
-    }
-  }
   const Format* best = kFormats.data();
   std::size_t longest = 0;
   for (const Format& format : kFormats) {

@@ -18,6 +18,11 @@ bool IsAlphanumeric(char byte) {
 std::string ShowControls(std::string_view text, std::string_view harmless) {
   std::string shown;
   while (!text.empty()) {
+    const auto* const plain =
+        std::find_if(text.begin(), text.end(), [](unsigned char byte) { return byte < ' ' || byte > '~'; });
+    shown.append(text.data(), static_cast<std::size_t>(plain - text.begin()));
+    text.remove_prefix(static_cast<std::size_t>(plain - text.begin()));
+    if (text.empty()) break;
     const Utf8Character character = DecodeUtf8(text);
     const char32_t code = character.code;
     const bool control = (code < 0x20 && !Contains(harmless, text[0])) || (code >= 0x7F && code < 0xA0);
@@ -62,10 +67,18 @@ std::string ForCsv(std::string_view text) {
   std::string field = ShowControls(text, "\t\n");
   const std::size_t first = field.find_first_not_of(" \n");
   if (first != std::string::npos && Contains("=+-@\t", field[first])) field.insert(0, 1, '\'');
-  if (field.find_first_of(",;\"\n\t") == std::string::npos) return field;
-  std::string quoted = "\"";
-  for (const char byte : field) quoted.append(byte == '"' ? 2 : 1, byte);
-  return quoted + '"';
+  const auto needs_quotes = [](char byte) {
+    return byte == ',' || byte == ';' || byte == '"' || byte == '\n' || byte == '\t';
+  };
+  if (std::none_of(field.begin(), field.end(), needs_quotes)) return field;
+  std::string quoted(2 * field.size() + 2, '"');
+  char* at = quoted.data() + 1;
+  for (const char byte : field) {
+    *at = byte;
+    at += byte == '"' ? 2 : 1;
+  }
+  quoted.resize(static_cast<std::size_t>(at + 1 - quoted.data()));
+  return quoted;
 }
 
 std::string ForXml(std::string_view text) {

@@ -61,6 +61,19 @@ class FrameTracker {
   // GPU frames may overlap, so a pass joins the frame that it names if that is still running.
   Ticket OpenPass(const Event& pass, std::uint64_t frame_index);
 
+  // For a caller that only wants to know which frame a span is in: gives the ticket back.
+  std::optional<std::uint64_t> Redeem(Ticket ticket) {
+    if (ticket == Ticket::kNone) return std::nullopt;
+    const std::uint64_t index = slots_[Index(ticket)]->frame.index;
+    Release(ticket);
+    return index;
+  }
+  // The frame that a counter's sample would count for now.
+  std::optional<std::uint64_t> IndexOn(TrackId track) {
+    const Ticket ticket = Current(track);
+    return ticket == Ticket::kNone ? std::nullopt : std::optional(slots_[Index(ticket)]->frame.index);
+  }
+
   [[gnu::always_inline]] void CloseSpan(Ticket ticket, std::uint32_t group, std::int64_t total_ns,
                                         std::int64_t self_ns) {
     if (ticket == Ticket::kNone) return;

@@ -11,12 +11,16 @@ namespace ludus::trace {
 void AppendQuoted(std::string& out, std::string_view text) {
   out += '"';
   while (!text.empty()) {
+    if (const char byte = text[0]; byte >= ' ' && byte <= '~') {
+      if (byte == '"' || byte == '\\') out += '\\';
+      out += byte;
+      text.remove_prefix(1);
+      continue;
+    }
     const Utf8Character character = DecodeUtf8(text);
     text.remove_prefix(character.size);
     const char32_t code = character.code;
-    if (code == '"' || code == '\\') {
-      out.append(1, '\\').append(1, static_cast<char>(code));
-    } else if (code == '\n') {
+    if (code == '\n') {
       out += "\\n";
     } else if (code < 0x20 || (code >= 0x7F && code < 0xA0)) {  // The second range can drive a terminal.
       out += fmt::format("\\u{:04x}", std::uint32_t{code});

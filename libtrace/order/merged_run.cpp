@@ -45,13 +45,14 @@ std::map<std::string, std::string> JointMetadata(std::span<const MergePart> part
   return joint;
 }
 
-void AddRecordings(JsonView parts, std::vector<Run>& recordings) {
+void AddInputs(JsonView parts, const std::string& outer_origin, std::vector<MergedInput>& inputs) {
   for (const JsonView part : parts.Elements()) {
-    if (Run run; part["run"]["command"].Exists()) {
-      ReadDescription(part["run"], run);
-      recordings.push_back(std::move(run));
+    const std::string origin = outer_origin + part["origin"].String();
+    if (const JsonView inner = part["metadata"][kPartsKey]; inner.Exists()) {
+      AddInputs(inner, origin + ": ", inputs);
+      if (!part["run"]["command"].Exists()) continue;
     }
-    AddRecordings(part["metadata"][kPartsKey], recordings);
+    ReadDescription(part["run"], inputs.emplace_back(MergedInput{origin, {}}).run);
   }
 }
 
@@ -79,11 +80,19 @@ void DescribeMerge(std::span<const MergePart> parts, Run& merged) {
   merged.metadata[kPartsKey] = json.Close(']').Take();
 }
 
+std::vector<MergedInput> InputsOf(const Run& run) {
+  std::vector<MergedInput> inputs;
+  if (const auto parts = run.metadata.find(kPartsKey); parts != run.metadata.end())
+    AddInputs(JsonView(parts->second), "", inputs);
+  return inputs;
+}
+
 std::vector<Run> RecordingsIn(const Run& run) {
   if (run.WasRecorded()) return {run};
   std::vector<Run> recordings;
-  if (const auto parts = run.metadata.find(kPartsKey); parts != run.metadata.end())
-    AddRecordings(JsonView(parts->second), recordings);
+  for (MergedInput& input : InputsOf(run)) {
+    if (input.run.WasRecorded()) recordings.push_back(std::move(input.run));
+  }
   return recordings;
 }
 

@@ -1,0 +1,57 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "converters/folded/folded.hpp"
+#include "converters/profile/profile_writer.hpp"
+#include "converters/report/escape.hpp"
+
+namespace ludus::trace::folded {
+namespace {
+
+// The format has no escapes, so whatever a reader would take for its syntax is changed.
+std::string Harmless(std::string_view name) {
+  std::string text = ForTerminal(name);
+  std::replace(text.begin(), text.end(), ';', ':');
+  if (text.starts_with("# ")) text[1] = '_';  // A comment.
+  for (std::size_t at = 0; at < text.size() && text[at] == ' '; ++at) text[at] = '_';
+  // In "Level 2 40" flame graph tools see two weights, from before and after a change.
+  const std::size_t before_number = text.find_last_not_of("0123456789.");
+  if (before_number != std::string::npos && text[before_number] == ' ') text[before_number] = '_';
+  return text;
+}
+
+class Writer final : public ProfileWriter {
+ public:
+  Writer(Output& output, const Trace& trace, const WriteOptions& options)
+      : ProfileWriter(trace, options, false), output_(output) {}
+
+ private:
+  void WriteTree(const CallTree& by_line) override {
+    const CallTree tree = MergeByName({&by_line});
+    std::vector<std::string> names;
+    for (const CallTree::Call& call : tree.calls) {
+      if (names.emplace_back(Harmless(call.name)) != call.name && changed_.Intern(HashText(call.name)).added)
+        Lose("names that would read as its syntax; they were changed");
+    }
+    std::string path;
+    std::vector<std::size_t> ends{0};  // Of each depth's part of the path.
+    for (const auto [node, depth] : DepthFirst(tree)) {
+      ends.resize(depth + 1);
+      path.resize(ends.back());
+      ends.push_back(path.append(depth == 0 ? "" : ";").append(names[tree.nodes[node].call]).size());
+      if (tree.nodes[node].self > 0) output_.Write(path.append(fmt::format(" {}\n", tree.nodes[node].self)));
+    }
+  }
+
+  Output& output_;
+  DenseIndex<std::uint64_t> changed_;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> OpenWriter(Output& output, const Trace& trace, const WriteOptions& options) {
+  return std::make_unique<Writer>(output, trace, options);
+}
+
+}  // namespace ludus::trace::folded

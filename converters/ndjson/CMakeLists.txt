@@ -1,0 +1,1 @@
+ludus_library(ndjson PUBLIC ludus::order PRIVATE ludus::table)

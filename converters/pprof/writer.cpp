@@ -1,0 +1,148 @@
+#include <algorithm>
+
+#include <protozero/pbf_writer.hpp>
+
+#include "converters/pprof/pprof.hpp"
+#include "converters/profile/profile_writer.hpp"
+
+namespace ludus::trace::pprof {
+namespace {
+
+// Field numbers, message by message.
+constexpr unsigned kSampleType = 1, kSample = 2, kMapping = 3, kLocation = 4, kFunction = 5, kString = 6, kTime = 9,
+                   kDuration = 10;
+constexpr unsigned kType = 1, kUnit = 2;
+constexpr unsigned kLocationIds = 1, kValue = 2, kLabel = 3;
+constexpr unsigned kKey = 1, kText = 2;
+constexpr unsigned kId = 1;  // Of a mapping, a location or a function.
+constexpr unsigned kMappedFile = 5, kHasFunctions = 7;
+constexpr unsigned kMappingId = 2, kLine = 4;
+constexpr unsigned kFunctionId = 1, kLineNumber = 2;
+constexpr unsigned kName = 2, kSourceFile = 4;
+
+using Message = protozero::pbf_writer;
+
+// The repeated fields of a message may come in any order, so each string and place is written when it is first used.
+class Writer final : public ProfileWriter {
+ public:
+  Writer(Output& output, const Trace& trace, const WriteOptions& options)
+      : ProfileWriter(trace, options, true), output_(output), trace_(trace) {
+    profile_.add_string(kString, "");
+    thread_key_ = String("thread");
+  }
+
+ private:
+  // Not while a field of the profile is being made, as it may add one.
+  std::uint64_t String(std::string_view text) {
+    const std::uint32_t known = strings_.size();
+    const std::uint32_t id = Index(strings_.Intern(text));
+    if (id == known) profile_.add_string(kString, text.data(), text.size());
+    return id;
+  }
+
+  // The id of the entry with this key; `describe` adds the other fields of a new one.
+  template <class Describe>
+  std::uint64_t Entry(unsigned field, DenseIndex<std::uint64_t>& table, std::uint64_t key, Describe describe) {
+    const auto [index, added] = table.Intern(key);
+    if (added) {
+      Message entry(profile_, field);
+      entry.add_uint64(kId, index + 1);
+      describe(entry);
+    }
+    return index + 1;
+  }
+
+  std::uint64_t LocationOf(const CallTree::Call& call) {
+    const std::uint64_t module = String(call.module);
+    const std::uint64_t name = String(call.name);
+    const std::uint64_t file = String(call.file);
+    const std::uint64_t mapping = Entry(kMapping, mappings_, module, [&](Message& entry) {
+      entry.add_uint64(kMappedFile, module);
+      entry.add_bool(kHasFunctions, true);  // Keeps pprof from looking for the binary.
+    });
+    // Given a system name, pprof would cut whatever is in brackets out of the name.
+    const std::uint64_t function = Entry(kFunction, functions_, name << 32U | file, [&](Message& entry) {
+      entry.add_uint64(kName, name);
+      entry.add_uint64(kSourceFile, file);
+    });
+    const std::uint64_t mapped = mapped_functions_.Intern(mapping << 32U | function).index;
+    return Entry(kLocation, locations_, mapped << 32U | call.line, [&](Message& entry) {
+      entry.add_uint64(kMappingId, mapping);
+      Message line(entry, kLine);
+      line.add_uint64(kFunctionId, function);
+      line.add_uint64(kLineNumber, call.line);
+    });
+  }
+
+  void AddSample(const std::vector<std::uint64_t>& path, Int128 weight, std::uint64_t thread) {
+    Message sample(profile_, kSample);
+    sample.add_packed_uint64(kLocationIds, path.rbegin(), path.rend());
+    sample.add_int64(kValue, static_cast<std::int64_t>(std::min<Int128>(weight, INT64_MAX)));
+    Message label(sample, kLabel);
+    label.add_uint64(kKey, thread_key_);
+    label.add_uint64(kText, thread);
+  }
+
+  void WriteTree(const CallTree& tree) override {
+    std::vector<std::uint64_t> locations(tree.calls.size());
+    std::vector<std::uint64_t> path;
+    std::uint64_t thread = 0;
+    for (const auto [node, depth] : DepthFirst(tree)) {
+      if (depth == 0) {
+        thread = String(tree.CallOf(node).name);
+        continue;
+      }
+      std::uint64_t& location = locations[tree.nodes[node].call];
+      if (location == 0) location = LocationOf(tree.CallOf(node));
+      path.resize(depth);
+      path.back() = location;
+      if (tree.nodes[node].self > 0) AddSample(path, tree.nodes[node].self, thread);
+      Send();
+    }
+    total_ += tree.Total();
+  }
+
+  void AddSampleType(std::uint64_t type, std::uint64_t unit) {
+    Message value_type(profile_, kSampleType);
+    value_type.add_uint64(kType, type);
+    value_type.add_uint64(kUnit, unit);
+  }
+
+  void WriteEnd(CallTree::Unit unit) override {
+    const bool sampled = unit == CallTree::Unit::kSamples;
+    const std::uint64_t type = String(sampled ? "samples" : "wall");
+    AddSampleType(type, String(sampled ? "count" : "nanoseconds"));
+    if (trace_.runs.size() == 1) {
+      const Run& run = trace_.runs[0];
+      if (run.started_unix_ns) profile_.add_int64(kTime, *run.started_unix_ns);
+      if (run.wall_ns) profile_.add_int64(kDuration, *run.wall_ns);
+    }
+    Send();
+    if (total_ > INT64_MAX) Lose("a total above 2^63 nanoseconds; its sums will be wrong");
+  }
+
+  void Send() {
+    output_.Write(unsent_);
+    unsent_.clear();
+  }
+
+  Output& output_;
+  const Trace& trace_;
+  std::string unsent_;
+  Message profile_{unsent_};
+  StringTable strings_;
+  std::uint64_t thread_key_ = 0;
+  DenseIndex<std::uint64_t> mappings_;
+  DenseIndex<std::uint64_t> functions_;
+  DenseIndex<std::uint64_t> mapped_functions_;
+  DenseIndex<std::uint64_t> locations_;
+  Int128 total_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> OpenWriter(Output& output, const Trace& trace, const WriteOptions& options) {
+  return std::make_unique<Writer>(output, trace, options);
+}
+
+}  // namespace ludus::trace::pprof

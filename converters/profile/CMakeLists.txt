@@ -1,0 +1,1 @@
+ludus_library(profile PUBLIC ludus::analysis)

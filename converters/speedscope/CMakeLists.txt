@@ -1,0 +1,1 @@
+ludus_library(speedscope PUBLIC ludus::order PRIVATE ludus::profile)

@@ -1,0 +1,1 @@
+ludus_library(table PUBLIC ludus::analysis PRIVATE ludus::report)
