@@ -107,6 +107,7 @@ TEST_CASE("a heap that cannot be seen is unavailable, and not empty") {
     return shell.Summary("capture.sgpt")["unavailable"].Named("the heap of " + name)["reason"].String();
   };
   CHECK(Contains(reason_for("static", "sh -c './static slowly; true'"), "linked statically"));
+  CHECK(Contains(reason_for("sleep", "env -i sleep 1.5"), "without our LD_PRELOAD"));
   CHECK(Contains(reason_for("static", "./static"), "linked statically"));
   CHECK(Contains(reason_for("own", "./own"), "malloc of its own"));
   CHECK(shell.Summary("capture.sgpt")["memory"].IsNull());

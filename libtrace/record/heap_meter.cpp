@@ -135,12 +135,26 @@ class TreeOfHeaps final : public HeapMeter {
   // A process that the shim is not in cannot tell us so. One that lives only briefly is missed.
   void LookForUnseen() {
     const std::int64_t began = ClockNs();
+    std::map<int, Sighting> sightings;
     for (const int pid : TreeOf(subject_->pid)) {
-      const std::optional<std::string> reason = WhyNoPreload(fmt::format("/proc/{}/exe", pid));
-      if (!reason || (pid == subject_->pid && !root_arrived_)) continue;
+      const std::string program = fmt::format("/proc/{}/exe", pid);
+      struct stat status {};
+      if (stat(program.c_str(), &status) != 0 || (pid == subject_->pid && !root_arrived_)) continue;
+      Sighting& sighting = sightings[pid] =
+          sightings_[pid].inode == status.st_ino ? sightings_[pid] : Sighting{status.st_ino};
+      if (sighting.settled) continue;
+      std::optional<std::string> reason = WhyNoPreload(program);
+      sighting.settled = reason || !LacksShim(pid);
+      // At first sight it may only be starting.
+      if (!sighting.settled && std::exchange(sighting.suspect, true)) {
+        reason = "it was started without our LD_PRELOAD; pass that variable on to it";
+        sighting.settled = true;
+      }
+      if (!reason) continue;
       Retire(pid);
       NoteUnseen(NameOf(pid), *reason);
     }
+    sightings_ = std::move(sightings);
     next_look_ = ClockNs() + std::max(kLookForUnseenEveryNs, 20 * (ClockNs() - began));
   }
 
@@ -183,6 +197,11 @@ class TreeOfHeaps final : public HeapMeter {
     batch.Add(CounterEvent(series.track, time, value));
   }
 
+  struct Sighting {
+    ino_t inode = 0;  // Of its program.
+    bool suspect = false;
+    bool settled = false;
+  };
   struct Series {
     TrackId track{};
     std::uint64_t highest = 0;
@@ -194,6 +213,7 @@ class TreeOfHeaps final : public HeapMeter {
   std::string program_;
   ProbeManifest* manifest_ = nullptr;
   std::map<int, MappedLedger> living_;
+  std::map<int, Sighting> sightings_;
   heap::Totals ended_;
   std::map<std::string, std::string> unseen_;
   std::map<std::string_view, Series> series_;

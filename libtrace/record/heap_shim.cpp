@@ -58,6 +58,11 @@ std::string HeapShim::Variable() const {
   return "LD_PRELOAD=" + path_ + (theirs != nullptr && *theirs != 0 ? std::string(":") + theirs : "");
 }
 
+bool LacksShim(int pid) {
+  const std::string maps = ReadSmallFile(fmt::format("/proc/{}/maps", pid)).value_or("");
+  return !maps.empty() && maps.find(kShimName) == std::string::npos;
+}
+
 std::optional<std::string> WhyNoPreload(const std::string& program) {
   if (GainsPrivileges(program))
     return "it is set-user-ID, set-group-ID or has capabilities, so nothing can be preloaded; record a plain copy";

@@ -23,5 +23,7 @@ class HeapShim {
 
 // Why the loader would preload nothing into this program, if its file tells.
 std::optional<std::string> WhyNoPreload(const std::string& program);
+// Whether a running process is known not to have it loaded.
+bool LacksShim(int pid);
 
 }  // namespace ludus::trace
