@@ -104,6 +104,10 @@ const Metric* EvidenceOf(const MetricTable& table, std::uint32_t span) {
       const Metric* metric = table.Of(span, kind);
       if (metric != nullptr && metric->Gated() && metric->judgement.verdict == verdict) return metric;
     }
+    for (const auto& [name, index] : table.spans[span].counters) {
+      const Metric& metric = table.metrics[index];
+      if (metric.Gated() && metric.judgement.verdict == verdict) return &metric;
+    }
   }
   return nullptr;
 }
