@@ -15,7 +15,9 @@ constexpr const char* kRecording = "Recording, as in record";
 // An experiment decides these itself, or they attach to a program that it would not have started.
 constexpr std::array<std::string_view, 6> kNotPassedOn{"--output", "--to", "--repeat", "--quiet", "--pid", "--typhon"};
 
-std::string LongName(const Option& option) { return option.names.substr(option.names.rfind(',') + 1); }
+std::string_view LongName(const Option& option) {
+  return std::string_view(option.names).substr(option.names.rfind(',') + 1);
+}
 
 // An unset variable in a script must not switch the rules off.
 std::function<void(const std::string&)> StorePath(std::string& path) {
@@ -110,7 +112,7 @@ struct Diff {
 
   void AddRunningOption(Command& command, Option option, const char* group) {
     option.group = group;
-    option.set = [this, name = LongName(option), set = option.set](const std::string& value) {
+    option.set = [this, name = std::string(LongName(option)), set = std::move(option.set)](const std::string& value) {
       set(value);
       running_options.insert(name);
     };
@@ -119,14 +121,15 @@ struct Diff {
 
   // Record's own setter checks the value, so that a mistake is found before anything runs.
   void AddRecordOptions(Command& command) {
-    for (Option option : record.options) {
-      const std::string name = LongName(option);
+    for (Option& option : std::exchange(record.options, {})) {
+      const std::string name(LongName(option));
       const auto is_same = [&](const Option& ours) { return LongName(ours) == name; };
       if (std::count(kNotPassedOn.begin(), kNotPassedOn.end(), name) > 0 ||
           std::any_of(command.options.begin(), command.options.end(), is_same)) {
         continue;
       }
-      option.set = [this, name, is_switch = option.value_name.empty(), check = option.set](const std::string& value) {
+      option.set = [this, name, is_switch = option.value_name.empty(),
+                    check = std::move(option.set)](const std::string& value) {
         check(value);
         experiment.for_record.push_back(name);
         if (!is_switch) experiment.for_record.push_back(value);

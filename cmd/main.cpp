@@ -1,7 +1,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <csignal>
+#include <string_view>
 
 #include "cmd/command.hpp"
 
@@ -22,16 +25,35 @@ void OccupyClosedStreams() {
   }
 }
 
-}  // namespace
+using namespace ludus::cmd;
 
-std::vector<ludus::cmd::Command> ludus::cmd::AllCommands() {
-  return {RecordCommand(),   SummarizeCommand(), StatsCommand(), ConvertCommand(),    MergeCommand(),
-          ValidateCommand(), DiffCommand(),      ListCommand(),  CompletionsCommand()};
+constexpr std::array<std::pair<std::string_view, Command (*)()>, 9> kCommands{{{"record", RecordCommand},
+                                                                               {"summarize", SummarizeCommand},
+                                                                               {"stats", StatsCommand},
+                                                                               {"convert", ConvertCommand},
+                                                                               {"merge", MergeCommand},
+                                                                               {"validate", ValidateCommand},
+                                                                               {"diff", DiffCommand},
+                                                                               {"list", ListCommand},
+                                                                               {"completions", CompletionsCommand}}};
+
+// The one that is named, or else all: making them all takes longer than reading a small trace.
+std::vector<Command> CommandsFor(std::string_view word) {
+  const bool is_name =
+      std::any_of(kCommands.begin(), kCommands.end(), [&](const auto& row) { return row.first == word; });
+  std::vector<Command> commands;
+  for (const auto& [name, make] : kCommands) {
+    if (!is_name || name == word) commands.push_back(make());
+  }
+  return commands;
 }
 
+}  // namespace
+
+std::vector<ludus::cmd::Command> ludus::cmd::AllCommands() { return CommandsFor(""); }
+
 int main(int argc, char** argv) {
-  using namespace ludus::cmd;
   SurviveFailedWrites();
   OccupyClosedStreams();
-  return Dispatch(AllCommands(), {argv + 1, argv + argc});
+  return Dispatch(CommandsFor(argc > 1 ? argv[1] : ""), {argv + 1, argv + argc});
 }

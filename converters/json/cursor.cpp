@@ -27,7 +27,8 @@ std::size_t NextReadSize(std::size_t held, std::size_t least) {
 bool Cursor::Fetch() {
   ahead_.erase(0, std::exchange(taken_, 0));
   const std::size_t size = ahead_.size();
-  const std::size_t wanted = NextReadSize(size, 64U << 10U);
+  // Little at first, since the room is zeroed and a small file would never fill it.
+  const std::size_t wanted = NextReadSize(size, std::clamp<std::size_t>(place_.offset, 4U << 10U, 64U << 10U));
   if (size > kLongValueBytes) ahead_.reserve(kRoomForLongestValue);
   ahead_.resize(size + wanted);
   ahead_.resize(size + input_.Read(ahead_.data() + size, wanted));

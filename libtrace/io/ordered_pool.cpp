@@ -5,6 +5,12 @@
 #include <utility>
 
 namespace ludus::trace {
+namespace {
+
+// A small file is a few jobs, which are done sooner than a thread starts.
+constexpr std::size_t kJobsWorthThreads = 4;
+
+}  // namespace
 
 OrderedPool::OrderedPool(unsigned threads, std::function<bool(std::size_t)> fill, std::function<void(std::size_t)> work)
     : thread_count_(threads),
@@ -69,7 +75,7 @@ std::size_t OrderedPool::Next() {
     changed_.notify_all();
   }
   try {
-    while (started_ >= 2 && !exhausted_ && threads_.size() + 1 < thread_count_)
+    while (started_ >= kJobsWorthThreads && !exhausted_ && threads_.size() + 1 < thread_count_)
       threads_.emplace_back([this, thread = threads_.size() + 1] { Serve(thread); });
   } catch (const std::system_error&) {
     thread_count_ = 1;  // The system has no more threads for us; those that we have will do.
