@@ -82,8 +82,9 @@ int Threads(bool allocate) {
   threads_allocate = allocate;
   pthread_barrier_init(&all_here, nullptr, kThreads);
   std::array<pthread_t, kThreads> threads{};
-  for (std::uintptr_t index = 0; index < kThreads; ++index)
-    pthread_create(&threads[index], nullptr, Work, reinterpret_cast<void*>(index));
+  for (std::uintptr_t index = 0; index < kThreads; ++index) {
+    if (pthread_create(&threads[index], nullptr, Work, reinterpret_cast<void*>(index)) != 0) return 1;
+  }
   for (const pthread_t thread : threads) pthread_join(thread, nullptr);
   return 0;
 }
