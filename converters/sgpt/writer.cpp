@@ -45,7 +45,7 @@ class Writer final : public Sink {
 
   void EndRun(std::uint32_t run) override {
     WriteNewGraphs(run);
-    Close(kEventRecord);
+    Close(kEventRecord, true);
     // Names may have come after a track's last event, or for a track that has none.
     for (const TrackId track : trace_.TracksOfRun(run)) {
       if (trace_.Info(track) == TrackInfo{}) continue;
@@ -53,7 +53,7 @@ class Writer final : public Sink {
       filling_->importer.Import(track);
       if (filling_->Full()) Close(kTrackRecord);
     }
-    Close(kTrackRecord);
+    Close(kTrackRecord, true);
     Describe(run, true);
   }
 
@@ -124,12 +124,14 @@ class Writer final : public Sink {
     if (filling_->Full()) Close(kEventRecord);
   }
 
-  void Close(std::string_view type) {
+  // The last records of a run are waited for at once, so a thread would only slow a small file.
+  void Close(std::string_view type, bool is_last = false) {
     if (!filling_) return;
     background_.Wait();
     if (encoding_) spare_ = std::move(encoding_->events);
     encoding_ = std::move(filling_);
-    background_.Start([this, type] { Append(type, EncodeEvents(encoding_->events), encoding_->entry); });
+    const auto encode = [this, type] { Append(type, EncodeEvents(encoding_->events), encoding_->entry); };
+    is_last ? encode() : background_.Start(encode);
   }
 
   void Describe(std::uint32_t run, bool with_metadata) {
