@@ -119,7 +119,8 @@ CallTree SpanTree(const MetricTable& table, bool head) {
   for (std::uint32_t index = 0; index < table.spans.size(); ++index) {
     const MetricTable::Span& span = table.spans[index];
     const Metric& metric = *table.Of(index, MetricKind::kSpanTypical);
-    double cost = index == table.strays ? 0 : Median(head ? metric.head : metric.base) * metric.weight;
+    const std::vector<Number>& values = head ? metric.head : metric.base;
+    double cost = index == table.strays || values.empty() ? 0 : MedianOf(values).Approximate() * metric.weight;
     if (!span.in_base && !metric.summed && table.scaled)
       cost *= static_cast<double>(table.base_frames) / static_cast<double>(table.head_frames);
     const bool is_outermost = span.parent == Metric::kNone;

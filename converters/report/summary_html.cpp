@@ -46,7 +46,7 @@ std::string SummaryHtml(const Summary& summary, std::size_t most_rows, const Sum
     page.sections.push_back(std::move(*part));
   AddFlame("Flame graph", calls.OfSpans(), page);
   const CallTree samples = calls.OfSamples();
-  AddFlame("Sampled stacks", MergeByName({&samples}), page);
+  AddFlame("Flame graph of functions", MergeByName({&samples}), page);
 
   const std::string gpu_title = GpuSection({}, 0).title;
   for (auto section = document.begin() + 1; section != document.end(); ++section) {
