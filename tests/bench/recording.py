@@ -20,7 +20,7 @@ def milliseconds_in_turns(commands: dict[str, Command], rounds: int) -> dict[str
         for name, command in commands.items():
             program = shutil.which(command[0]) or command[0]
             start = time.perf_counter()
-            _, status = os.waitpid(os.posix_spawn(program, list(command), os.environ, file_actions=quiet), 0)
+            _, status = os.waitpid(os.posix_spawn(program, tuple(command), os.environ, file_actions=quiet), 0)
             times[name].append(1000 * (time.perf_counter() - start))
             if status != 0:
                 raise SystemExit(f"{' '.join(map(str, command))} failed")

@@ -40,7 +40,7 @@ def check_counters() -> None:
     shared = [row for row in report("shared")["counters"] if row["name"].startswith("r")]
     check("12 events on fewer counters are all marked as scaled", [row["scaled"] for row in shared] == [True] * 12,
           sum(row["scaled"] for row in shared))
-    furthest = max((row["last"] for row in shared), key=lambda count: abs(count - 400_000_000))
+    furthest = max((int(row["last"]) for row in shared), key=lambda count: abs(count - 400_000_000))
     check_near("the furthest of them", furthest, 400_000_000, 0.02)
 
 
