@@ -9,7 +9,7 @@ from measure import PROGRAMS, ROOT, TOOL, Command, Settings, in_turns, show
 
 SMALL_TRACE = ROOT / "fixtures" / "traces" / "every-phase.json"
 STARTS_A_ROUND = 40
-ALLOCATIONS = 50_000_000
+ALLOCATIONS = 30_000_000
 
 
 def milliseconds_in_turns(commands: dict[str, Command], rounds: int) -> dict[str, float]:
