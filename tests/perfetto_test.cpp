@@ -112,12 +112,12 @@ std::string TangledTrace(unsigned seed, int count) {
 void CheckRoundTrip(const Shell& shell, const std::string& path) {
   INFO(path);
   shell.Output("ludus-prof convert -o out.pftrace " + path);
-  const std::string comparable = " --format json | jq -S 'del(.format, .defects)'";
   CHECK(Measurements(shell.Summary("out.pftrace")) == Measurements(shell.Summary(path)));
-  for (const std::string options : {" --by path", " --by thread"}) {
-    CHECK((shell.Output("ludus-prof summarize out.pftrace" + options + comparable) ==
-           shell.Output("ludus-prof summarize " + path + options + comparable)));
-  }
+  const auto whole_summary = [&](const std::string& file, const char* by) {
+    return shell.Output(
+        fmt::format("ludus-prof summarize {} --by {} --format json | jq -S 'del(.format, .defects)'", file, by));
+  };
+  for (const char* by : {"path", "thread"}) CHECK((whole_summary("out.pftrace", by) == whole_summary(path, by)));
 }
 
 }  // namespace
@@ -243,10 +243,12 @@ TEST_CASE("after lost packets no end is taken for another's, and state is truste
   const Json dropped = SummaryOf(shell, before + Packet(Int(42, 1)) + after);
   CHECK(SpanFigures(dropped) == "later 1 3 3; whole 1 1 1");
   CHECK(DefectCodes(dropped) == "loss unfinished unmatched-end");
+  const std::string restart = Packet(Int(42, 1) + Int(87, 1) + Int(13, 1));
+  CHECK(DefectCodes(SummaryOf(shell, before + restart + Slice(1, "later", 9, 12))) == "unfinished");
 
   for (const std::string& damage :
        {std::string("junk\n\xff"), std::string("\n\xff\x7f"), Packet(Part(50, "not zlib"))}) {
-    const Json damaged = SummaryOf(shell, before + damage + after);
+    const Json damaged = SummaryOf(shell, fmt::format("{}{}{}", before, damage, after));
     CHECK(SpanFigures(damaged) == SpanFigures(dropped));
     CHECK(damaged["defects"].Named("bad-record", "code")["offset"].Int() == static_cast<std::int64_t>(before.size()));
   }

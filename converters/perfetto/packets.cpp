@@ -184,7 +184,7 @@ bool PacketStream::TakeFromExpanded() {
 void PacketStream::Parse(std::string_view bytes) {
   Packet& packet = packet_;
   packet.sequence = packet.flags = packet.clock = 0;
-  packet.previous_dropped = false;
+  packet.previous_dropped = packet.first_of_sequence = false;
   packet.timestamp.reset();
   packet.event = packet.track = packet.defaults = packet.snapshot = packet.own = std::nullopt;
   packet.zlib_packets = packet.zstd_packets = std::nullopt;
@@ -197,6 +197,7 @@ void PacketStream::Parse(std::string_view bytes) {
       case PacketField::kFlags: packet.flags |= message.Unsigned(); break;
       case PacketField::kStateCleared: packet.flags |= message.Bool() ? kClearsState : 0; break;
       case PacketField::kPreviousDropped: packet.previous_dropped = message.Bool(); break;
+      case PacketField::kFirstOfSequence: packet.first_of_sequence = message.Bool(); break;
       case PacketField::kEvent: packet.event = message.Bytes(); break;
       case PacketField::kTrack: packet.track = message.Bytes(); break;
       case PacketField::kDefaults: packet.defaults = message.Bytes(); break;

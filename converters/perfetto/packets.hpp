@@ -16,6 +16,7 @@ struct Packet {
   std::uint64_t flags = 0;
   std::uint64_t clock = 0;
   bool previous_dropped = false;
+  bool first_of_sequence = false;
   std::optional<std::uint64_t> timestamp;
   std::optional<std::string_view> event, track, defaults, snapshot, own, zlib_packets, zstd_packets;
   std::vector<std::string_view> interned;

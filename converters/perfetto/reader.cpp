@@ -80,7 +80,8 @@ class Reader final : public Source {
   bool ApplyState(const Packet& packet, Sequence& sequence, Batch& batch) {
     // The first packet of every sequence says that the one before it was dropped.
     const bool dropped = packet.previous_dropped && !is_first_of_sequence_;
-    if (dropped) trace_.defects.Add(Defect::kLoss, packet.offset, "packets, at least this many");
+    if (dropped && !packet.first_of_sequence)
+      trace_.defects.Add(Defect::kLoss, packet.offset, "packets, at least this many");
     if (std::exchange(sequence.gaps_seen, packets_.gaps()) != packets_.gaps() || dropped) {
       sequence.usable = false;
       sequence.clocks.ForgetIncremental();

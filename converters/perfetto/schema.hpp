@@ -25,6 +25,7 @@ struct PacketField {
     kClock = 58,
     kDefaults = 59,
     kTrack = 60,
+    kFirstOfSequence = 87,
     kZstdPackets = 133,
   };
 };
