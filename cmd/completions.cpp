@@ -217,7 +217,7 @@ if [[ $funcstack[1] == _ludus-prof ]]; then _ludus-prof "$@"; else compdef _ludu
 Command CompletionsCommand() {
   Command command{"completions", "(bash | zsh)", "Print the script that completes these commands in a shell",
                   "  source <(ludus-prof completions bash)\n"
-                  "  ludus-prof completions zsh > ~/.zfunc/_ludus-prof"};
+                  "  ludus-prof completions zsh > _ludus-prof"};
   command.run = [](const std::vector<std::string>& operands) {
     const std::string& shell = operands[0];
     if (shell != "bash" && shell != "zsh")
