@@ -23,7 +23,8 @@ void Journal::Replay(const std::function<void(const Event&, std::string_view)>& 
     }
     return words_[taken++ % words_.size()];
   };
-  for (Event half; taken < total;) {
+  Event half;
+  while (taken < total) {
     std::uint64_t word = next();
     if (word == kRestart) {
       half.time = static_cast<std::int64_t>(next());
@@ -47,9 +48,9 @@ void Journal::Replay(const std::function<void(const Event&, std::string_view)>& 
     take(half, {});
   }
   for (RowReader reader(row_file_, rows_.Finish()); reader.Advance();) {
-    Event half;
-    const std::string_view text = reader.Read(half);
-    take(half, text);
+    Event row;
+    const std::string_view text = reader.Read(row);
+    take(row, text);
   }
 }
 
