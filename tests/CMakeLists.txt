@@ -32,9 +32,15 @@ foreach(source IN LISTS tests)
 endforeach()
 target_compile_options(test_support PRIVATE -O0)
 add_subdirectory(fuzz)
+if(LUDUS_PROF_SANITIZE)
+  # The export library holds parts of the tool, so a program that links it needs the sanitizers' runtime.
+  set_tests_properties(probe_package_test PROPERTIES
+    ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};LDFLAGS=-fsanitize=address,undefined -no-pie")
+endif()
 
 add_test(NAME limits_test COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/limits_test.py $<TARGET_FILE:ludus-prof>)
-set_tests_properties(limits_test PROPERTIES ENVIRONMENT PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/bench)
+set_tests_properties(limits_test PROPERTIES ENVIRONMENT PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/bench
+  DISABLED ${LUDUS_PROF_SANITIZE})  # Its gigabytes of input would take minutes there.
 
 set(shared ${PROJECT_SOURCE_DIR}/../shared)
 add_test(NAME conformance COMMAND sh -c

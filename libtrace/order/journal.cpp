@@ -23,8 +23,8 @@ void Journal::Replay(const std::function<void(const Event&, std::string_view)>& 
     }
     return words_[taken++ % words_.size()];
   };
-  Event half;
-  while (taken < total) {
+  const auto has_more = [&] { return taken < total; };
+  for (Event half; has_more();) {
     std::uint64_t word = next();
     if (word == kRestart) {
       half.time = static_cast<std::int64_t>(next());
