@@ -186,6 +186,22 @@ TEST_CASE("a file that is still growing is read as far as it goes") {
   }
 }
 
+TEST_CASE("every command reads or refuses each hostile file") {
+  const Day day;
+  const Strings commands = WritersOf(day, "hostile");
+  for (const std::string& path : FilesIn(SourcePath("fixtures/hostile"))) {
+    day.Write("hostile", ReadFile(path));
+    for (const std::string& command : commands) {
+      const Outcome outcome = day.Run("ludus-prof " + command);
+      INFO(path << ": " << command << '\n' << outcome.err);
+      CHECK(outcome.status <= 2);
+    }
+  }
+  // Three times the longest duration that there is.
+  CHECK(Contains(day.Output("ludus-prof summarize --format csv $FIXTURES/hostile/frames-that-sum-past-64-bits.json"),
+                 "a,3,27670116110564327421,"));
+}
+
 TEST_CASE("another user, another language and awkward paths give the same results") {
   const Day day;
   // A German locale has a decimal comma, and this one is not even UTF-8.
