@@ -24,6 +24,9 @@ struct Option {
   std::string help;
   std::function<void(const std::string&)> set;  // Called for each use. May throw Error.
   std::string group = "Options";
+
+  // With a value_name such as "[=HOW]", it is a switch that may be given a value. Without one, `set` gets "".
+  [[nodiscard]] bool HasOptionalValue() const { return value_name.starts_with("[="); }
 };
 
 // A subcommand, as data: only command_line.cpp includes the parser, which is slow to compile.

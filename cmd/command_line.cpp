@@ -27,7 +27,7 @@ class HelpFormatter final : public CLI::Formatter {
     return "Usage: " + usage_ + "\n";
   }
   std::string make_option_opts(const CLI::Option* option) const override {
-    return option->get_items_expected_max() == 0 ? "" : " " + option->get_type_name();
+    return option->get_items_expected_max() == 0 ? option->get_option_text() : " " + option->get_type_name();
   }
 
  private:
@@ -50,6 +50,15 @@ void Declare(CLI::App& app, const Command& command) {
       }
       return true;
     };
+    if (option.HasOptionalValue()) {
+      const auto set_given = [set](CLI::results_t values) {
+        std::replace(values.begin(), values.end(), std::string("true"), std::string());  // CLI11's word for none.
+        return set(values);
+      };
+      CLI::Option* const declared = parser->add_option(option.names, set_given, option.help)->expected(0);
+      declared->take_all()->option_text(option.value_name)->group(option.group);
+      continue;
+    }
     CLI::Option* const declared =
         option.value_name.empty()
             ? parser->add_flag_callback(

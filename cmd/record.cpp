@@ -8,6 +8,7 @@
 #include "cmd/byte_budget.hpp"
 #include "cmd/console.hpp"
 #include "cmd/own_traces.hpp"
+#include "cmd/record_stacks.hpp"
 #include "cmd/record_typhon.hpp"
 #include "cmd/shared_options.hpp"
 #include "converters/report/summary_report.hpp"
@@ -37,6 +38,7 @@ class Tally final : public trace::Sink {
     for (const trace::Event& event : batch.events) {
       if (event.kind == trace::Kind::kSpan || event.kind == trace::Kind::kBegin) ++spans_;
       if (event.kind == trace::Kind::kCounter && IsOurs(event.track)) counters_.Add(event);
+      if (event.kind == trace::Kind::kSample) ++samples_;
       if (event.kind == trace::Kind::kLoss) losses_[event.name] += static_cast<std::uint64_t>(event.value);
       if (event.Has(trace::kAbandons) && open_at_end_.size() < kOpenSpansShown) open_at_end_.push_back(event.name);
     }
@@ -57,6 +59,7 @@ class Tally final : public trace::Sink {
     for (const trace::StringId& name : open_at_end_)
       line.append(&name == open_at_end_.data() ? "; open at the end: " : ", ").append(trace_.strings[name]);
     if (spans_ > 0) document.front().lines.push_back(line + (open_at_end_.size() == kOpenSpansShown ? "..." : ""));
+    if (samples_ > 0) document.front().lines.push_back(trace::Plural(samples_, "stack sample"));
     return document;
   }
 
@@ -80,6 +83,7 @@ class Tally final : public trace::Sink {
   trace::Batch counters_;
   std::vector<std::optional<bool>> ours_;
   std::uint64_t spans_ = 0;
+  std::uint64_t samples_ = 0;
   std::vector<trace::StringId> open_at_end_;
   std::map<trace::StringId, std::uint64_t> losses_;
 };
@@ -94,6 +98,7 @@ struct Record {
     options.command = command;
     options.open_trace = OpenOwnTrace;
     CheckTarget();
+    CheckStackOptions(options.stacks);
     options.output_to_stderr = writing.path() == "-" || writing.path() == "/dev/stdout";
     const trace::Format& format = writing.FormatToRecord();
     trace::Trace trace;
@@ -199,6 +204,7 @@ Command RecordCommand() {
                   "  ludus-prof record -- ./game --benchmark\n"
                   "  ludus-prof record -e cycles,instructions --repeat 10 --warmup 2 -- ./solver\n"
                   "  ludus-prof record --heap --per-span instructions,heap -- ./game\n"
+                  "  ludus-prof record --stacks -- make -j8\n"
                   "  ludus-prof record --pid 4242 --frame-limit 600\n"
                   "  ludus-prof record -- ./bake --trace-to {trace}\n"
                   "  ludus-prof record -o - -- make | ludus-prof convert - -o build.json"};
@@ -225,6 +231,7 @@ Command RecordCommand() {
        {"--byte-budget", "SIZE", "Warn once when the capture passes this size",
         [state](const std::string& size) { state->byte_budget = trace::ParseSize(size); }},
        {"-q,--quiet", "", "Leave out the closing lines", Enable(state->quiet)}});
+  AddStackOptions(command, options.stacks);
   AddProbeOptions(command, options);
   command.least_operands = 0;
   command.most_operands = SIZE_MAX;

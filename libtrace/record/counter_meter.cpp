@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "libtrace/record/proc.hpp"
+#include "libtrace/record/every_thread.hpp"
 #include "libtrace/record/scaled_count.hpp"
 
 namespace ludus::trace {
@@ -37,39 +37,17 @@ std::vector<OpenedOnThreads> OpenAll(const std::vector<PerfEvent>& events, const
   return all;
 }
 
-std::vector<int> AllThreadsOf(int root) {
-  std::vector<int> all;
-  for (const int pid : TreeOf(root)) {
-    for (const int thread : ThreadsOf(pid)) all.push_back(thread);
-  }
-  std::sort(all.begin(), all.end());
-  all.erase(std::unique(all.begin(), all.end()), all.end());
-  return all;
-}
-
-// A thread that appears while we open may or may not have inherited the counters, and opening them on it could count
-// it twice. So we start over; and if threads keep appearing, we would rather miss one and say so.
-std::vector<OpenedOnThreads> OpenOnRunning(const std::vector<PerfEvent>& events, const Subject& subject) {
-  constexpr int kMostTries = 20;
-  for (int tries = 1;; ++tries) {
-    const std::vector<int> before = AllThreadsOf(subject.pid);
-    std::vector<OpenedOnThreads> opened = OpenAll(events, before, false);
-    const std::vector<int> after = AllThreadsOf(subject.pid);
-    if (std::includes(before.begin(), before.end(), after.begin(), after.end())) return opened;
-    if (tries < kMostTries) continue;
-    subject.run.unavailable.push_back({"events of threads that began while the recorder attached",
-                                       "the process starts threads too fast to be sure of them; launch it instead"});
-    return opened;
-  }
-}
-
 class CounterMeter final : public Meter {
  public:
   CounterMeter(const Subject& subject, const std::vector<PerfEvent>& events, bool running)
       : subject_(subject), running_(running) {
     std::string& counted = subject_.run.settings["events"];
     bool kernel_excluded = false;
-    std::vector<OpenedOnThreads> all = running ? OpenOnRunning(events, subject) : OpenAll(events, {subject.pid}, true);
+    std::vector<OpenedOnThreads> all;
+    OpenOnEveryThread(subject, running, "events", [&](const std::vector<int>& threads) {
+      all.clear();
+      all = OpenAll(events, threads, !running);
+    });
     for (std::size_t index = 0; index < events.size(); ++index) {
       const PerfEvent& event = events[index];
       OpenedOnThreads& opened = all[index];

@@ -37,6 +37,11 @@ struct OpenedEvent {
   std::string reason;  // The cause and the remedy.
 };
 
+// perf_event_open. Where only user space may be measured, it changes `attr` to ask for no more.
+int OpenAsPermitted(perf_event_attr& attr, int thread, int cpu);
+// The cause and the remedy of an error from that.
+std::string ExplainRefusal(int error);
+
 // Counts a thread (0: the caller) and all that it goes on to create, from now or from its next exec.
 OpenedEvent OpenEvent(const PerfEvent& event, int thread, bool from_exec);
 

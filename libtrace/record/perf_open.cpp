@@ -14,8 +14,8 @@
 namespace ludus::trace {
 namespace {
 
-int PerfEventOpen(const perf_event_attr* attr, int thread) {
-  return static_cast<int>(syscall(SYS_perf_event_open, attr, thread, -1, -1, PERF_FLAG_FD_CLOEXEC));
+int PerfEventOpen(const perf_event_attr* attr, int thread, int cpu = -1) {
+  return static_cast<int>(syscall(SYS_perf_event_open, attr, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC));
 }
 
 long Paranoia() {
@@ -35,7 +35,17 @@ bool HasPmu() {
   return static_cast<bool>(Descriptor(PerfEventOpen(&cycles, 0)));
 }
 
-std::string Explain(int error) {
+// These happen only inside the kernel, so without it they would read zero.
+bool IsKernelOnly(const perf_event_attr& attr) {
+  return attr.type == PERF_TYPE_SOFTWARE &&
+         (attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES || attr.config == PERF_COUNT_SW_CPU_MIGRATIONS);
+}
+
+OpenedEvent Failure(int error) { return {{}, false, error, ExplainRefusal(error)}; }
+
+}  // namespace
+
+std::string ExplainRefusal(int error) {
   const bool denied = error == EACCES || error == EPERM;
   if ((denied || error == ENOSYS) && IsFiltered()) {
     return "a seccomp filter blocks perf_event_open; in a container, add CAP_PERFMON or allow that call";
@@ -53,15 +63,15 @@ std::string Explain(int error) {
                   : "this machine has no PMU; use real hardware, or a virtual machine with a virtual PMU";
 }
 
-// These happen only inside the kernel, so without it they would read zero.
-bool IsKernelOnly(const perf_event_attr& attr) {
-  return attr.type == PERF_TYPE_SOFTWARE &&
-         (attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES || attr.config == PERF_COUNT_SW_CPU_MIGRATIONS);
+int OpenAsPermitted(perf_event_attr& attr, int thread, int cpu) {
+  const int descriptor = PerfEventOpen(&attr, thread, cpu);
+  if (descriptor >= 0 || (errno != EACCES && errno != EPERM) || attr.exclude_kernel != 0 || attr.exclude_user != 0 ||
+      IsKernelOnly(attr)) {
+    return descriptor;
+  }
+  attr.exclude_kernel = attr.exclude_hv = 1;
+  return PerfEventOpen(&attr, thread, cpu);
 }
-
-OpenedEvent Failure(int error) { return {{}, false, error, Explain(error)}; }
-
-}  // namespace
 
 OpenedEvent OpenEvent(const PerfEvent& event, int thread, bool from_exec) {
   if (event.encodings.empty()) return Failure(ENOENT);
@@ -70,13 +80,9 @@ OpenedEvent OpenEvent(const PerfEvent& event, int thread, bool from_exec) {
     attr.inherit = 1;
     attr.disabled = attr.enable_on_exec = from_exec ? 1 : 0;
     attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-    int descriptor = PerfEventOpen(&attr, thread);
-    if (descriptor < 0 && (errno == EACCES || errno == EPERM) && attr.exclude_kernel == 0 && attr.exclude_user == 0 &&
-        !IsKernelOnly(attr)) {
-      attr.exclude_kernel = attr.exclude_hv = 1;
-      opened.kernel_excluded = true;
-      descriptor = PerfEventOpen(&attr, thread);
-    }
+    const bool with_kernel = attr.exclude_kernel == 0;
+    const int descriptor = OpenAsPermitted(attr, thread, -1);
+    opened.kernel_excluded = opened.kernel_excluded || (with_kernel && attr.exclude_kernel != 0);
     if (descriptor < 0) return Failure(errno);
     opened.descriptors.emplace_back(descriptor);
   }

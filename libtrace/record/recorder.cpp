@@ -16,6 +16,7 @@
 #include "libtrace/record/memory_meter.hpp"
 #include "libtrace/record/probe_meter.hpp"
 #include "libtrace/record/proc.hpp"
+#include "libtrace/record/stack_meter.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -85,6 +86,7 @@ class Recorder::Session {
           MakeMemoryMeter(subject, options.pss, [this] { return child_ ? child_->Orphans() : std::vector<int>(); }));
     }
     meters_.push_back(std::move(probes));
+    if (auto stacks = MakeStackMeter(subject, options.stacks, !child_)) meters_.push_back(std::move(stacks));
 
     run_.started_unix_ns = ClockNs(CLOCK_REALTIME);
     run_.base_ns = ClockNs();

@@ -9,6 +9,7 @@
 #include "libtrace/model/stream.hpp"
 #include "libtrace/record/collector.hpp"
 #include "libtrace/record/probe_options.hpp"
+#include "libtrace/record/stack_options.hpp"
 
 namespace ludus::trace {
 
@@ -19,6 +20,7 @@ struct RecordOptions {
   bool require_events = false;
   bool pss = false;
   bool heap = false;  // Only of a command.
+  StackOptions stacks;
   std::int64_t interval_ns = 10'000'000;
   std::optional<std::int64_t> duration_ns;
   std::uint32_t repeat = 1;

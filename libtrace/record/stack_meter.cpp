@@ -1,0 +1,123 @@
+#include "libtrace/record/stack_meter.hpp"
+
+#include <future>
+#include <optional>
+
+#include <fmt/format.h>
+
+#include "libtrace/model/error.hpp"
+#include "libtrace/model/stack_names.hpp"
+#include "libtrace/record/proc.hpp"
+#include "libtrace/record/stack_events.hpp"
+#include "libtrace/record/stacks/sample_writer.hpp"
+#include "libtrace/record/stacks/sampler.hpp"
+
+namespace ludus::trace {
+namespace {
+
+constexpr std::int64_t kHaulEveryNs = 50'000'000;
+
+// A sample passes through three threads. The sampler's unwinds it at once. Another names the addresses that are new,
+// which may take seconds. The recorder's, which also keeps the run's time, only makes an event of it.
+class StackMeter final : public Meter {
+ public:
+  StackMeter(const Subject& subject, const StackOptions& options, bool running)
+      : subject_(subject),
+        events_(subject, options, running),
+        reader_(events_.attr()),
+        writer_(subject.trace, subject.process) {
+    const perf_event_attr& attr = events_.attr();
+    subject.run.settings["stacks"] = options.unwinding == StackOptions::kDwarf ? "dwarf" : "fp";
+    subject.run.settings["stacks_event"] = attr.type == PERF_TYPE_SOFTWARE ? "cpu-clock" : "cycles";
+    subject.run.settings[kStackFrequencySetting] = std::to_string(attr.sample_freq);
+    if (attr.exclude_kernel != 0) {
+      subject.run.unavailable.push_back({"stacks inside the kernel",
+                                         "only user space may be sampled at this perf_event_paranoid; "
+                                         "lower it to 1 or grant CAP_PERFMON"});
+    }
+    if (running) {
+      for (const int pid : TreeOf(subject.pid)) reader_.processes().AddRunning(pid, ThreadsOf(pid));
+    } else {
+      reader_.processes()[subject.pid].started_unix_ns = ClockNs(CLOCK_REALTIME);
+    }
+    sampler_.emplace(events_.rings(), reader_);
+  }
+
+  void Sample(std::int64_t /*time*/, Batch& /*batch*/) override {}
+
+  bool Drain(Batch& batch) override {
+    if (naming_.valid()) {
+      if (!stopped_ && naming_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return false;
+      naming_.get();
+      Write(batch);
+    }
+    if (!stopped_ && ClockNs() < next_haul_ns_) return false;
+    next_haul_ns_ = ClockNs() + kHaulEveryNs;
+    haul_ = sampler_->Take();
+    if (haul_.unnamed.empty()) {
+      Write(batch);
+      return false;
+    }
+    naming_ = std::async(std::launch::async, [this] {
+      for (stacks::Place* place : haul_.unnamed) place->calls = place->module.namer().CallsAt(place->offset);
+    });
+    return stopped_;
+  }
+
+  void Stop() override {
+    stopped_ = true;
+    events_.Disable();
+    sampler_->Stop();
+  }
+
+  // A ring that is full to the end never gets to tell of its losses.
+  void Finish(std::int64_t time, Batch& batch) override {
+    AddLoss("", std::max(events_.Lost(), lost_) - lost_, time, batch);
+  }
+
+ private:
+  void Write(Batch& batch) {
+    const std::int64_t base_ns = subject_.run.base_ns;
+    writer_.Write(haul_, base_ns, batch);
+    const std::int64_t time = subject_.run.wall_ns.value_or(ClockNs() - base_ns);
+    lost_ += haul_.lost;
+    AddLoss("", haul_.lost + haul_.dropped, time, batch);
+    AddLoss(", in stretches that the kernel throttled", haul_.throttled, time, batch);
+    haul_ = {};
+  }
+
+  void AddLoss(std::string_view how, std::uint64_t count, std::int64_t time, Batch& batch) {
+    if (count == 0) return;
+    batch.Add({.time = time,
+               .value = static_cast<std::int64_t>(count),
+               .track = subject_.trace.Thread(subject_.process, std::to_string(subject_.pid)),
+               .name = subject_.trace.strings.Intern(fmt::format("{}{}", kLostSamples, how)),
+               .kind = Kind::kLoss});
+  }
+
+  Subject subject_;
+  StackEvents events_;
+  stacks::RecordReader reader_;
+  stacks::SampleWriter writer_;
+  std::optional<stacks::Sampler> sampler_;
+  stacks::Haul haul_;
+  std::future<void> naming_;  // Of `haul_`.
+  std::int64_t next_haul_ns_ = 0;
+  std::uint64_t lost_ = 0;
+  bool stopped_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Meter> MakeStackMeter(const Subject& subject, const StackOptions& options, bool running) {
+  if (options.unwinding == StackOptions::kNone) return nullptr;
+  try {
+    stacks::LoadLibdw();
+    return std::make_unique<StackMeter>(subject, options, running);
+  } catch (const Error& error) {
+    subject.run.unavailable.push_back({"stacks", error.what()});
+    return nullptr;
+  }
+}
+
+}  // namespace ludus::trace

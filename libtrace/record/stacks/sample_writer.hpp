@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+
+#include "libtrace/model/trace.hpp"
+#include "libtrace/record/stacks/record_reader.hpp"
+
+namespace ludus::trace::stacks {
+
+// Makes events of samples whose places have been named.
+class SampleWriter {
+ public:
+  // `process` is the one that was launched or attached to.
+  SampleWriter(Trace& trace, TrackId process) : trace_(trace), process_(process) {}
+
+  void Write(const Haul& haul, std::int64_t base_ns, Batch& batch);
+
+ private:
+  void MakeFrames(Place& place);
+  StackId StackOf(const Haul& haul, const Haul::Sample& sample);
+  TrackId ThreadOf(const Haul::Sample& sample);
+  void Name(TrackId track, StringId name);
+
+  Trace& trace_;
+  TrackId process_;
+  DenseMap<std::uint64_t, TrackId> threads_;
+  std::vector<StringId> given_names_;  // By track.
+};
+
+}  // namespace ludus::trace::stacks
