@@ -154,9 +154,10 @@ TEST_CASE("counters stay exact, and samples count a recursive function once") {
   const Json summary = shell.Summary("$FIXTURES/traces/every-phase.json");
   CHECK(summary["counters"].Named("pool[a].used")["last"].Text() == "9007199254740993");
   CHECK(summary["counters"].Named("pool[a].free")["min"].Real() == -1.5);
-  CHECK(summary["functions"].Text() == R"([{"name":"walk","self_samples":2,"total_samples":3},)"
-                                       R"({"name":"hash","self_samples":1,"total_samples":1},)"
-                                       R"({"name":"main","self_samples":0,"total_samples":3}])");
+  CHECK(shell.Output("ludus-prof summarize $FIXTURES/traces/every-phase.json --format json | "
+                     "jq -c '[.functions[] | [.name, .self_samples, .total_samples]]'") ==
+        R"([["walk",2,3],["hash",1,1],["main",0,3]])"
+        "\n");
 }
 
 TEST_CASE("a Ludus export reads as what it means") {

@@ -18,6 +18,12 @@ inline constexpr std::string_view kLossCategory = "ludus.loss";
 inline constexpr std::string_view kRunEvent = "ludus_run";
 inline constexpr std::string_view kTrackEvent = "ludus_track";
 
+// V8's events. They are carried along for the viewers that know them, with a field that says that their samples have
+// become events of their own.
+inline constexpr std::string_view kV8Profile = "Profile";
+inline constexpr std::string_view kV8Chunk = "ProfileChunk";
+inline constexpr std::string_view kSampledField = "ludus_sampled";
+
 // Event fields.
 inline constexpr std::string_view kFlagsField = "ludus_flags";
 inline constexpr std::string_view kFrameField = "ludus_frame";     // The number of a frame.

@@ -248,11 +248,19 @@ const char* Decoder::DecodeInstant(const RawEvent& raw, Event& event) {
 
 void Decoder::DecodeSample(const RawEvent& raw, Event& event) {
   const JsonView frame = raw.Other("sf");
-  if (!IsLabel(frame)) return;
+  if (!IsLabel(frame)) return DecodeV8Profile(raw, event);
   event.kind = Kind::kSample;
   event.phase = 0;
   event.value = Index(Label(frame, StringId::kEmpty));
   understood_ = {"sf"};
+}
+
+void Decoder::DecodeV8Profile(const RawEvent& raw, Event& event) {
+  const std::string_view name = trace_.strings[event.name];
+  if ((name != kV8Profile && name != kV8Chunk) || event.Has(kListed) || raw.Other(kSampledField).Exists()) return;
+  event.value_type = kUnreadProfile;
+  added_fields_ = JsonWriter().Field(kSampledField, true).text();
+  if (!keep_text_) AttachText(raw, event, raw.args);
 }
 
 void Decoder::DecodeRareFields(const RawEvent& raw, Event& event) {

@@ -33,6 +33,8 @@ class Decoder {
  public:
   static constexpr NumberType kDecimalId = NumberType::kSigned;
   static constexpr NumberType kOtherId = NumberType::kReal;
+  // Of a "P" event that V8Profiles must be given, and that always has its text.
+  static constexpr NumberType kUnreadProfile = NumberType::kReal;
 
   struct Result {
     Batch batch;
@@ -78,6 +80,7 @@ class Decoder {
   const char* DecodeIdentified(const RawEvent& raw, char phase, Event& event);
   const char* DecodeInstant(const RawEvent& raw, Event& event);
   void DecodeSample(const RawEvent& raw, Event& event);
+  void DecodeV8Profile(const RawEvent& raw, Event& event);
   void AddCounters(const RawEvent& raw, Event event);
   void DecodeRareFields(const RawEvent& raw, Event& event);
   void SetId(JsonView id, Event& event);

@@ -7,6 +7,7 @@
 #include "converters/chrome_json/conventions.hpp"
 #include "converters/chrome_json/piece_parser.hpp"
 #include "converters/chrome_json/stack_frames.hpp"
+#include "converters/chrome_json/v8_profiles.hpp"
 #include "libtrace/io/ordered_pool.hpp"
 #include "libtrace/model/importer.hpp"
 #include "libtrace/model/well_known.hpp"
@@ -22,6 +23,7 @@ class Reader final : public Source {
         keep_text_(options.keep_text),
         splitter_(input),
         stack_frames_(trace),
+        profiles_(trace),
         jobs_(OrderedPool::SlotCount(options.Workers())),
         pool_(
             options.Workers(), [this](std::size_t slot) { return splitter_.Next(jobs_[slot].piece); },
@@ -31,9 +33,11 @@ class Reader final : public Source {
   ~Reader() override { input_.Cancel(); }
 
   bool Next(Batch& batch) override {
-    if (job_ == nullptr && !TakeJob()) return false;
+    if (job_ == nullptr && !ended_) ended_ = !TakeJob();
     batch.Clear();
     batch.ordered = false;
+    batch.run = run_;
+    if (ended_) return profiles_.Next(last_position_, batch);
     Batch& decoded = job_->decoder->result().batch;
     const std::vector<Repeats::Found>& repeats = job_->repeats->found();
     const auto more = [&] { return next_event_ < decoded.events.size() || next_repeat_ < repeats.size(); };
@@ -56,6 +60,7 @@ class Reader final : public Source {
         job_->importer->Import(event);
       }
     }
+    if (!batch.events.empty()) last_position_ = batch.events.back().position;
     if (!more()) job_ = nullptr;
     return true;
   }
@@ -123,6 +128,9 @@ class Reader final : public Source {
     if (event.kind == Kind::kMetadata) return !ApplyMetadata(event, decoded.ArgsOf(event));
     if (event.kind == Kind::kSample) {
       event.value = Index(stack_frames_.Reserve(importer.Import(frame_label)));
+    } else if (event.phase == 'P') {
+      event.value_type = {};
+      profiles_.Add(event, decoded.TextOf(event));
     } else if (event.kind != Kind::kCounter) {
       SettleId(event);
     }
@@ -219,6 +227,9 @@ class Reader final : public Source {
   bool keep_text_;
   Splitter splitter_;
   StackFrameReader stack_frames_;
+  V8Profiles profiles_;
+  std::uint64_t last_position_ = 0;
+  bool ended_ = false;
   DenseMap<std::uint64_t, std::optional<NumberType>> id_spellings_;
   std::uint32_t run_ = 0;
   bool run_ended_ = false;

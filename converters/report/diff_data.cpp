@@ -4,6 +4,7 @@
 
 #include "converters/report/csv.hpp"
 #include "converters/report/diff_report.hpp"
+#include "converters/report/function_sections.hpp"
 #include "libtrace/gate/statistics.hpp"
 
 namespace ludus::trace {
@@ -101,6 +102,7 @@ std::string ComparisonJson(const Comparison& comparison) {
     json.Field("blame", Blame(comparison));
     json.Objects("findings", comparison.findings,
                  [&](const Finding& finding) { WriteFinding(json, finding, comparison); });
+    WriteGains(json, comparison.functions);
     json.Objects("budgets", comparison.budgets,
                  [&](const BudgetCheck& check) { WriteBudget(json, check, comparison); });
     json.Objects("metrics", comparison.table.metrics, [&](const Metric& metric) { WriteMetric(json, metric); });

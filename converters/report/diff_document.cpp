@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "converters/report/diff_report.hpp"
+#include "converters/report/function_sections.hpp"
 #include "converters/report/run_lines.hpp"
 #include "libtrace/model/units.hpp"
 
@@ -136,6 +137,7 @@ Document ComparisonDocument(const Comparison& comparison, bool with_warnings) {
   Document document{
       Opening(comparison),
       Findings(comparison),
+      GainSection(comparison.functions),
       Budgets(comparison),
       {"To settle it", Advice(comparison)},
       Metrics("Unsettled", comparison, true,

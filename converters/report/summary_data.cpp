@@ -4,6 +4,7 @@
 
 #include "converters/report/csv.hpp"
 #include "converters/report/engine_sections.hpp"
+#include "converters/report/function_sections.hpp"
 #include "converters/report/summary_report.hpp"
 #include "libtrace/model/error.hpp"
 
@@ -27,7 +28,7 @@ constexpr std::array<CsvTable, 10> kCsvTables{{
      "name,validity,live_bytes,live_blocks,peak_bytes,allocated_bytes_per_s,allocations_per_s,failures,rejected",
      "domains"},
     {"runs", "command,label,exit_code,signal,wall_ns,user_ns,system_ns,peak_rss_bytes"},
-    {"functions", "name,self_samples,total_samples"},
+    {"functions", "name,self_samples,total_samples,module,file,line"},
     {"unfinished", "name,thread,begin_ns"},
     {"unavailable", "name,reason"},
     {"defects", "code,count,offset,message"},
@@ -147,9 +148,7 @@ std::string SummaryJson(const Summary& summary) {
     json.Objects("counters", summary.counters, [&](const CounterRow& row) { WriteCounter(json, row); });
     json.Objects("derived", summary.derived,
                  [&](const DerivedFigure& figure) { json.Field("name", figure.name).Field("value", figure.value); });
-    json.Objects("functions", summary.functions, [&](const FunctionRow& row) {
-      json.Field("name", row.name).Field("self_samples", row.self_samples).Field("total_samples", row.total_samples);
-    });
+    WriteFunctions(json, summary.functions);
     json.Objects("unavailable", summary.unavailable,
                  [&](const Unavailable& item) { json.Field("name", item.name).Field("reason", item.reason); });
     WriteDefects(json, summary.defects);
@@ -159,6 +158,7 @@ std::string SummaryJson(const Summary& summary) {
 void CheckSummaryTable(std::string_view table) { CsvTableNamed(table); }
 
 std::string SummaryCsv(const Summary& summary, std::string_view table) {
+  if (table.empty() && summary.spans.empty() && summary.functions.samples > 0) table = "functions";
   if (table.empty()) table = summary.spans.empty() && !summary.counters.empty() ? "counters" : "spans";
   const std::string report = SummaryJson(summary);
   const CsvTable& layout = CsvTableNamed(table);

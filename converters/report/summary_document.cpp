@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "converters/report/engine_sections.hpp"
+#include "converters/report/function_sections.hpp"
 #include "converters/report/run_lines.hpp"
 #include "converters/report/summary_report.hpp"
 #include "libtrace/model/span_counts.hpp"
@@ -200,18 +201,6 @@ Section Counters(const Summary& summary, bool cumulative, std::size_t most_rows)
   return section;
 }
 
-Section Functions(const Summary& summary) {
-  Section section{fmt::format("Functions, in {}", Plural(summary.sample_count, "stack sample"))};
-  section.table.columns = {{"self"}, {"total"}, {"samples"}, {"name", Column::kLeft}};
-  for (const FunctionRow& row : summary.functions) {
-    section.table.rows.push_back({Share(row.self_samples, summary.sample_count),
-                                  Share(row.total_samples, summary.sample_count), FormatCount(row.self_samples),
-                                  row.name});
-  }
-  NoteHiddenRows(section, summary.function_count);
-  return section;
-}
-
 Section Unfinished(const Summary& summary, std::size_t most_rows) {
   Section section{"Still open at the end"};
   section.table.columns = {{"thread", Column::kLeft}, {"for at least"}, {"name", Column::kLeft}};
@@ -254,7 +243,7 @@ Document SummaryDocument(const Summary& summary, std::size_t most_rows) {
   add(Spans(summary));
   if (summary.frames) add(Frames(*summary.frames));
   if (summary.gpu) add(GpuSection(*summary.gpu, most_rows));
-  add(Functions(summary));
+  add(FunctionSection(summary.functions));
   if (summary.memory) add(MemorySection(*summary.memory, most_rows));
   add(Counters(summary, true, most_rows));
   add(Counters(summary, false, most_rows));

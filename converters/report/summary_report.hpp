@@ -10,7 +10,7 @@ namespace ludus::trace {
 
 std::string SummaryJson(const Summary& summary);
 
-// One of the summary's lists. With no name: the spans, or the counters of a trace that has no spans.
+// One of the summary's lists. With no name: the spans, or for want of those the functions, or else the counters.
 std::string SummaryCsv(const Summary& summary, std::string_view table);
 // Throws Error, with the choices.
 void CheckSummaryTable(std::string_view table);

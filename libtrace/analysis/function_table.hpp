@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "libtrace/analysis/call_tree.hpp"
+#include "libtrace/analysis/span_rows.hpp"
 #include "libtrace/analysis/summary.hpp"
 
 namespace ludus::trace {
@@ -11,20 +13,16 @@ namespace ludus::trace {
 // Stack samples by function.
 class FunctionTable {
  public:
-  void Add(const Event& sample) {
-    ++GrowTo(samples_, Index(sample.Stack()));
-    ++count_;
-  }
+  void Add(const Event& sample) { ++GrowTo(samples_, Index(sample.Stack())); }
 
-  [[nodiscard]] std::uint64_t count() const { return count_; }
-  // Merged by name.
+  // With a node for each line of a function.
   [[nodiscard]] CallTree Tree(const Trace& trace) const;
-  // Most self samples first. A function that recurses counts once in a sample's total.
-  [[nodiscard]] std::vector<FunctionRow> Rows(const Trace& trace) const;
+  // A function that recurses counts once in a sample's total.
+  [[nodiscard]] FunctionFigures Figures(const Trace& trace, SortKey sort, bool as_tree,
+                                        std::optional<std::size_t> top) const;
 
  private:
   std::vector<std::uint64_t> samples_;  // By stack.
-  std::uint64_t count_ = 0;
 };
 
 }  // namespace ludus::trace

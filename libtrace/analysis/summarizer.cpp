@@ -137,10 +137,7 @@ Summary Summarizer::Result() const {
   summary.memory = MemoryDomains(counters_, trace_);
   summary.counters = CounterRows();
   summary.derived = Derive(counters_, summary.runs);
-  summary.functions = functions_.Rows(trace_);
-  summary.function_count = summary.functions.size();
-  summary.functions.resize(std::min(summary.functions.size(), options_.top.value_or(SIZE_MAX)));
-  summary.sample_count = functions_.count();
+  summary.functions = functions_.Figures(trace_, options_.sort, options_.tree, options_.top);
   summary.defects = trace_.defects.List();
   return summary;
 }

@@ -95,6 +95,21 @@ struct FunctionRow {
   std::string name;
   std::uint64_t self_samples = 0;
   std::uint64_t total_samples = 0;
+  // Where in it most samples fell; or, if none did, the call that most were under. Empty, or line 0, if not known.
+  std::string module{};
+  std::string file{};
+  std::uint32_t line = 0;
+  std::uint32_t depth = 0;  // In a tree.
+};
+
+struct FunctionFigures {
+  std::uint64_t samples = 0;
+  std::uint64_t cut_short = 0;
+  std::uint64_t caller_unknown = 0;
+  std::vector<FunctionRow> rows;
+  std::size_t row_count = 0;  // Before --top.
+  std::vector<FunctionRow> tree;
+  std::size_t tree_row_count = 0;
 };
 
 struct GpuFigures {
@@ -153,9 +168,7 @@ struct Summary {
   std::optional<MemoryFigures> memory;
   std::vector<CounterRow> counters;
   std::vector<DerivedFigure> derived;
-  std::vector<FunctionRow> functions;
-  std::size_t function_count = 0;  // Before --top.
-  std::uint64_t sample_count = 0;
+  FunctionFigures functions;
   std::vector<Unavailable> unavailable;
   std::vector<DefectTally> defects;
 };

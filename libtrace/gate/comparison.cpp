@@ -117,6 +117,16 @@ void AddUnavailable(const Capture& capture, std::vector<Unavailable>& all) {
   }
 }
 
+void AddFunctions(const Capture& base, const Capture& head, Comparison& comparison) {
+  comparison.base_calls = CallsOf(base);
+  comparison.head_calls = CallsOf(head);
+  if (comparison.verdict != Verdict::kRegressed) return;
+  const MetricTable& table = comparison.table;
+  const double scale =
+      table.scaled ? static_cast<double>(table.base_frames) / static_cast<double>(table.head_frames) : 1;
+  comparison.functions = FunctionGains(base, head, scale);
+}
+
 Verdict Overall(const Comparison& comparison) {
   Verdict worst = Verdict::kUnchanged;
   for (const Metric& metric : comparison.table.metrics) {
@@ -155,6 +165,7 @@ Comparison Compare(const Capture& base, const Capture& head, const Rules& rules,
   AddUnavailable(head, comparison.unavailable);
   comparison.verdict = Overall(comparison);
   comparison.findings = Attribute(table);
+  AddFunctions(base, head, comparison);
   return comparison;
 }
 

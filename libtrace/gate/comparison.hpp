@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "libtrace/gate/function_gains.hpp"
 #include "libtrace/gate/metric_table.hpp"
 #include "libtrace/gate/rules.hpp"
 
@@ -48,6 +49,10 @@ struct Comparison {
   bool self_check = false;          // Both sides are the same command.
   std::vector<Finding> findings{};  // Worst first.
   std::vector<BudgetCheck> budgets{};
+  // Each side's stack samples, summed over its runs; only a root if it has none.
+  CallTree base_calls{};
+  CallTree head_calls{};
+  std::vector<FunctionGain> functions{};  // Only of a regression.
   std::vector<std::string> warnings{};
   std::vector<Unavailable> unavailable{};
   std::array<std::string, 2> sides{};  // The base and the head, as the user named them.

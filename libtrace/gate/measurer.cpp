@@ -3,12 +3,15 @@
 #include <algorithm>
 
 #include "libtrace/analysis/frame_tracker.hpp"
+#include "libtrace/analysis/function_table.hpp"
 #include "libtrace/analysis/grouping.hpp"
 #include "libtrace/analysis/span_count_table.hpp"
 #include "libtrace/gate/figures.hpp"
+#include "libtrace/gate/function_gains.hpp"
 #include "libtrace/gate/stored.hpp"
 #include "libtrace/model/gpu.hpp"
 #include "libtrace/model/span_counts.hpp"
+#include "libtrace/model/stack_names.hpp"
 #include "libtrace/model/well_known.hpp"
 #include "libtrace/order/nester.hpp"
 
@@ -55,6 +58,10 @@ class Measurer::RunTotals {
         counters_.Add(event);
       } else if (FrameClock::BeginsFrame(event)) {
         frames_.AddFrameEvent(event);
+      } else if (event.kind == Kind::kSample) {
+        functions_.Add(event);
+      } else if (event.kind == Kind::kLoss && trace_.strings[event.name].starts_with(kLostSamples)) {
+        lost_samples += static_cast<std::uint64_t>(event.value);
       }
     }
   }
@@ -102,12 +109,15 @@ class Measurer::RunTotals {
            .cpu_ns = totals.HasClock() ? std::optional(Clamped(totals.cpu_ns)) : std::nullopt,
            .counts = CountsOf(path)});
     }
+    metrics.calls = CallsToKeep(functions_.Tree(trace_));
     AddProcessFigures(run, metrics.figures);
     AddFrameFigures(frame_times_, metrics.figures);
     gpu_.AddFigures(frame_count_, metrics.figures);
     AddCounterFigures(counters_, run, metrics.figures);
     return metrics;
   }
+
+  std::uint64_t lost_samples = 0;
 
  private:
   struct PathTotals {
@@ -166,6 +176,7 @@ class Measurer::RunTotals {
   CounterTable counters_;
   FrameTracker frames_;
   GpuMeasures gpu_;
+  FunctionTable functions_;
   std::vector<PathTotals> totals_;
   Histogram frame_times_{kExactFrames};
   std::uint64_t frame_count_ = 0;
@@ -179,13 +190,17 @@ void Measurer::Write(const Batch& batch) { current_->Write(batch); }
 
 void Measurer::EndRun(std::uint32_t run) {
   runs_.push_back(current_->Finish(trace_.EnsureRun(run)));
+  lost_samples_ += current_->lost_samples;
   current_.reset();
 }
 
 Capture Measurer::Take(bool was_cut) {
   runs_.resize(trace_.runs.size());
   std::set<std::string> defects;
-  for (const DefectTally& tally : trace_.defects.List()) defects.emplace(tally.info.code);
+  for (const DefectTally& tally : trace_.defects.List()) {
+    // No metric rests on stack samples.
+    if (tally.info.code != "loss" || tally.count != lost_samples_) defects.emplace(tally.info.code);
+  }
   for (std::size_t index = 0; index < runs_.size(); ++index) {
     RunMetrics& metrics = runs_[index];
     metrics.run = trace_.runs[index];

@@ -26,6 +26,7 @@ class Measurer final : public Sink {
   Trace& trace_;
   std::unique_ptr<RunTotals> current_;
   Capture runs_;
+  std::uint64_t lost_samples_ = 0;
 };
 
 }  // namespace ludus::trace

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "libtrace/analysis/call_tree.hpp"
 #include "libtrace/model/limits.hpp"
 #include "libtrace/model/run.hpp"
 
@@ -99,7 +100,8 @@ struct RunMetrics {
   std::uint64_t frames = 0;
   std::vector<SpanFigures> spans;
   std::vector<Figure> figures;
-  std::set<std::string> defects;  // Of its file, by code.
+  CallTree calls{CallTree::Unit::kSamples};  // Its stack samples, with each name once.
+  std::set<std::string> defects;             // Of its file, by code.
 };
 
 // One side of a comparison.

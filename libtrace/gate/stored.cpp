@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "libtrace/model/error.hpp"
 
@@ -44,6 +45,34 @@ Typical ReadTypical(JsonView list) {
           Count(parts[3])};
 }
 
+// Each path is three numbers: its parent, its function and its own samples. Both are counted from 1; parent 0 is none.
+void WriteCalls(JsonWriter& json, const CallTree& tree) {
+  json.Objects("functions", std::span(tree.calls).subspan(1),
+               [&](const CallTree::Call& call) { json.Field("name", call.name).Field("module", call.module); });
+  json.Key("paths").Open('[');
+  for (const CallTree::Node& node : std::span(tree.nodes).subspan(1))
+    json.Value(node.parent).Value(node.call).Value(node.self);
+  json.Close(']');
+}
+
+CallTree ReadCalls(JsonView object) {
+  CallTree tree{CallTree::Unit::kSamples};
+  for (const JsonView function : object["functions"].Elements()) {
+    tree.calls.push_back({function["name"].String(), function["module"].String()});
+    if (tree.calls.back().name.empty()) RefuseMetadata();
+  }
+  const auto index_in = [](const auto& list, JsonView value, std::int64_t least) {
+    return static_cast<std::uint32_t>(Count(value, least, std::ssize(list) - 1));
+  };
+  const std::vector<JsonView> numbers = object["paths"].Elements();
+  if (numbers.size() % 3 != 0) RefuseMetadata();
+  for (std::size_t at = 0; at < numbers.size(); at += 3)
+    tree.nodes.push_back(
+        {index_in(tree.nodes, numbers[at], 0), index_in(tree.calls, numbers[at + 1], 1), Count(numbers[at + 2])});
+  tree.SumUp();
+  return MergeByName({&tree});
+}
+
 std::string Encode(const RunMetrics& metrics) {
   JsonWriter json;
   json.Open('{').Field("version", kVersion).Field("frames", metrics.frames).Field("cut", metrics.cut);
@@ -65,6 +94,7 @@ std::string Encode(const RunMetrics& metrics) {
     json.Field("value", figure.value).Field("estimated", figure.estimated);
     json.Field("samples", figure.samples).Field("spread", figure.spread);
   });
+  if (metrics.calls.Total() > 0) json.Key("stacks").Object([&] { WriteCalls(json, metrics.calls); });
   return json.Close('}').Take();
 }
 
@@ -129,6 +159,7 @@ void LoadMetrics(const Run& run, RunMetrics& metrics) {
     for (const JsonMember& count : span["counts"].Members())
       metrics.spans.back().counts[count.key.String()] = Count(count.value);
   }
+  metrics.calls = ReadCalls(object["stacks"]);
   metrics.figures.clear();
   for (const JsonView figure : object["figures"].Elements()) {
     const std::optional<MetricKind> kind = MetricKindNamed(figure["kind"].String());

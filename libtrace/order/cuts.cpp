@@ -120,9 +120,21 @@ bool Cutter::Chosen(const Event& event) {
     return AnyGlobMatches(cuts_.threads, trace_.TrackName(thread)) ||
            AnyGlobMatches(cuts_.threads, trace_.strings[trace_.Key(thread).label]);
   };
-  const auto name_matches = [&] { return AnyGlobMatches(cuts_.names, trace_.strings[event.name]); };
   return (cuts_.threads.empty() || Remembered(chosen_threads_, Index(thread), thread_matches)) &&
-         (cuts_.names.empty() || Remembered(chosen_names_, Index(event.name), name_matches));
+         (cuts_.names.empty() || ChosenByName(event));
+}
+
+// A stack sample goes with the spans that were open on its thread.
+bool Cutter::ChosenByName(const Event& event) {
+  const auto name_matches = [&] { return AnyGlobMatches(cuts_.names, trace_.strings[event.name]); };
+  const bool matches = Remembered(chosen_names_, Index(event.name), name_matches);
+  if (!matches && event.kind != Kind::kSample) return false;
+  const std::int64_t* const until = state_->matched_until.Find(Index(event.track));
+  if (event.kind == Kind::kSpan || event.kind == Kind::kUnfinished) {
+    const std::int64_t end = event.kind == Kind::kSpan ? event.End() : INT64_MAX;
+    if (until == nullptr || end > *until) state_->matched_until[Index(event.track)] = end;
+  }
+  return matches || (until != nullptr && event.time < *until);
 }
 
 void Cutter::CheckFramesWereFound() const {

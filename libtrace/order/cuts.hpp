@@ -44,6 +44,7 @@ class Cutter final : public Source {
     DenseMap<std::uint64_t, std::uint64_t> current_frames{};  // By process.
     DenseIndex<std::uint64_t> with_gpu_frames{};              // Processes whose passes say which frame they are in.
     std::optional<WindowCut> window{};
+    DenseMap<std::uint64_t, std::int64_t> matched_until{};  // By thread: the end of the spans that the names chose.
     DenseMap<std::uint64_t, Event>
         capacities{};  // From outside the chosen frames, waiting for a sample that they may bound.
   };
@@ -52,6 +53,7 @@ class Cutter final : public Source {
   void Keep(const Event& event, std::string_view text, Batch& out);
   bool InChosenFrames(const Event& event, std::string_view text);
   bool Chosen(const Event& event);
+  bool ChosenByName(const Event& event);
   void CheckFramesWereFound() const;
 
   Source& source_;
