@@ -16,6 +16,7 @@ foreach(source IN LISTS targets)
   target_link_libraries(${name} PRIVATE Threads::Threads)
 endforeach()
 include(probe_programs.cmake)
+include(stack_programs.cmake)
 
 # Each NAME_test.cpp is a program, and a test for ctest.
 file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)

@@ -1,0 +1,3 @@
+#include "tests/targets/stacks/burn.hpp"
+
+extern "C" void InPlugin() { work::Burn(100'000); }
