@@ -8,7 +8,7 @@ from pathlib import Path
 from measure import Settings
 
 # Each is a module here with a function run(settings).
-SECTIONS = ["reading", "scale", "merge", "recording", "probe", "gate", "limits"]
+SECTIONS = ["reading", "scale", "merge", "recording", "stacks", "probe", "gate", "limits"]
 
 
 def main() -> None:
