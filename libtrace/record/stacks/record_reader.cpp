@@ -116,12 +116,16 @@ Unwound RecordReader::Unwind(ByteReader& fields, int pid, Process& process) {
   const std::string_view room = fields.Bytes(fields.Read<std::uint64_t>());
   const StackCopy stack{registers[kStackPointer], room.substr(0, room.empty() ? 0 : fields.Read<std::uint64_t>())};
   bool made_call = false;
+  bool in_chain = false;
   for (std::size_t depth = 0; depth < kDeepestStack; ++depth) {
     // A return address may be the first of another line, or of another function.
     Place* const place = processes_.PlaceAt(pid, process, registers[kProgramCounter] - (made_call ? 1 : 0), true);
     if (place == nullptr) return Unwound::kUnknown;
     Add(*place);
     if (abi != PERF_SAMPLE_REGS_ABI_64) return Unwound::kUnknown;
+    // A chain of frame pointers ends in a null one; anywhere else that is only a number.
+    const bool has_table = !place->rule.program.empty();
+    if (std::exchange(in_chain, !has_table) && !has_table && registers[kFramePointer] == 0) return Unwound::kOutermost;
     if (const Unwound result = place->rule.Apply(stack, registers); result != Unwound::kCaller) return result;
     made_call = !place->rule.interrupts;
   }
