@@ -48,7 +48,7 @@ void CheckPaths(const Json& summary, const std::string& function, const std::str
   const Strings paths = PathsTo(summary, function);
   CAPTURE(function);
   CHECK(!paths.empty());
-  for (const std::string& path : paths) CHECK_THAT(path, Catch::Matches(pattern));
+  for (const std::string& path : paths) CHECK_THAT(path, Catch::Matchers::Matches(pattern));
 }
 
 TEST_CASE("Without frame pointers, the hot function gets its share and every stack reaches main") {
@@ -70,7 +70,7 @@ TEST_CASE("Without frame pointers, the hot function gets its share and every sta
   shell.Output("ludus-prof convert capture.sgpt -o capture.json");
   CHECK(shell.Summary("capture.json")["functions"].Text() == summary["functions"].Text());
   CHECK_THAT(shell.Output("ludus-prof summarize capture.sgpt --tree --top 3"),
-             Catch::Matches(R"([^]*  main\n[^\n]*  work::Shares\n[^\n]*  work::Hot\n[^]*)"));
+             Catch::Matchers::Matches(R"([^]*  main\n[^\n]*  work::Shares\n[^\n]*  work::Hot\n[^]*)"));
 }
 
 TEST_CASE("Stacks follow threads, dlopen, signals, the vDSO, fork and exec") {

@@ -151,6 +151,15 @@ void AddSpanFlame(const MetricTable& table, Page& page) {
       DifferentialFlameSection({"Flame graph", {line}}, {base, head, scale, scale, write_judgement}));
 }
 
+void AddFunctionFlame(const Comparison& comparison, Page& page) {
+  if (comparison.base_calls.Total() == 0 || comparison.head_calls.Total() == 0) return;
+  const auto [base, head] = AlignByName(comparison.base_calls, comparison.head_calls);
+  const double base_scale = 1 / static_cast<double>(comparison.base_runs);
+  const double head_scale = comparison.table.HeadScale() / static_cast<double>(comparison.head_runs);
+  page.sections.push_back(DifferentialFlameSection(
+      {"Flame graph of functions", {"Stack samples in a run, by call path."}}, {base, head, base_scale, head_scale}));
+}
+
 }  // namespace
 
 std::string ComparisonHtml(const Comparison& comparison) {
@@ -167,6 +176,7 @@ std::string ComparisonHtml(const Comparison& comparison) {
     page.sections.push_back({std::move(*section)});
   page.sections.push_back(Forest(comparison));
   AddSpanFlame(comparison.table, page);
+  AddFunctionFlame(comparison, page);
   for (; section != document.end(); ++section) page.sections.push_back({std::move(*section)});
   return RenderHtml(page);
 }

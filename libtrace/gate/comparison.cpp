@@ -120,11 +120,8 @@ void AddUnavailable(const Capture& capture, std::vector<Unavailable>& all) {
 void AddFunctions(const Capture& base, const Capture& head, Comparison& comparison) {
   comparison.base_calls = CallsOf(base);
   comparison.head_calls = CallsOf(head);
-  if (comparison.verdict != Verdict::kRegressed) return;
-  const MetricTable& table = comparison.table;
-  const double scale =
-      table.scaled ? static_cast<double>(table.base_frames) / static_cast<double>(table.head_frames) : 1;
-  comparison.functions = FunctionGains(base, head, scale);
+  if (comparison.verdict == Verdict::kRegressed)
+    comparison.functions = FunctionGains(base, head, comparison.table.HeadScale());
 }
 
 Verdict Overall(const Comparison& comparison) {

@@ -34,6 +34,10 @@ struct MetricTable {
     return index == Metric::kNone ? nullptr : &metrics[index];
   }
   [[nodiscard]] const Metric* Find(MetricKind kind, std::string_view name) const;
+  // What the head's sums are multiplied by.
+  [[nodiscard]] double HeadScale() const {
+    return scaled ? static_cast<double>(base_frames) / static_cast<double>(head_frames) : 1;
+  }
 
   std::vector<Span> spans;
   std::vector<Metric> metrics;
