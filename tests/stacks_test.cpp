@@ -212,10 +212,12 @@ TEST_CASE("A regression names the functions that gained, and their callers") {
   CHECK(Contains(shell.Run("ludus-prof diff base.json head.json --format markdown").out, "Functions that gained"));
 
   if (!CanSample()) return;
-  const Json run = Json::Parse(shell
-                                   .Run("ludus-prof diff --format json --stacks=fp --runs 2 --warmup 0 --run "
-                                        "'stacked-fp shares 100' 'stacked-fp shares 25000'")
-                                   .out);
+  shell.Write("budget.toml", "[[budget]]\nmatch = 'process.cpu'\nmax = '200ms'\n");
+  const Json run =
+      Json::Parse(shell
+                      .Run("ludus-prof diff --format json --stacks=fp --rules budget.toml --runs 1 --warmup 0 --run "
+                           "'stacked-fp shares 100' 'stacked-fp shares 25000'")
+                      .out);
   CHECK(run["functions"].At(0)["callers"].At(0).String() == "work::Hot");
 }
 

@@ -10,6 +10,7 @@
 #include "libtrace/record/stacks/demangle.hpp"
 #include "libtrace/record/stacks/namer.hpp"
 #include "libtrace/record/stacks/source_table.hpp"
+#include "libtrace/record/stacks/unwind_table.hpp"
 
 // Names from an ELF file: its symbols, its debug information, and for want of both its offsets.
 
@@ -102,7 +103,7 @@ class FileNamer final : public Namer {
     const auto after = std::upper_bound(tables_->starts.begin(), tables_->starts.end(), address);
     const std::uint64_t start = after == tables_->starts.begin() ? 0 : *std::prev(after);
     if (const char* const symbol = tables_->symbols.Find(address, start)) calls[0].function = FunctionNameOf(symbol);
-    if (calls[0].function.empty()) calls[0].function = Unnamed(start != 0 ? start : address);
+    if (calls[0].function.empty()) calls[0].function = Unnamed(start != 0 && HasUnwindRule(offset) ? start : address);
     return calls;
   }
 
@@ -117,11 +118,18 @@ class FileNamer final : public Namer {
     SourceTable sources;
   };
 
+  // Code without one is no part of the function that the index lists before it.
+  bool HasUnwindRule(std::uint64_t offset) {
+    if (!unwind_table_) unwind_table_ = std::make_unique<UnwindTable>(file_);
+    return !unwind_table_->RuleAt(offset).program.empty();
+  }
+
   [[nodiscard]] std::string Unnamed(std::uint64_t offset) const { return fmt::format("{}+{:#x}", module_, offset); }
 
   const CodeFile& file_;
   std::string module_;
   std::unique_ptr<Tables> tables_;
+  std::unique_ptr<UnwindTable> unwind_table_;
 };
 
 }  // namespace
