@@ -26,11 +26,14 @@ void AddStackOptions(Command& record, StackOptions& options) {
       record.options.end(),
       {{"--stacks", "[=HOW]", "Sample call stacks, through dwarf (default) or fp", set_unwinding, kGroup},
        {"--frequency", "N", "Samples a second of each busy thread (default: 1000)", set_frequency, kGroup},
-       {"--stack-size", "SIZE", "How much of a stack to unwind (default: 32K)", set_size, kGroup}});
+       {"--stack-size", "SIZE", "How much of a stack to unwind (default: 32K)", set_size, kGroup},
+       {"--no-inline", "", "Count inlined code as its caller's, as perf report does", Enable(options.no_inline),
+        kGroup}});
 }
 
 void CheckStackOptions(const StackOptions& options) {
-  if (options.frequency && options.unwinding == StackOptions::kNone) throw UsageError("--frequency needs --stacks");
+  if ((options.frequency || options.no_inline) && options.unwinding == StackOptions::kNone)
+    throw UsageError("--frequency and --no-inline need --stacks");
   if (options.copied_bytes && options.unwinding != StackOptions::kDwarf)
     throw UsageError("--stack-size needs --stacks, and has no effect on --stacks=fp");
 }

@@ -73,6 +73,13 @@ TEST_CASE("Without frame pointers, the hot function gets its share and every sta
              Catch::Matchers::Matches(R"([^]*  main\n[^\n]*  work::Shares\n[^\n]*  work::Hot\n[^]*)"));
 }
 
+TEST_CASE("Inlined code can count as its caller's") {
+  if (!CanSample()) return;
+  const Json hottest = Sampled(Shell(), "--stacks --no-inline stacked deep")["functions"].At(0);
+  CHECK(hottest["name"].String() == "work::Hot");
+  CHECK(hottest["file"].String().ends_with("stacked.cpp"));
+}
+
 TEST_CASE("Stacks follow threads, dlopen, signals, the vDSO, fork and exec") {
   if (!CanSample()) return;
   const Shell shell;

@@ -23,11 +23,13 @@ class StackMeter final : public Meter {
  public:
   StackMeter(const Subject& subject, const StackOptions& options, bool running)
       : subject_(subject),
+        no_inline_(options.no_inline),
         events_(subject, options, running),
         reader_(events_.attr()),
         writer_(subject.trace, subject.process) {
     const perf_event_attr& attr = events_.attr();
     subject.run.settings["stacks"] = options.unwinding == StackOptions::kDwarf ? "dwarf" : "fp";
+    if (no_inline_) subject.run.settings["stacks_inline"] = "no";
     subject.run.settings["stacks_event"] = attr.type == PERF_TYPE_SOFTWARE ? "cpu-clock" : "cycles";
     subject.run.settings[kStackFrequencySetting] = std::to_string(attr.sample_freq);
     if (attr.exclude_kernel != 0) {
@@ -58,9 +60,7 @@ class StackMeter final : public Meter {
       Write(batch);
       return false;
     }
-    naming_ = std::async(std::launch::async, [this] {
-      for (stacks::Place* place : haul_.unnamed) place->calls = place->module.namer().CallsAt(place->offset);
-    });
+    naming_ = std::async(std::launch::async, [this] { Name(); });
     return stopped_;
   }
 
@@ -76,6 +76,13 @@ class StackMeter final : public Meter {
   }
 
  private:
+  void Name() {
+    for (stacks::Place* place : haul_.unnamed) {
+      place->calls = place->module.namer().CallsAt(place->offset);
+      if (no_inline_ && place->module.name() != stacks::kKernel) place->calls.resize(1);
+    }
+  }
+
   void Write(Batch& batch) {
     const std::int64_t base_ns = subject_.run.base_ns;
     writer_.Write(haul_, base_ns, batch);
@@ -96,6 +103,7 @@ class StackMeter final : public Meter {
   }
 
   Subject subject_;
+  bool no_inline_;
   StackEvents events_;
   stacks::RecordReader reader_;
   stacks::SampleWriter writer_;

@@ -15,6 +15,7 @@ struct StackOptions {
   static constexpr std::uint64_t kMostCopied = 64U << 10U;
 
   Unwinding unwinding = kNone;
+  bool no_inline = false;  // Inlined code counts as that of the function that holds it.
   std::optional<std::uint64_t> frequency;
   std::optional<std::uint64_t> copied_bytes;  // Of the stack, with each sample.
 };

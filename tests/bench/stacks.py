@@ -56,19 +56,18 @@ def show_costs(settings: Settings, job: Command) -> None:
 
 
 def show_agreement(settings: Settings, job: Command) -> None:
-    """Both watch the same run. Only the compiler's own symbols count: perf has a row for each address without one,
-    and does not part inlined functions from their callers."""
+    """Both watch the same run. Code with no symbol is left out, since perf has a row for each address of it."""
     ours, theirs = settings.scratch / "both.sgpt", settings.scratch / "both.data"
     cost_of([*perf_record(theirs, "-F", str(int(AGREEMENT_FREQUENCY) - 1)), TOOL, "record", "-q", "--stacks",
-             "--frequency", AGREEMENT_FREQUENCY, "--repeat", "3", "-o", ours, "--", *job])
+             "--no-inline", "--frequency", AGREEMENT_FREQUENCY, "--repeat", "3", "-o", ours, "--", *job])
     summary = json.loads(subprocess.check_output([TOOL, "summarize", "--format", "json", "--thread", "cc1plus", ours]))
     our_shares = {row["name"]: 100 * row["self_samples"] / summary["stacks"]["samples"]
-                  for row in summary["functions"] if row["module"] == "cc1plus" and "+0x" not in row["name"]}
+                  for row in summary["functions"] if "+0x" not in row["name"]}
     report = subprocess.check_output(["perf", "report", "-i", theirs, "--stdio", "--quiet", "--comms", "cc1plus",
-                                      "--percentage", "relative", "--sort", "dso,symbol"], text=True)
-    rows = [line.split(maxsplit=3) for line in report.splitlines() if line.strip()]
-    leaders = [(name.split("  ")[0], float(share.rstrip("%"))) for share, module, _, name in rows
-               if module == "cc1plus" and not name.startswith("0x")][:LEADERS]
+                                      "--percentage", "relative", "--sort", "symbol"], text=True)
+    rows = [line.split(maxsplit=2) for line in report.splitlines() if line.strip()]
+    leaders = [(name.split("  ")[0], float(share.rstrip("%"))) for share, _, name in rows
+               if not name.startswith("0x")][:LEADERS]
     shared = len({name for name, _ in leaders} & set(list(our_shares)[:LEADERS]))
     show("widest gap in perf report's top five", max(abs(our_shares.get(name, 0) - share) for name, share in leaders),
          "points of share", 0.3, f"{shared} of them are in our top five")
