@@ -14,7 +14,7 @@ class CodeFile {
   struct Version {
     std::uint64_t device, inode;
     std::int64_t size, modified_ns;
-    auto operator<=>(const Version&) const = default;
+    auto operator<=>(const Version&) const = default;  // NOLINT(modernize-use-nullptr)
   };
 
   CodeFile() = default;

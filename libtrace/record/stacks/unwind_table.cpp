@@ -47,7 +47,7 @@ FrameRule Compile(Dwarf_Frame* frame) {
   if (Dw().dwarf_frame_cfa(frame, &operations, &count) != 0 || count == 0) return {};
   for (const Dwarf_Op& operation : std::span(operations, count)) rule.program.push_back(Simplified(operation));
   rule.program.push_back({FrameRule::kSetFrame});
-  for (std::uint16_t which = 0; which < kSampledRegisters.size(); ++which) {
+  for (const std::uint8_t which : kSampledRegisters) {
     std::array<Dwarf_Op, 3> room{};
     const int column = which == kReturnAddress ? return_address : which;
     if (Dw().dwarf_frame_register(frame, column, room.data(), &operations, &count) != 0) return {};
