@@ -23,6 +23,11 @@ class HelpFormatter final : public CLI::Formatter {
  public:
   explicit HelpFormatter(std::string usage) : usage_(std::move(usage)) { column_width(28); }
 
+  // Newer versions of CLI11 would refill the examples as a paragraph.
+  std::string make_help(const CLI::App* app, std::string name, CLI::AppFormatMode mode) const override {
+    return make_description(app) + make_usage(app, name) + make_groups(app, mode) + make_subcommands(app, mode) + '\n' +
+           app->get_footer() + '\n';
+  }
   std::string make_usage(const CLI::App* /*app*/, std::string /*name*/) const override {
     return "Usage: " + usage_ + "\n";
   }
@@ -38,6 +43,7 @@ void Declare(CLI::App& app, const Command& command) {
   CLI::App* const parser = app.add_subcommand(command.name, command.summary)->group("Commands");
   parser->formatter(
       std::make_shared<HelpFormatter>(std::string(kProgram) + " " + command.name + " [options] " + command.operands));
+  parser->get_help_ptr()->group(Option().group);
   parser->footer("Examples:\n" + command.examples);
   // Operands are taken as extras: as positionals, CLI11 would split a name such as "[a,b]".
   parser->allow_extras()->prefix_command(command.operands_are_a_command);
@@ -89,6 +95,8 @@ std::vector<std::string> Operands(const Command& command, std::vector<std::strin
 int Dispatch(const std::vector<Command>& commands, std::vector<std::string> arguments) {
   CLI::App app("Records programs, and converts, merges, checks, summarizes and compares traces.", kProgram);
   app.formatter(std::make_shared<HelpFormatter>(std::string(kProgram) + " COMMAND [options] ..."));
+  app.option_defaults()->group(Option().group);
+  app.get_help_ptr()->group(Option().group);
   app.set_version_flag("--version", std::string(kProgram) + " " + LUDUS_PROF_VERSION);
   app.require_subcommand(0, 1);
   app.footer(kExamples);
