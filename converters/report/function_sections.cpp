@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kGainsShown = 10;
 constexpr std::size_t kCallersShown = 3;
-constexpr std::uint32_t kDeepestIndent = 256;
+constexpr std::uint32_t kDeepestFunctionIndent = 256;
 
 std::optional<std::string_view> IfKnown(const std::string& text) {
   return text.empty() ? std::nullopt : std::optional<std::string_view>(text);
@@ -48,10 +48,10 @@ Section FunctionSection(const FunctionFigures& functions) {
   };
   const bool as_tree = !functions.tree.empty();
   for (const FunctionRow& row : as_tree ? functions.tree : functions.rows) {
-    section.table.rows.push_back({share(row.self_samples), share(row.total_samples),
-                                  FormatCount(as_tree ? row.total_samples : row.self_samples),
-                                  as_tree ? "" : Whereabouts(row),
-                                  std::string(std::size_t{2} * std::min(row.depth, kDeepestIndent), ' ') + row.name});
+    section.table.rows.push_back(
+        {share(row.self_samples), share(row.total_samples), FormatCount(as_tree ? row.total_samples : row.self_samples),
+         as_tree ? "" : Whereabouts(row),
+         std::string(std::size_t{2} * std::min(row.depth, kDeepestFunctionIndent), ' ') + row.name});
   }
   NoteHiddenRows(section, as_tree ? functions.tree_row_count : functions.row_count);
   if (functions.cut_short > 0) {
