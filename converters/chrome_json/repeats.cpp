@@ -107,7 +107,7 @@ class Repeats::Search {
       const auto first = static_cast<unsigned>(std::countr_zero(TimeKeys(at)));
       const auto second = static_cast<unsigned>(std::countr_zero(TimeKeys(at + kStride)));
       if ((first & second) == 64) continue;
-      const char* const value = at + first + (first >> 6U) * (kStride + second - 64) + 5;
+      const char* const value = at + (first + (first >> 6U) * (kStride + second - 64) + 5);
       return *value == ' ' ? value + 1 : value;
     }
     return nullptr;
