@@ -58,12 +58,16 @@ Table DefectTable(const std::vector<DefectTally>& defects) {
   return table;
 }
 
+// In JSON, "yes" and "no" are booleans.
 std::string RenderListing(std::string_view key, const Section& listing, const ReportStyle& style) {
   if (style.ForPeople()) return Render({listing}, style);
   const std::vector<Column>& columns = listing.table.columns;
   std::string report = JsonReport([&](JsonWriter& json) {
     json.Objects(key, listing.table.rows, [&](const std::vector<std::string>& row) {
-      for (std::size_t column = 0; column < columns.size(); ++column) json.Field(columns[column].title, row[column]);
+      for (std::size_t column = 0; column < columns.size(); ++column) {
+        const std::string& cell = row[column];
+        json.Key(columns[column].title).Raw(cell == "yes" ? "true" : cell == "no" ? "false" : Quoted(cell));
+      }
     });
   });
   if (style.format == ReportFormat::kJson) return report;

@@ -10,7 +10,7 @@ from reading import MOST_MIB
 
 def jobs() -> list[list[str]]:
     formats = json.loads(subprocess.check_output([TOOL, "list", "formats", "--format", "json"]))["formats"]
-    converts = [["convert", "--to", each["name"]] for each in formats if each["write"] == "yes"]
+    converts = [["convert", "--to", each["name"]] for each in formats if each["write"]]
     return [["summarize"], ["summarize", "--format", "html"], ["merge"], *converts]
 
 
