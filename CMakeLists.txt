@@ -3,6 +3,7 @@ project(ludus-prof VERSION 0.1.0 LANGUAGES CXX)
 
 option(LUDUS_PROF_TESTS "Build the tests and the benchmark's helpers" OFF)
 option(LUDUS_PROF_WERROR "Treat compiler warnings as errors" OFF)
+option(LUDUS_PROF_JOIN "Compile the files of a folder together, which is quicker from nothing" ON)
 option(LUDUS_PROF_SANITIZE "Build with clang under AddressSanitizer and UBSan, for the tests and the fuzzer" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -30,6 +31,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 sees overlapping copies in plain std::string concatenation.
   add_compile_options(-Wno-restrict)
+  # It takes a joined file for a header.
+  add_compile_options(-Wno-subobject-linkage)
   # It also joins loads of fields that were just stored one by one, which stalls every hot loop here.
   add_compile_options(-fno-tree-slp-vectorize)
 endif()
@@ -47,9 +50,9 @@ find_package(ZLIB REQUIRED)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 find_path(PFM_INCLUDE_DIR perfmon/pfmlib.h REQUIRED)
 
-# As one file a folder compiles in a third of the time, which lets CI afford a second build.
-function(ludus_join_when_sanitized target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ${LUDUS_PROF_SANITIZE} UNITY_BUILD_BATCH_SIZE 0)
+# A dozen files compile in a third of the time as one. So names in anonymous namespaces must differ within a folder.
+function(ludus_join_files target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${LUDUS_PROF_JOIN} UNITY_BUILD_BATCH_SIZE 12)
 endfunction()
 
 # A folder is a library, so a use of another folder that is not declared here fails to link.
@@ -60,7 +63,7 @@ function(ludus_library name)
   add_library(ludus::${name} ALIAS ludus_${name})
   target_include_directories(ludus_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   target_link_libraries(ludus_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE} fmt::fmt)
-  ludus_join_when_sanitized(ludus_${name})
+  ludus_join_files(ludus_${name})
 endfunction()
 
 # What cmd/run builds: the tool, and whatever it or the README starts.

@@ -7,6 +7,7 @@ only a single file's findings count.
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -16,22 +17,28 @@ from pathlib import Path
 
 BUILD = Path(__file__).resolve().parents[1] / "build"
 MOST_FILES_JOINED = 12
-GCC_ONLY = {"-Wno-restrict", "-fno-tree-slp-vectorize"}
+GCC_ONLY = {"-Wno-restrict", "-Wno-subobject-linkage", "-fno-tree-slp-vectorize"}
 
 Flags = tuple[str, ...]
+
+
+def sources_of(compiled: Path) -> list[Path]:
+    """The build, too, joins files, in a file of its own that includes them."""
+    if compiled.parent.name == "Unity":
+        return [Path(name) for name in re.findall(r'#include "(.*)"', compiled.read_text())]
+    return [compiled]
 
 
 def groups(wanted: list[str]) -> list[tuple[Flags, list[Path]]]:
     by_flags: dict[tuple[Path, Flags], list[Path]] = {}
     seen: set[Path] = set()
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
-        path = Path(entry["file"])
-        if path in seen or BUILD in path.parents or not any(part in str(path) for part in wanted or [""]):
-            continue
-        seen.add(path)
         words = shlex.split(entry["command"])
         flags = tuple(word for word in words[1:words.index("-o")] if word not in GCC_ONLY)
-        by_flags.setdefault((path.parent, flags), []).append(path)
+        for path in sources_of(Path(entry["file"])):
+            if path not in seen and BUILD not in path.parents and any(part in str(path) for part in wanted or [""]):
+                seen.add(path)
+                by_flags.setdefault((path.parent, flags), []).append(path)
     return [(flags, sorted(paths)[start:start + MOST_FILES_JOINED])
             for (_, flags), paths in by_flags.items() for start in range(0, len(paths), MOST_FILES_JOINED)]
 

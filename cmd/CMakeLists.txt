@@ -3,7 +3,7 @@ add_executable(ludus-prof ${sources})
 target_link_libraries(ludus-prof PRIVATE ludus::converters ludus::record ludus::report ludus::table ludus::typhon
   CLI11::CLI11 fmt::fmt)
 target_compile_definitions(ludus-prof PRIVATE LUDUS_PROF_VERSION="${PROJECT_VERSION}")
-ludus_join_when_sanitized(ludus-prof)
+ludus_join_files(ludus-prof)
 install(TARGETS ludus-prof)
 add_dependencies(ludus-prof ludus_heap)
 add_dependencies(programs ludus-prof)

@@ -2,7 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(fuzzer ${sources})
 target_link_libraries(fuzzer PRIVATE ludus::converters ludus::report ludus::probe_reader
   simdjson::simdjson fmt::fmt ZLIB::ZLIB)
-ludus_join_when_sanitized(fuzzer)
+ludus_join_files(fuzzer)
 add_custom_target(fuzzing DEPENDS fuzzer ludus-prof probed sample-game typhon-seed)
 
 add_executable(typhon-seed seeds/typhon.cpp)
