@@ -10,8 +10,8 @@ namespace ludus::trace {
 
 double StudentQuantile(double upper_tail, std::size_t degrees_of_freedom) {
   // Without promotion to long double, Boost has no tables to fill before main.
-  using Policy = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
-  const boost::math::students_t_distribution<double, Policy> distribution(static_cast<double>(degrees_of_freedom));
+  using InDoubles = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
+  const boost::math::students_t_distribution<double, InDoubles> distribution(static_cast<double>(degrees_of_freedom));
   return quantile(complement(distribution, upper_tail));
 }
 
