@@ -54,7 +54,7 @@ class Watch final : public trace::Source {
   std::uint64_t events_ = 0;
 };
 
-int Record(const trace::Endpoint& endpoint, const TyphonRecording& recording) {
+int RecordEngine(const trace::Endpoint& endpoint, const TyphonRecording& recording) {
   const Writing& writing = recording.writing;
   const trace::Format& format = writing.FormatToRecord();
   StopOnSignals();
@@ -120,7 +120,7 @@ void AddTyphonRecording(Command& record, std::function<TyphonRecording()> settin
       throw UsageError("--typhon records an engine that is already running, so it cannot take " +
                        (words.empty() ? chosen->unsuitable : "a command"));
     }
-    return Record(*engine, settings());
+    return RecordEngine(*engine, settings());
   };
 }
 
