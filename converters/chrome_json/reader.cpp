@@ -8,7 +8,7 @@
 #include "converters/chrome_json/piece_parser.hpp"
 #include "converters/chrome_json/stack_frames.hpp"
 #include "converters/chrome_json/v8_profiles.hpp"
-#include "libtrace/io/ordered_pool.hpp"
+#include "libtrace/io/job_pool.hpp"
 #include "libtrace/model/importer.hpp"
 #include "libtrace/model/well_known.hpp"
 
@@ -24,10 +24,9 @@ class Reader final : public Source {
         splitter_(input),
         stack_frames_(trace),
         profiles_(trace),
-        jobs_(OrderedPool::SlotCount(options.Workers())),
         pool_(
-            options.Workers(), [this](std::size_t slot) { return splitter_.Next(jobs_[slot].piece); },
-            [this](std::size_t slot) { Parse(jobs_[slot]); }) {
+            options.Workers(), [this](Job& job) { return splitter_.Next(job.piece); },
+            [this](Job& job) { Parse(job); }) {
     trace_.EnsureRun(0);
   }
   ~Reader() override { input_.Cancel(); }
@@ -84,12 +83,11 @@ class Reader final : public Source {
   }
 
   bool TakeJob() {
-    const std::size_t slot = pool_.Next();
-    if (slot == OrderedPool::kEnd) {
+    job_ = pool_.Next();
+    if (job_ == nullptr) {
       Finish();
       return false;
     }
-    job_ = &jobs_[slot];
     next_event_ = next_repeat_ = 0;
     const Decoder::Result& result = job_->decoder->result();
     trace_.defects.Add(result.defects);
@@ -239,8 +237,7 @@ class Reader final : public Source {
   Job* job_ = nullptr;
   std::size_t next_event_ = 0;
   std::size_t next_repeat_ = 0;
-  std::vector<Job> jobs_;
-  OrderedPool pool_;
+  JobPool<Job> pool_;
 };
 
 }  // namespace

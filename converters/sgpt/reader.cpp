@@ -9,7 +9,7 @@
 #include "converters/sgpt/record_scanner.hpp"
 #include "converters/sgpt/sgpt.hpp"
 #include "converters/sgpt/shade_container.hpp"
-#include "libtrace/io/ordered_pool.hpp"
+#include "libtrace/io/job_pool.hpp"
 #include "libtrace/model/importer.hpp"
 
 namespace ludus::trace::sgpt {
@@ -23,10 +23,9 @@ class Reader final : public Source {
         keep_text_(options.keep_text),
         starts_right_(Recognises(input.Peek(2 * kHeaderBytes))),
         scanner_(input),
-        jobs_(OrderedPool::SlotCount(options.Workers())),
         pool_(
-            options.Workers(), [this](std::size_t slot) { return scanner_.Next(jobs_[slot].record); },
-            [this](std::size_t slot) { Decode(jobs_[slot]); }) {
+            options.Workers(), [this](Job& job) { return scanner_.Next(job.record); },
+            [this](Job& job) { Decode(job); }) {
     trace_.position_shift = Trace::kBlockShift;
     if (options.window.Any()) first_times_ = scanner_.SkipOutside(options.window);
   }
@@ -56,8 +55,8 @@ class Reader final : public Source {
   // Goes on to the next record that has events.
   bool TakeEvents() {
     job_ = nullptr;
-    for (std::size_t slot = 0; (slot = pool_.Next()) != OrderedPool::kEnd;) {
-      Job& job = jobs_[slot];
+    while (Job* const next = pool_.Next()) {
+      Job& job = *next;
       const std::string& type = job.record.type;
       if (job.failure != nullptr) {
         trace_.defects.Add(Defect::kBadRecord, job.record.offset, job.failure);
@@ -205,8 +204,7 @@ class Reader final : public Source {
   std::optional<Importer> importer_;
   std::vector<TrackId> tracks_;
   std::vector<Event> templates_;  // By shape. A `text_size` marks those that need more than a row.
-  std::vector<Job> jobs_;
-  OrderedPool pool_;
+  JobPool<Job> pool_;
 };
 
 }  // namespace
