@@ -6,87 +6,19 @@
 #include <fmt/format.h>
 
 #include "cmd/byte_budget.hpp"
+#include "cmd/capture_watch.hpp"
 #include "cmd/console.hpp"
 #include "cmd/own_traces.hpp"
 #include "cmd/record_stacks.hpp"
 #include "cmd/record_typhon.hpp"
 #include "cmd/shared_options.hpp"
-#include "converters/report/summary_report.hpp"
-#include "libtrace/analysis/summarizer.hpp"
 #include "libtrace/model/units.hpp"
-#include "libtrace/model/well_known.hpp"
 #include "libtrace/order/orderer.hpp"
 #include "libtrace/record/child.hpp"
-#include "libtrace/record/heap_domain.hpp"
 #include "libtrace/record/recorder.hpp"
 
 namespace ludus::cmd {
 namespace {
-
-// Watches the capture being written, for the byte budget and for the closing lines.
-class Tally final : public trace::Sink {
- public:
-  Tally(trace::Trace& trace, const trace::Output& output, std::optional<std::uint64_t> budget)
-      : trace_(trace), budget_(output, budget), summarizer_(trace, {}) {}
-
-  void BeginRun(std::uint32_t run) override { summarizer_.BeginRun(run); }
-  void EndRun(std::uint32_t run) override { summarizer_.EndRun(run); }
-
-  // Each series comes in order by itself; spans would need sorting, which can wait for summarize.
-  void Write(const trace::Batch& batch) override {
-    counters_.Clear();
-    for (const trace::Event& event : batch.events) {
-      if (event.kind == trace::Kind::kSpan || event.kind == trace::Kind::kBegin) ++spans_;
-      if (event.kind == trace::Kind::kCounter && IsOurs(event.track)) counters_.Add(event);
-      if (event.kind == trace::Kind::kSample) ++samples_;
-      if (event.kind == trace::Kind::kLoss) losses_[event.name] += static_cast<std::uint64_t>(event.value);
-      if (event.Has(trace::kAbandons) && open_at_end_.size() < kOpenSpansShown) open_at_end_.push_back(event.name);
-    }
-    summarizer_.Write(counters_);
-    CheckBudget();
-  }
-
-  void CheckBudget() { budget_.Check(); }
-
-  void WarnOfLosses() const {
-    for (const auto& [what, count] : losses_)
-      Warn(fmt::format("lost while recording: {} ({})", trace_.strings[what], trace::FormatCount(count)));
-  }
-
-  [[nodiscard]] trace::Document ClosingLines(std::string title) const {
-    trace::Document document = RecordingDocument(summarizer_.Result(), std::move(title));
-    std::string line = trace::Plural(spans_, "span");
-    for (const trace::StringId& name : open_at_end_)
-      line.append(&name == open_at_end_.data() ? "; open at the end: " : ", ").append(trace_.strings[name]);
-    if (spans_ > 0) document.front().lines.push_back(line + (open_at_end_.size() == kOpenSpansShown ? "..." : ""));
-    if (samples_ > 0) document.front().lines.push_back(trace::Plural(samples_, "stack sample"));
-    return document;
-  }
-
- private:
-  static constexpr std::size_t kOpenSpansShown = 8;
-
-  // A program's own series may be many, and may come in any order.
-  bool IsOurs(trace::TrackId series) {
-    std::optional<bool>& known = trace::GrowTo(ours_, Index(series));
-    if (known) return *known;
-    const auto& settings = trace_.runs[trace_.Key(series).run].settings;
-    if (settings.contains("heap") && trace::MemoryDomainOf(trace_.TrackName(series)) == trace::kHeapDomain)
-      return known.emplace(true);
-    const std::string events = settings.contains("events") ? settings.at("events") : "";
-    return known.emplace(("," + events + ",").find("," + trace_.TrackName(series) + ",") != std::string::npos);
-  }
-
-  const trace::Trace& trace_;
-  ByteBudget budget_;
-  trace::Summarizer summarizer_;
-  trace::Batch counters_;
-  std::vector<std::optional<bool>> ours_;
-  std::uint64_t spans_ = 0;
-  std::uint64_t samples_ = 0;
-  std::vector<trace::StringId> open_at_end_;
-  std::map<trace::StringId, std::uint64_t> losses_;
-};
 
 struct Record {
   trace::RecordOptions options;
@@ -110,15 +42,15 @@ struct Record {
     if (!format.can_record)
       Warn(fmt::format("{} is written when a run ends; only sgpt survives a killed recorder", format.name));
     const auto writer = format.open_writer(*output, trace, {.resources = {}, .live = format.can_record});
-    Tally tally(trace, *output, byte_budget);
-    trace::Pump(format.can_record ? static_cast<trace::Source&>(recorder) : ordered, trace, {writer.get(), &tally});
+    CaptureWatch watch(trace, *output, byte_budget);
+    trace::Pump(format.can_record ? static_cast<trace::Source&>(recorder) : ordered, trace, {writer.get(), &watch});
     output->Commit();
-    tally.CheckBudget();
-    tally.WarnOfLosses();
+    watch.CheckBudget();
+    watch.WarnOfLosses();
     WarnOfNotices(output->name(), trace);
     writing.WarnOfLosses(*writer);
     const std::string title = fmt::format("ludus-prof: recorded to {} ({})", output->name(), SizeOf(output->size()));
-    if (!quiet) Say(RenderText(tally.ClosingLines(title), StyleOf(STDERR_FILENO)));
+    if (!quiet) Say(RenderText(watch.ClosingLines(title), StyleOf(STDERR_FILENO)));
     return recorder.exit_status();
   }
 
