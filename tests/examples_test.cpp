@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <array>
-#include <sstream>
 
 #include "tests/support/catch.hpp"
 #include "tests/support/shell.hpp"
+#include "tests/support/text.hpp"
 #include "tests/support/typhon.hpp"
 
 // Runs every command that the README, the manual and --help show. ludus-prof-architecture(7) says how.
@@ -17,13 +17,6 @@ constexpr std::array kCannotRunInATest{
 
 // Commands that follow one another, and share a folder.
 using Block = Strings;
-
-Strings LinesOf(const std::string& text) {
-  Strings lines;
-  std::istringstream stream(text);
-  for (std::string line; std::getline(stream, line);) lines.push_back(line);
-  return lines;
-}
 
 std::size_t IndentOf(const std::string& line) { return std::min(line.find_first_not_of(' '), line.size()); }
 

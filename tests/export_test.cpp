@@ -7,6 +7,7 @@
 #include "libtrace/analysis/call_tree_builder.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/shell.hpp"
+#include "tests/support/text.hpp"
 
 using namespace ludus::test;
 using namespace ludus::trace;
@@ -55,13 +56,6 @@ Weights WeightsOf(const Json& rows, const std::string& key) {
   return weights;
 }
 
-Strings Lines(const std::string& text) {
-  Strings lines;
-  std::istringstream stream(text);
-  for (std::string line; std::getline(stream, line);) lines.push_back(line);
-  return lines;
-}
-
 // Spans that nest and overlap at random on three threads, with thousands of paths; and stack samples if asked.
 std::string RandomTrace(unsigned seed, bool sampled) {
   constexpr unsigned kStacks = 3000;
@@ -103,7 +97,7 @@ struct Profiles {
 
 Weights FoldedLeaves(const std::string& text) {
   Weights weights;
-  for (const std::string& line : Lines(text)) {
+  for (const std::string& line : LinesOf(text)) {
     const std::size_t begin = line.rfind(';') + 1;
     const std::size_t end = line.rfind(' ');
     weights[line.substr(begin, end - begin)] += std::stoll(line.substr(end));
@@ -116,7 +110,7 @@ std::pair<Weights, Weights> PprofTop(const Shell& shell, const std::string& argu
   const std::string text =
       shell.Output("HOME=$PWD go tool pprof -top -nodefraction=0 " + arguments + " | sed '1,/flat%/d'");
   std::pair<Weights, Weights> columns;
-  for (const std::string& line : Lines(text)) {
+  for (const std::string& line : LinesOf(text)) {
     std::string flat;
     std::string share;
     std::string cumulative;
@@ -141,7 +135,7 @@ std::string ManualColumns(const std::string& heading) {
   const std::string page = ReadFile(SourcePath("man/ludus-prof-tables.7.md"));
   const std::size_t begin = page.find(heading + "\n");
   std::string columns;
-  for (const std::string& line : Lines(page.substr(begin, page.find("\n#", begin) - begin))) {
+  for (const std::string& line : LinesOf(page.substr(begin, page.find("\n#", begin) - begin))) {
     if (line.starts_with("| `")) columns += (columns.empty() ? "" : ",") + line.substr(3, line.find('`', 3) - 3);
   }
   return columns;
@@ -198,7 +192,7 @@ TEST_CASE("folded stacks add up to the summary, in one piece or in many") {
       R"( | awk '{ weight = $NF; $NF = ""; sum[$0] += weight } END { for (path in sum) print path, sum[path] }' | sort | cksum)";
   for (const std::string name : {"spans", "samples"}) {
     const std::string whole = "ludus-prof convert - --to folded < " + name + ".json";
-    CHECK(Lines(shell.Output(whole)).size() < Lines(shell.Read(name + ".folded")).size());
+    CHECK(LinesOf(shell.Output(whole)).size() < LinesOf(shell.Read(name + ".folded")).size());
     CHECK(shell.Output(whole + by_path) == shell.Output(fmt::format("cat {}.folded{}", name, by_path)));
   }
 }
@@ -218,7 +212,7 @@ TEST_CASE("no name and no depth can corrupt folded stacks") {
   shell.Write("deep", deep);
   const Outcome moved = shell.Run("ludus-prof convert deep --to folded");
   CHECK(Contains(moved.err, "more than 2048 deep"));
-  CHECK(Lines(moved.out).size() == 2050);
+  CHECK(LinesOf(moved.out).size() == 2050);
   CHECK(FoldedLeaves(moved.out) == WeightsOf(shell.Summary("deep")["spans"], "self_ns"));
 }
 

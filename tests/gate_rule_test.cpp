@@ -4,12 +4,12 @@
 #include <cmath>
 #include <map>
 #include <random>
-#include <sstream>
 
 #include "libtrace/gate/comparison.hpp"
 #include "libtrace/gate/statistics.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/shell.hpp"
+#include "tests/support/text.hpp"
 
 namespace ludus::test {
 namespace {
@@ -24,13 +24,6 @@ using trace::Verdict;
 using Row = std::map<std::string, std::string>;
 
 constexpr std::uint64_t kFrames = 40;
-
-Strings Split(const std::string& text, char separator) {
-  Strings parts;
-  std::istringstream stream(text);
-  for (std::string part; std::getline(stream, part, separator);) parts.push_back(part);
-  return parts;
-}
 
 std::vector<Row> ReadCsv(const std::string& path) {
   std::string text = ReadFile(path);
