@@ -330,6 +330,9 @@ TEST_CASE("DuckDB reads the totals of the summary, and runs the manual's query")
               Query(shell,
                     view + "SELECT name, sum(self_ns)::BIGINT AS ns FROM spans WHERE label = 'beef123' GROUP BY name"),
               "ns") == WeightsOf(game["spans"], "self_ns"));
+    const Json measured =
+        Query(shell, view + "SELECT count(*) AS spans, count((args ->> 'cpu_ns')::BIGINT) AS with_cpu FROM spans");
+    CHECK(measured.At(0)["with_cpu"].Int() == measured.At(0)["spans"].Int());
     const Json trend = Query(shell, view + ManualExample("WITH per_run"));
     REQUIRE(trend.Size() == 2 * game["spans"].Size());
     CHECK((trend.At(0)["label"].String() == "1234567" && trend.At(0)["change_percent"].IsNull()));
