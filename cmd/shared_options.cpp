@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <array>
 #include <cstdlib>
 
 #include <fmt/format.h>
@@ -18,6 +19,18 @@ namespace ludus::cmd {
 namespace {
 
 using trace::Error;
+
+struct ReportSuffix {
+  std::string_view suffix;
+  std::string_view name;
+  trace::ReportFormat format;
+};
+
+constexpr std::array<ReportSuffix, 5> kReportSuffixes{{{".json", "json", trace::ReportFormat::kJson},
+                                                       {".csv", "csv", trace::ReportFormat::kCsv},
+                                                       {".md", "markdown", trace::ReportFormat::kMarkdown},
+                                                       {".html", "html", trace::ReportFormat::kHtml},
+                                                       {".xml", "junit", trace::ReportFormat::kJunit}}};
 
 unsigned UsableCores() {
   cpu_set_t cores;
@@ -187,17 +200,23 @@ void Reporting::AddOptions(Command& command, trace::ReportFormat last) {
   command.options.push_back(
       {"--format", "FORMAT", "text (default), " + trace::OtherReportFormats(last),
        [this, last](const std::string& name) { format_ = trace::ParseReportFormat(name, last); }});
+  last_format_ = last;
   command.options.push_back({"-o,--output", "FILE", "Write the report here, not to standard output", Store(path_)});
 }
 
 void Reporting::Open(const std::vector<std::string>& inputs) {
   trace::RefuseToOverwrite(path_, inputs);
+  // A trace's name gives its format, so people expect the same of a report's.
+  for (const auto& [suffix, name, format] : kReportSuffixes) {
+    if (!format_ && format <= last_format_ && path_.ends_with(suffix))
+      Warn(fmt::format("{} will hold plain text; add --format {}", path_, name));
+  }
   ExplainInterruption(path_);
   output_ = std::make_unique<trace::Output>(path_, trace::Output::Mode::kWholeOrNothing, trace::CompressionOf(path_));
 }
 
 trace::ReportStyle Reporting::Style() const {
-  return {format_, path_ == "-" ? StyleOf(STDOUT_FILENO) : trace::TerminalStyle{}};
+  return {format_.value_or(trace::ReportFormat::kText), path_ == "-" ? StyleOf(STDOUT_FILENO) : trace::TerminalStyle{}};
 }
 
 void Reporting::Deliver(const std::string& report) {

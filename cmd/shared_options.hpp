@@ -86,7 +86,8 @@ class Reporting {
 
  private:
   std::string path_ = "-";
-  trace::ReportFormat format_ = trace::ReportFormat::kText;
+  std::optional<trace::ReportFormat> format_;
+  trace::ReportFormat last_format_ = trace::ReportFormat::kText;
   std::unique_ptr<trace::Output> output_;
 };
 

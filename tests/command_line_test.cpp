@@ -114,6 +114,16 @@ TEST_CASE("the output's name gives its format and compression") {
   CHECK(shell.Read("a.bin").starts_with("SGPT"));
 }
 
+TEST_CASE("a report whose name promises another format than text gets a warning") {
+  const Shell shell;
+  shell.Write("empty", "[]");
+  CHECK(Contains(shell.Run("ludus-prof summarize empty -o a.html").err,
+                 "a.html will hold plain text; add --format html"));
+  for (const std::string command :
+       {"summarize empty -o a.txt", "summarize empty -o a.md --format text", "validate empty -o a.html"})
+    CHECK(shell.Run("ludus-prof " + command).err.empty());
+}
+
 TEST_CASE("a closed pipe ends every report quietly, and a missing temporary folder is named") {
   const Shell shell;
   shell.Output(R"(seq 100000 | sed 's/.*/{"ph":"X","name":"span &","ts":&,"dur":1}/' >many.json)");
