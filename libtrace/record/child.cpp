@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <cstdlib>
 
@@ -55,34 +54,14 @@ std::string CheckRunnable(const std::string& program) {
   return candidate;
 }
 
-// fork and not posix_spawn: the kernel's peak for a process includes what it held before exec, and a spawned child
-// shares all of ours.
-Child::Child(const std::vector<std::string>& command, std::vector<std::string> variables, bool output_to_stderr,
-             const SignalWatch& signals)
+Child::Child(const std::vector<std::string>& command, const std::vector<std::string>& variables,
+             const Launcher& launcher)
     : program_(command[0]) {
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
-  arguments.push_back(nullptr);
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    throw SystemError("cannot start a process", errno);
-  socket_ = Descriptor(ends[0]);
-  const Descriptor theirs(ends[1]);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   strangers_ = ChildrenOf(getpid());
-  if ((pid_ = fork()) < 0) throw SystemError("cannot start a process", errno);
-  if (pid_ > 0) return;
-
-  socket_.Close();
-  if (char go = 0; read(theirs.get(), &go, 1) != 1) _exit(kNotRunnable);
-  signals.RestoreOriginal();
-  if (output_to_stderr) dup2(STDERR_FILENO, STDOUT_FILENO);
-  for (std::string& variable : variables) putenv(variable.data());
-  execvp(arguments[0], arguments.data());
-  const int error = errno;
-  send(theirs.get(), &error, sizeof error, MSG_NOSIGNAL);
-  _exit(kNotRunnable);
+  Launcher::Waiting waiting = launcher.Launch(command, variables);
+  pid_ = waiting.pid;
+  socket_ = std::move(waiting.socket);
 }
 
 Child::~Child() {

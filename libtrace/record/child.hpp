@@ -8,7 +8,7 @@
 #include "libtrace/io/descriptor.hpp"
 #include "libtrace/model/error.hpp"
 #include "libtrace/model/run.hpp"
-#include "libtrace/record/signal_watch.hpp"
+#include "libtrace/record/launcher.hpp"
 
 namespace ludus::trace {
 
@@ -27,8 +27,7 @@ std::string CheckRunnable(const std::string& program);
 class Child {
  public:
   // `variables` are NAME=VALUE to add to its environment.
-  Child(const std::vector<std::string>& command, std::vector<std::string> variables, bool output_to_stderr,
-        const SignalWatch& signals);
+  Child(const std::vector<std::string>& command, const std::vector<std::string>& variables, const Launcher& launcher);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   // Ends a child that is still running: nothing is left orphaned when the recorder fails.

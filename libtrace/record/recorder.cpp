@@ -45,6 +45,7 @@ struct Recorder::Shared {
   std::map<std::string, std::string> machine = DescribeMachine();
   std::string clock = MonotonicClockName();
   SignalWatch signals;
+  std::optional<Launcher> launcher;
   int interrupted_by = 0;
 };
 
@@ -69,7 +70,7 @@ class Recorder::Session {
       run_.command = options.command;
       std::vector<std::string> variables = heap ? heap->Variables() : std::vector<std::string>();
       variables.push_back(probes_->Invite());
-      child_.emplace(collector_.command(), std::move(variables), options.output_to_stderr, shared.signals);
+      child_.emplace(collector_.command(), variables, *shared.launcher);
     }
     if (options.pid) AllowMoreFiles();
     run_.label = options.label;
@@ -179,6 +180,8 @@ class Recorder::Session {
 Recorder::Recorder(Trace& trace, RecordOptions options)
     : trace_(trace), options_(std::move(options)), shared_(std::make_unique<Shared>()) {
   if (!options_.pid) shared_->program = CheckRunnable(options_.command.at(0));
+  if (!options_.pid)
+    shared_->launcher.emplace(shared_->signals, options_.output_to_stderr, options_.repeat > 1 || options_.warmup > 0);
   if (options_.heap) shared_->shim.emplace();
   const auto resolve = [&](const std::string& name) {
     PerfEvent event = ResolveEvent(name);
