@@ -70,6 +70,32 @@ TEST_CASE("A killed recorder leaves its target running, and a capture that names
   CHECK(shell.Summary("after.sgpt")["frames"]["count"].Int() == 3);
 }
 
+TEST_CASE("A probe that cannot be recorded is listed with the reason, attached or launched") {
+  const Shell shell;
+  const auto lists = [&](const std::string& file, const std::string& words) {
+    const std::string unavailable = shell.Summary(file)["unavailable"].Text();
+    INFO(unavailable);
+    CHECK((Contains(unavailable, "spans of process") && Contains(unavailable, words)));
+    CHECK(!Contains(unavailable, "does not link"));
+  };
+  const std::string other_version = "another version; build it with the probe that came with this ludus-prof";
+  shell.Output(With("probed foreign 1", R"(
+    ludus-prof record --pid $target --per-span cpu --duration 50ms -o attached.sgpt
+    ludus-prof stats --pid $target 2>refusal || true)"));
+  lists("attached.sgpt", other_version);
+  CHECK(Contains(shell.Read("refusal"), other_version));
+
+  shell.Output(
+      "ludus-prof record -o brief.sgpt -- sh -c 'LUDUS_PROBE_RECORDER=${LUDUS_PROBE_RECORDER}00 probed nest 1'");
+  lists("brief.sgpt", other_version);
+
+  shell.Output(R"sh(rm -f ready stop
+    ludus-prof record -o unasked.sgpt -- env -u LUDUS_PROBE_RECORDER probed foreign 0 &
+    until ludus-prof summarize unasked.sgpt 2>/dev/null | grep 'spans of' >/dev/null || ((SECONDS > 30)); do sleep 0.05; done
+    touch stop; wait)sh");
+  lists("unasked.sgpt", "keep the variable LUDUS_PROBE_RECORDER");
+}
+
 TEST_CASE("Every thread is counted once, whether it came before the recorder or after") {
   const Shell shell;
   shell.Output(With("probed faults 2000",

@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include <cstddef>
 #include <cstdlib>
 #include <cstring>
 
@@ -33,17 +34,22 @@ inline int MakeRegionFile(const char* name, std::size_t size) {
   return -1;
 }
 
-// Its `recorder` is zero if there is none.
-inline Invitation ReadInvitation(const char* variable) {
+// All that comes before the settings is the same in every version.
+inline Invitation DecodeInvitation(const char* text, std::size_t size) {
   Invitation invitation{};
-  const char* const text = secure_getenv(variable);
-  if (text == nullptr || std::strlen(text) != 2 * sizeof(Invitation)) return invitation;
   auto* const bytes = reinterpret_cast<unsigned char*>(&invitation);
-  for (std::size_t index = 0; index < sizeof(Invitation); ++index) {
+  for (std::size_t index = 0; index < size; ++index) {
     const std::array<char, 3> digits{text[2 * index], text[2 * index + 1], 0};
     bytes[index] = static_cast<unsigned char>(std::strtoul(digits.data(), nullptr, 16));
   }
   return invitation;
+}
+
+// Its `recorder` is zero if there is none.
+inline Invitation ReadInvitation(const char* variable) {
+  const char* const text = secure_getenv(variable);
+  if (text == nullptr || std::strlen(text) != 2 * sizeof(Invitation)) return {};
+  return DecodeInvitation(text, sizeof(Invitation));
 }
 
 inline bool Greet(const Invitation& invitation, int region_file, int connection) {

@@ -64,9 +64,21 @@ void AfterForkInChild() {
   OpenRegion();
 }
 
+// A recorder of another version gets an empty region, by which it knows why there will be no spans.
+void DeclineOtherVersion() {
+  constexpr std::size_t kSharedBytes = offsetof(Invitation, settings);
+  const char* const text = secure_getenv(Invitation::kVariable);
+  if (text == nullptr || std::strlen(text) < 2 * kSharedBytes) return;
+  const int empty = MakeRegionFile(kRegionName, 0);
+  if (empty < 0) return;
+  HandOver(DecodeInvitation(text, kSharedBytes), empty);
+  close(empty);
+}
+
 void InitializeOnce() {
   const KeepErrno keep_errno;
   process.invitation = ReadInvitation(Invitation::kVariable);
+  if (process.invitation.recorder == 0) DeclineOtherVersion();
   if (process.invitation.settings.span_heap != 0) FindHeapShim();
   const std::uint32_t chunks = std::clamp(process.invitation.settings.chunks, 1U, kMostChunks);
   void* const memory = MapRegion(Region::SizeFor(chunks));

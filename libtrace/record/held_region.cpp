@@ -15,6 +15,9 @@
 namespace ludus::trace {
 namespace {
 
+constexpr const char* kOtherProbeVersion =
+    "its probe is of another version; build it with the probe that came with this ludus-prof";
+
 template <std::size_t kSize>
 std::string TextOf(const std::array<char, kSize>& text) {
   return ToValidUtf8({text.data(), strnlen(text.data(), kSize)});
@@ -51,38 +54,41 @@ std::vector<RegionFile> FindRegionsOf(int pid) {
   return regions;
 }
 
-void HeldRegion::Unmapper::operator()(void* memory) const { munmap(memory, size); }
-
-HeldRegion::HeldRegion(Descriptor file, const probe::Holder& holder) : file_(std::move(file)) {
-  Map();
-  Hold();
-  region_.header().holder = holder;
-  region_.header().expected_holder = 0;
-}
+void MappedRegion::Unmapper::operator()(void* memory) const { munmap(memory, size); }
 
 // The layout follows from the size, which is sealed, and not from anything that the program could change.
-void HeldRegion::Map() {
+MappedRegion::MappedRegion(const Descriptor& file) {
   struct stat status {};
-  const int seals = fcntl(file_.get(), F_GET_SEALS);
-  if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 || fstat(file_.get(), &status) != 0)
+  const int seals = fcntl(file.get(), F_GET_SEALS);
+  if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 || fstat(file.get(), &status) != 0)
     throw Error("its probe's memory is not sealed");
   const auto size = static_cast<std::size_t>(status.st_size);
   auto chunks = static_cast<std::uint32_t>(std::min<std::size_t>(size / probe::kChunkBytes, probe::kMostChunks));
   while (chunks > 0 && probe::Region::SizeFor(chunks) > size) --chunks;
-  if (chunks == 0 || probe::Region::SizeFor(chunks) != size)
-    throw Error("its probe is of another version; build it with the probe that came with this ludus-prof");
-  void* const memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, file_.get(), 0);
+  if (chunks == 0 || probe::Region::SizeFor(chunks) != size) throw ForeignProbe(kOtherProbeVersion);
+  void* const memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, file.get(), 0);
   if (memory == MAP_FAILED) throw SystemError("cannot map its probe's memory", errno);
   memory_ = {memory, {size}};
   madvise(memory, size, MADV_DONTFORK);
   region_ = probe::Region(memory, chunks);
-  for (int tries = 0; tries < 100 && region_.header().magic == 0; ++tries) usleep(1000);  // It is being made.
-  if (region_.header().magic != probe::kMagic || region_.header().version != probe::kVersion)
-    throw Error("its probe is of another version, or the program has overwritten the probe's memory");
+}
+
+void MappedRegion::CheckVersion() const {
+  for (int tries = 0; tries < 100 && IsBeingMade(); ++tries) usleep(1000);
+  if (region_.header().magic != probe::kMagic)
+    throw ForeignProbe("its probe is of another version, or the program has overwritten the probe's memory");
+  if (region_.header().version != probe::kVersion) throw ForeignProbe(kOtherProbeVersion);
+}
+
+HeldRegion::HeldRegion(Descriptor file, const probe::Holder& holder) : file_(std::move(file)), mapped_(file_) {
+  mapped_.CheckVersion();
+  Hold();
+  region().header().holder = holder;
+  region().header().expected_holder = 0;
 }
 
 void HeldRegion::Hold() {
-  const probe::Header& header = region_.header();
+  const probe::Header& header = region().header();
   const auto awaits_another = [&] { return header.expected_holder != getpid() && probe::AwaitsHolder(header); };
   for (int tries = 0; tries < 200 && awaits_another(); ++tries) usleep(1000);
   if (awaits_another())
@@ -95,13 +101,13 @@ void HeldRegion::Hold() {
 void HeldRegion::Adopt() { capture_ = 1; }
 
 void HeldRegion::Start(const probe::Settings& settings) {
-  capture_ = probe::PrepareCapture(region_, settings);
-  region_.header().capture = capture_;
+  capture_ = probe::PrepareCapture(region(), settings);
+  region().header().capture = capture_;
 }
 
 HeldRegion::~HeldRegion() {
   Stop();
-  const probe::Pool& pool = region_.pool;
+  const probe::Pool& pool = region().pool;
   madvise(pool.words, pool.size * probe::kChunkBytes, MADV_REMOVE);
 }
 

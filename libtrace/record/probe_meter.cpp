@@ -1,5 +1,7 @@
 #include "libtrace/record/probe_meter.hpp"
 
+#include <sys/stat.h>
+
 #include <list>
 #include <set>
 
@@ -45,9 +47,12 @@ class TreeOfProbes final : public ProbeMeter {
     for (const std::string& name : plan_.counts()) run_->count_keys.push_back(Quoted(name) + ":");
     run_->unread_counts.resize(plan_.counts().size());
     plan_.Describe(subject.run);
+    next_search_ = ClockNs() + kSearchEveryNs / 5;
     if (listener_) return;
     try {
       AttachTo(root_);
+    } catch (const ForeignProbe& error) {
+      Complain(root_, error);
     } catch (const Error& error) {
       throw Error(fmt::format("cannot record process {}: {}", root_, error.what()));
     }
@@ -59,11 +64,8 @@ class TreeOfProbes final : public ProbeMeter {
   bool Drain(Batch& batch) override {
     if (!stopped_) {
       alive_until_ = ClockNs() - run_->run().base_ns;
-      if (listener_) {
-        TakeArrivals();
-      } else if (ClockNs() >= next_search_) {
-        Search();
-      }
+      if (listener_) TakeArrivals();
+      if (ClockNs() >= next_search_) Search();
     }
     bool more = false;
     for (auto probed = probes_.begin(); probed != probes_.end();) {
@@ -100,8 +102,9 @@ class TreeOfProbes final : public ProbeMeter {
     probes_.clear();
     Run& run = run_->run();
     run_->manifest.WriteTo(run);
-    plan_.Finish(had_probes_, run_->unread_counts, run);
-    if (!had_probes_ && options_.frame_limit) run.unavailable.push_back({"frames", kNoProbe});
+    const bool linked = had_probes_ || !complained_of_.empty();
+    plan_.Finish(linked, run_->unread_counts, run);
+    if (!linked && options_.frame_limit) run.unavailable.push_back({"frames", kNoProbe});
   }
 
   [[nodiscard]] ProbeManifest& Manifest() override { return run_->manifest; }
@@ -147,6 +150,7 @@ class TreeOfProbes final : public ProbeMeter {
       }
       try {
         if (!arrival.region) throw Error("too many open files; raise ulimit -n");
+        if (struct stat status{}; fstat(arrival.region.get(), &status) == 0) tried_.insert(status.st_ino);
         Add(std::move(arrival.region), arrival.pid, arrival.name).image = arrival.image;
       } catch (const Error& error) {
         Complain(arrival.pid, error);
@@ -171,20 +175,43 @@ class TreeOfProbes final : public ProbeMeter {
     }
   }
 
+  // A launched probe that did not understand its invitation, or never saw it, cannot tell us so.
+  void CheckHasReported(int pid) {
+    for (const RegionFile& region : FindRegionsOf(pid)) {
+      if (tried_.contains(region.inode)) continue;
+      const Descriptor file(open(region.path.c_str(), O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+      if (struct stat status{}; fstat(file.get(), &status) != 0 || status.st_ino != region.inode) continue;
+      const MappedRegion mapped(file);
+      if (mapped.IsBeingMade()) continue;
+      mapped.CheckVersion();
+      // It is on its way to us, or to another recorder.
+      if (probe::AwaitsHolder(mapped.region().header()) || probe::IsLockedByAnother(file.get())) continue;
+      throw Error(
+          fmt::format("its probe did not reach the recorder; let it keep the variable {} and its network namespace",
+                      probe::Invitation::kVariable));
+    }
+  }
+
   void Search() {
     const std::int64_t began = ClockNs();
     for (const int pid : TreeOf(root_)) {
       try {
-        AttachTo(pid);
+        if (!listener_) {
+          AttachTo(pid);
+        } else if (!complained_of_.contains(pid)) {
+          CheckHasReported(pid);
+        }
       } catch (const Error& error) {
         Complain(pid, error);
       }
     }
-    next_search_ = ClockNs() + std::max(kSearchEveryNs, 20 * (ClockNs() - began));
+    // Launched probes come by themselves, so there the search is only for mistakes, and grows rare.
+    const std::int64_t every_ns = listener_ ? alive_until_ / 2 : kSearchEveryNs;
+    next_search_ = ClockNs() + std::max(every_ns, 20 * (ClockNs() - began));
   }
 
   void Complain(int pid, const Error& error) {
-    if (complaints_++ < kMostComplaints)
+    if (complained_of_.size() < kMostComplaints && complained_of_.insert(pid).second)
       run_->run().unavailable.push_back({fmt::format("spans of process {}", pid), error.what()});
   }
 
@@ -204,7 +231,7 @@ class TreeOfProbes final : public ProbeMeter {
   std::set<std::uint64_t> tried_;
   std::int64_t next_search_ = 0;
   std::int64_t alive_until_ = 0;
-  std::size_t complaints_ = 0;
+  std::set<int> complained_of_;
   bool had_probes_ = false;
   bool reached_frame_limit_ = false;
   bool stopped_ = false;

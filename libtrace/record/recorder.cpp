@@ -97,8 +97,11 @@ class Recorder::Session {
       heap->Start(subject, shared.program, probes_->Manifest());
       meters_.insert(meters_.begin(), std::move(heap));  // It must finish before the manifest is written.
     }
-    if (options.probes_only && !probes_->HasProbes())
+    if (options.probes_only && !probes_->HasProbes()) {
+      if (!run_.unavailable.empty())
+        throw Error(fmt::format("cannot record process {}: {}", pid, run_.unavailable.front().reason));
       throw Error(fmt::format("process {} has no probe; see ludus-probe(3), or use 'record --pid'", pid));
+    }
     if (child_) child_->Release();
     // The first snapshot comes early, so that a short program has one, but not before the loader has mapped it.
     next_sample_ = run_.base_ns + (child_ ? std::min<std::int64_t>(options.interval_ns, 1'000'000) : 0);

@@ -223,6 +223,12 @@ void Serve(unsigned spans_a_frame) {
   }
 }
 
+// As a probe of another version would, it leaves its region for the recorder to find.
+void Foreign(unsigned versions_ahead) {
+  ludus::probe::process.region.header().version += versions_ahead;
+  for (Create("ready"); !Exists("stop"); usleep(1000)) Nest(1);
+}
+
 // Once the file "go" appears, two threads that were there before and two new ones each touch this many pages.
 void Faults(unsigned pages) {
   const auto touch = [&](unsigned) {
@@ -308,9 +314,9 @@ void Image(unsigned /*unused*/) {
 
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)(unsigned)> modes{
-      {"tour", Tour},         {"killed", Killed}, {"flood", Flood}, {"nest", Nest},     {"interrupted", Interrupted},
-      {"scribble", Scribble}, {"family", Family}, {"serve", Serve}, {"faults", Faults}, {"lifecycle", Lifecycle},
-      {"costly", Costly},     {"image", Image}};
+      {"tour", Tour},         {"killed", Killed}, {"flood", Flood},    {"nest", Nest},     {"interrupted", Interrupted},
+      {"scribble", Scribble}, {"family", Family}, {"serve", Serve},    {"faults", Faults}, {"lifecycle", Lifecycle},
+      {"costly", Costly},     {"image", Image},   {"foreign", Foreign}};
   alarm(120);  // So that no failed test leaves it running.
   modes.at(argv[1])(argc > 2 ? static_cast<unsigned>(std::stoul(argv[2])) : 0);
 }
