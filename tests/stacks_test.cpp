@@ -228,6 +228,31 @@ TEST_CASE("A regression names the functions that gained, and their callers") {
   CHECK(run["functions"].At(0)["callers"].At(0).String() == "work::Hot");
 }
 
+TEST_CASE("Functions are compared only if both sides were sampled alike") {
+  if (!CanSample()) return;
+  const Shell shell;
+  shell.Output(R"(set -e; record() { ludus-prof record -q --stacks=fp "$@" stacked-fp shares 2000; }
+    record -o base.sgpt; record --frequency 2000 -o often.sgpt; record --no-inline -o outlined.sgpt)");
+  const auto page = [&](const std::string& head) {
+    return shell.Run("ludus-prof diff --format html base.sgpt " + head).out;
+  };
+  CHECK(Contains(page("base.sgpt"), "Flame graph of functions"));
+  for (const std::string head : {"often.sgpt", "outlined.sgpt"}) {
+    const std::string html = page(head);
+    CHECK((!Contains(html, "Flame graph of functions") && Contains(html, "functions are not compared")));
+  }
+}
+
+TEST_CASE("What the recorder has read for one run is not in the next run's peak, and no samples are explained") {
+  if (!CanSample()) return;
+  const Shell shell;
+  shell.Output("ludus-prof record -q --stacks --repeat 4 stacked shares 1000");
+  const Json summary = shell.Summary("capture.sgpt");
+  CHECK(summary["runs"].At(3)["peak_rss_bytes"].Int() < summary["runs"].At(0)["peak_rss_bytes"].Int() + (2 << 20));
+  const Outcome brief = shell.Run("ludus-prof record --stacks --frequency 1 true");
+  CHECK(Contains(brief.err, "stack samples: no thread ran") == shell.Summary("capture.sgpt")["stacks"].IsNull());
+}
+
 TEST_CASE("V8's profile chunks become samples, once") {
   const Shell shell;
   const std::string trace = "$FIXTURES/traces/v8-profile.json";

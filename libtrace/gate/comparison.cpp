@@ -118,8 +118,15 @@ void AddUnavailable(const Capture& capture, std::vector<Unavailable>& all) {
 }
 
 void AddFunctions(const Capture& base, const Capture& head, Comparison& comparison) {
-  comparison.base_calls = CallsOf(base);
-  comparison.head_calls = CallsOf(head);
+  CallTree base_calls = CallsOf(base);
+  CallTree head_calls = CallsOf(head);
+  if (base_calls.Total() == 0 || head_calls.Total() == 0) return;
+  if (!SampledAlike(base, head)) {
+    comparison.warnings.emplace_back("functions are not compared, since the stacks were sampled with unlike settings");
+    return;
+  }
+  comparison.base_calls = std::move(base_calls);
+  comparison.head_calls = std::move(head_calls);
   if (comparison.verdict == Verdict::kRegressed)
     comparison.functions = FunctionGains(base, head, comparison.table.HeadScale());
 }

@@ -49,7 +49,7 @@ struct Comparison {
   bool self_check = false;          // Both sides are the same command.
   std::vector<Finding> findings{};  // Worst first.
   std::vector<BudgetCheck> budgets{};
-  // Each side's stack samples, summed over its runs; only a root if it has none.
+  // Each side's stack samples, summed over its runs; only a root unless both have some, taken alike.
   CallTree base_calls{};
   CallTree head_calls{};
   std::vector<FunctionGain> functions{};  // Only of a regression.

@@ -10,6 +10,7 @@
 
 #include "libtrace/gate/policies.hpp"
 #include "libtrace/model/error.hpp"
+#include "libtrace/model/stack_names.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -211,6 +212,20 @@ class Doubter {
 };
 
 }  // namespace
+
+bool SampledAlike(const Capture& base, const Capture& head) {
+  for (const std::string& key : Names{kStackFrequencySetting, "stacks", "stacks_inline"}) {
+    Names values;
+    for (const Capture* side : {&base, &head}) {
+      for (const RunMetrics& metrics : *side) {
+        const auto setting = metrics.run.settings.find(key);
+        values.insert(setting != metrics.run.settings.end() ? setting->second : "");
+      }
+    }
+    if (values.size() > 1) return false;
+  }
+  return true;
+}
 
 std::vector<std::string> RaiseDoubts(MetricTable& table, const Capture& base, const Capture& head) {
   return Doubter(table, base, head).CheckAll();

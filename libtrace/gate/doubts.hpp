@@ -11,4 +11,7 @@ namespace ludus::trace {
 // cause. Throws Error if a run crashed.
 std::vector<std::string> RaiseDoubts(MetricTable& table, const Capture& base, const Capture& head);
 
+// Whether every run's stacks were sampled in one way, so that a function's samples can be set side by side.
+bool SampledAlike(const Capture& base, const Capture& head);
+
 }  // namespace ludus::trace

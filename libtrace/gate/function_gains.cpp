@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <set>
 
 #include "libtrace/analysis/call_paths.hpp"
-#include "libtrace/model/stack_names.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -42,19 +40,6 @@ std::map<std::string_view, SampleCounts> CountsByFunction(const Capture& capture
     }
   }
   return counts;
-}
-
-bool SampledAlike(const Capture& base, const Capture& head) {
-  std::set<std::string> frequencies;
-  for (const Capture* side : {&base, &head}) {
-    if (std::all_of(side->begin(), side->end(), [](const RunMetrics& run) { return run.calls.Total() == 0; }))
-      return false;
-    for (const RunMetrics& metrics : *side) {
-      const auto setting = metrics.run.settings.find(kStackFrequencySetting);
-      frequencies.insert(setting != metrics.run.settings.end() ? setting->second : "");
-    }
-  }
-  return frequencies.size() == 1;
 }
 
 // Goes outwards from the function's nodes, for as long as one caller has most of the gain.
@@ -115,7 +100,6 @@ CallTree CallsOf(const Capture& capture) {
 }
 
 std::vector<FunctionGain> FunctionGains(const Capture& base, const Capture& head, double head_scale) {
-  if (!SampledAlike(base, head)) return {};
   const auto base_runs = static_cast<double>(base.size());
   const auto head_runs = static_cast<double>(head.size());
   const auto [base_paths, head_paths] = AlignByName(CallsOf(base), CallsOf(head));

@@ -27,8 +27,8 @@ CallTree CallsToKeep(const CallTree& samples);
 // The sum of the runs' trees.
 CallTree CallsOf(const Capture& capture);
 
-// The functions that gained more than chance would give them, most first; none unless both sides have samples, at one
-// frequency. The head's samples are multiplied by `head_scale`.
+// The functions that gained more than chance would give them, most first. Both sides must have samples, taken
+// alike. The head's samples are multiplied by `head_scale`.
 std::vector<FunctionGain> FunctionGains(const Capture& base, const Capture& head, double head_scale);
 
 }  // namespace ludus::trace

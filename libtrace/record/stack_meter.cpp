@@ -73,6 +73,8 @@ class StackMeter final : public Meter {
   // A ring that is full to the end never gets to tell of its losses.
   void Finish(std::int64_t time, Batch& batch) override {
     AddLoss("", std::max(events_.Lost(), lost_) - lost_, time, batch);
+    if (!sampled_ && events_.Lost() + lost_ == 0)
+      subject_.run.unavailable.push_back({"stack samples", "no thread ran for a whole period; raise --frequency"});
   }
 
  private:
@@ -85,6 +87,7 @@ class StackMeter final : public Meter {
 
   void Write(Batch& batch) {
     const std::int64_t base_ns = subject_.run.base_ns;
+    sampled_ = sampled_ || !haul_.samples.empty() || haul_.dropped > 0;
     writer_.Write(haul_, base_ns, batch);
     const std::int64_t time = subject_.run.wall_ns.value_or(ClockNs() - base_ns);
     lost_ += haul_.lost;
@@ -112,6 +115,7 @@ class StackMeter final : public Meter {
   std::future<void> naming_;  // Of `haul_`.
   std::int64_t next_haul_ns_ = 0;
   std::uint64_t lost_ = 0;
+  bool sampled_ = false;
   bool stopped_ = false;
 };
 
