@@ -61,6 +61,8 @@ TEST_CASE("the heap's figures are what the program asked for") {
   CHECK(family.peak_bytes - idle.live_bytes == 3'000'000);
   CHECK(Contains(shell.Summary("capture.sgpt")["memory"]["not_covered"].Text(), "mmap"));
   CHECK(Contains(shell.Run("ludus-prof record --heap -- heap-target family").err, "heap: allocations 2"));
+  CHECK(Contains(shell.Output("ludus-prof summarize capture.sgpt"), "heap: allocations 2"));
+  CHECK(Contains(shell.Run("ludus-prof record --heap --repeat 2 -- heap-target family").err, "over all runs, peak"));
   CHECK(HeapOf(shell, "heap-target crash", 137).Beyond(idle) == kFamily);
   CHECK(HeapOf(shell, "heap-target throw").failures == 1);
   // The block of 1000 went with the exec. Its copies in the children were never theirs to count.

@@ -221,9 +221,19 @@ std::string DomainLine(const Summary& summary, const MemoryFigures::Domain& doma
     }
     return std::string("-");
   };
-  return fmt::format("{}: allocations {} ({}), peak {}, live at the end {}", domain.name, rise_of("AllocationCount"),
-                     rise_of("AllocatedBytes"), FormatValue(*domain.peak_bytes, "bytes"),
-                     FormatValue(*domain.live_bytes, "bytes"));
+  return fmt::format("{}: allocations {} ({}){}, peak {}, live at the end {}", domain.name, rise_of("AllocationCount"),
+                     rise_of("AllocatedBytes"), summary.runs.size() > 1 ? " over all runs" : "",
+                     FormatValue(*domain.peak_bytes, "bytes"), FormatValue(*domain.live_bytes, "bytes"));
+}
+
+// The table has only rates, and the exact counts are what record --heap is for.
+Section MemoryWithHeapTotals(const Summary& summary, const MemoryFigures& memory, std::size_t most_rows) {
+  Section section = MemorySection(memory, most_rows);
+  if (summary.runs.empty() || !summary.runs.front().settings.contains("heap")) return section;
+  for (const MemoryFigures::Domain& domain : memory.domains) {
+    if (domain.name == "heap") section.notes.insert(section.notes.begin(), DomainLine(summary, domain));
+  }
+  return section;
 }
 
 }  // namespace
@@ -244,7 +254,7 @@ Document SummaryDocument(const Summary& summary, std::size_t most_rows) {
   if (summary.frames) add(Frames(*summary.frames));
   if (summary.gpu) add(GpuSection(*summary.gpu, most_rows));
   add(FunctionSection(summary.functions));
-  if (summary.memory) add(MemorySection(*summary.memory, most_rows));
+  if (summary.memory) add(MemoryWithHeapTotals(summary, *summary.memory, most_rows));
   add(Counters(summary, true, most_rows));
   add(Counters(summary, false, most_rows));
   add(Unfinished(summary, most_rows));
