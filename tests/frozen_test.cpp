@@ -1,0 +1,97 @@
+#include <set>
+
+#include <fmt/format.h>
+
+#include "converters/sgpt/container.hpp"
+#include "converters/sgpt/sgpt.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/shell.hpp"
+
+// The files in fixtures/frozen were written by a released version. They never change, and nor does what they mean.
+
+using namespace ludus::test;
+using namespace ludus::trace;
+
+namespace {
+
+std::string TrackText(const Trace& trace, TrackId track) {
+  if (track == TrackId::kNone) return "";
+  const TrackKey& key = trace.Key(track);
+  const TrackInfo& info = trace.Info(track);
+  const StringTable& strings = trace.strings;
+  return fmt::format("{}/{}:{},{},{},{},{},{},{},{},{}", TrackText(trace, key.parent), Index(key.kind),
+                     strings[key.label], strings[key.group], strings[key.detail], strings[key.origin],
+                     strings[info.name], strings[info.unit], strings[info.capacity], Index(info.behaviour),
+                     Index(info.role));
+}
+
+std::string ValueText(const Trace& trace, const Event& event) {
+  if (event.kind != Kind::kSample) return fmt::format("{}:{}", Index(event.value_type), event.value);
+  std::string text;
+  for (StackId stack = event.Stack(); stack != StackId::kNone; stack = trace.Frame(stack).caller) {
+    const StackFrame& frame = trace.Frame(stack);
+    text += fmt::format("<{},{},{},{}", trace.strings[frame.function], trace.strings[frame.module],
+                        trace.strings[frame.file], frame.line);
+  }
+  return text;
+}
+
+struct Contents {
+  std::string text;  // A line for each event, then for each run and what it holds.
+  std::set<Kind> kinds;
+};
+
+Contents ContentsOf(const std::string& path) {
+  Input input(path);
+  Trace trace;
+  const auto reader = sgpt::OpenReader(input, trace, {});
+  std::vector<Batch> batches;
+  for (Batch batch; reader->Next(batch);) batches.push_back(batch);
+  CHECK((trace.defects.Empty() && trace.notices.empty()));
+  Contents contents;
+  for (const Batch& batch : batches) {
+    for (const Event& event : batch.events) {
+      const EventText text = EventText::Split(batch.TextOf(event));
+      contents.kinds.insert(event.kind);
+      contents.text +=
+          fmt::format("{}|{}|{}|{}|{}|{}|{}|{}|{}|{}|{}|{}|{}|{}\n", batch.run, event.time, Index(event.kind),
+                      ValueText(trace, event), event.id, event.flags, int{event.phase}, trace.strings[event.name],
+                      trace.strings[event.category], TrackText(trace, event.track), TrackText(trace, event.thread),
+                      text.args, text.fields, text.end_fields);
+    }
+  }
+  for (const Run& run : trace.runs) {
+    contents.text += fmt::format("run|{}|{}|{}|{}|{}|{}\n", run.base_ns, run.label, run.command.size(),
+                                 run.exit_code.value_or(-1), run.wall_ns.value_or(-1), run.unavailable.size());
+    for (const auto* members : {&run.settings, &run.metadata, &run.graphs}) {
+      for (const auto& [key, value] : *members) contents.text += fmt::format("{}={}\n", key, value);
+    }
+  }
+  return contents;
+}
+
+}  // namespace
+
+TEST_CASE("the frozen capture of format version 1 opens whole") {
+  const std::string path = SourcePath("fixtures/frozen/v1.sgpt");
+  const std::string bytes = ReadFile(path);
+  for (const char* type : {"meta", "runs", "topo", "evts", "syms", "dire"})
+    CHECK(Contains(bytes, std::string(sgpt::kSync) + type));
+  const Contents contents = ContentsOf(path);
+  CHECK(contents.kinds.size() == 16);
+  const Shell shell;
+  shell.Write("now.txt", contents.text);
+  CHECK(shell.Run("diff $FIXTURES/frozen/v1.txt now.txt 2>&1").out.empty());
+
+  const Json summary = shell.Summary("$FIXTURES/frozen/v1.sgpt");
+  CHECK(summary["spans"].Named("Solver")["count"].Int() == 12);
+  CHECK(summary["functions"].Size() > 0);
+}
+
+TEST_CASE("the frozen baseline of format version 1 still gates a capture") {
+  const Json result =
+      Shell().Parsed("ludus-prof diff --format json $FIXTURES/frozen/v1-baseline.sgpt $FIXTURES/frozen/v1.sgpt");
+  CHECK((result["added"].Size() == 0 && result["removed"].Size() == 0));
+  CHECK(result["metrics"].Size() > 50);
+  for (const Json& metric : result["metrics"].Items()) CHECK(metric["base"].Text() == metric["head"].Text());
+}
