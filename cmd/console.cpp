@@ -11,7 +11,7 @@
 #include <fmt/format.h>
 
 #include "cmd/command.hpp"
-#include "converters/report/escape.hpp"
+#include "converters/escape/escape.hpp"
 #include "converters/trace_file.hpp"
 #include "libtrace/model/units.hpp"
 

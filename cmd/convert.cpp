@@ -20,7 +20,7 @@ struct Convert {
     const auto writer = writing.OpenWriter(*output, file->trace(), reading.resources(), path);
     trace::OverlapCheck overlaps(file->trace());
     trace::LevelCut source(*file, file->trace(), level);
-    trace::Pump(source, file->trace(), {&overlaps, writer.get()});
+    file->PumpInto({&overlaps, writer.get()}, &source);
     ClearProgress();
     output->Commit();
     WarnOfNotices(file->name(), file->trace());

@@ -56,7 +56,7 @@ trace::Capture MeasureFile(const std::string& path, const Reading& reading, bool
   const bool has_cuts = cuts.Any();
   trace::Measurer measurer(file->trace());
   try {
-    trace::Pump(*file, file->trace(), {&measurer});
+    file->PumpInto({&measurer});
   } catch (const trace::Error&) {
     // The cuts are for the other side: a baseline has no frames for them to find.
     if (!has_cuts || !trace::IsBaseline(file->trace())) throw;

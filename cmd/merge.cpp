@@ -92,8 +92,7 @@ struct MergeFiles {
       const auto file = whole.Open(paths[index], writing.NeedsText());
       trace::OverlapCheck overlaps(file->trace());
       const auto offset = offsets_ns.extract(origins[index]);
-      trace::Pump(*file, file->trace(),
-                  {&overlaps, merge.Add(file->trace(), origins[index], offset ? offset.mapped() : 0).get()});
+      file->PumpInto({&overlaps, merge.Add(file->trace(), origins[index], offset ? offset.mapped() : 0).get()});
       WarnOfNotices(file->name(), file->trace());
       WarnOfDefects(file->name(), file->trace());
     }

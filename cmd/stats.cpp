@@ -49,7 +49,7 @@ struct StatsJob {
     reporting.Open({path});
     const auto file = reading.Open(path, false);
     trace::RunningStats running(file->trace());
-    trace::Pump(*file, file->trace(), {&running});
+    file->PumpInto({&running});
     WarnOfNotices(file->name(), file->trace());
     WarnOfDefects(file->name(), file->trace());
     reporting.Deliver(Report(running, file->name()));

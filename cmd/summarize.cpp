@@ -59,9 +59,9 @@ struct Summarize {
     if (IsHtml()) options.on_frame = [&](const trace::Frame& frame) { timeline.AddFrame(frame); };
     trace::Summarizer summarizer(file->trace(), options);
     if (IsHtml()) {
-      trace::Pump(*file, file->trace(), {&timeline, &calls, &summarizer});
+      file->PumpInto({&timeline, &calls, &summarizer});
     } else {
-      trace::Pump(*file, file->trace(), {&summarizer});
+      file->PumpInto({&summarizer});
     }
     trace::Summary summary = summarizer.Result();
     summary.path = file->name();

@@ -21,7 +21,7 @@ struct Validate {
       const auto file = reading.Open(path, true);
       result.format = file->format().name;
       trace::OverlapCheck overlaps(file->trace());
-      trace::Pump(*file, file->trace(), {&overlaps});
+      file->PumpInto({&overlaps});
       WarnOfNotices(file->name(), file->trace());
       result.defects = file->trace().defects.List();
       result.verdict = result.defects.empty() ? Verdict::kClean : Verdict::kDefects;

@@ -55,6 +55,14 @@ bool TraceFile::Next(Batch& batch) {
   return true;
 }
 
+void TraceFile::PumpInto(std::initializer_list<Sink*> sinks, Source* stage) {
+  try {
+    Pump(stage != nullptr ? *stage : *this, trace_, sinks);
+  } catch (const PastLimit& error) {
+    throw Error(name_ + ": " + error.what());
+  }
+}
+
 void TraceFile::ReportProgress() {
   if (options_.on_progress) options_.on_progress({input_->BytesFetched(), input_->file_size(), events_delivered_});
 }

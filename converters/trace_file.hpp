@@ -31,6 +31,8 @@ class TraceFile final : public Source {
   ~TraceFile() override;
 
   bool Next(Batch& batch) override;
+  // Pump, from this file or from a `stage` on top of it. A limit that a sink meets is the file's too, and names it.
+  void PumpInto(std::initializer_list<Sink*> sinks, Source* stage = nullptr);
 
   Trace& trace() { return trace_; }
   [[nodiscard]] const Format& format() const { return *format_; }

@@ -14,7 +14,7 @@ def main() -> int:
         path = Path(scratch) / "input"
         for case in CASES:
             done = subprocess.run([sys.argv[1], *case.prepare(path)], capture_output=True, text=True)
-            says_where = any(place in done.stderr for place in (str(path), "in a summary", "in a comparison"))
+            says_where = str(path) in done.stderr or "in a comparison" in done.stderr
             if done.returncode != 2 or done.stdout or case.message not in done.stderr or not says_where:
                 print(f"{case.name}: exited with {done.returncode}, and said: {done.stderr}")
                 failures += 1

@@ -1,5 +1,5 @@
 #include "converters/csv/csv.hpp"
-#include "converters/report/escape.hpp"
+#include "converters/escape/escape.hpp"
 #include "converters/table/table.hpp"
 
 namespace ludus::trace::csv {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "converters/report/escape.hpp"
+#include "converters/escape/escape.hpp"
 
 namespace ludus::trace {
 namespace {

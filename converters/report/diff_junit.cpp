@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
+#include "converters/escape/escape.hpp"
 #include "converters/report/diff_report.hpp"
-#include "converters/report/escape.hpp"
 
 namespace ludus::trace {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "converters/report/escape.hpp"
+#include "converters/escape/escape.hpp"
 #include "libtrace/model/units.hpp"
 
 namespace ludus::trace {

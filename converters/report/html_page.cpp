@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "converters/report/escape.hpp"
+#include "converters/escape/escape.hpp"
 #include "converters/report/page_assets.hpp"
 #include "converters/report/report.hpp"
 #include "libtrace/model/units.hpp"

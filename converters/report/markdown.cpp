@@ -1,5 +1,5 @@
+#include "converters/escape/escape.hpp"
 #include "converters/report/document.hpp"
-#include "converters/report/escape.hpp"
 
 namespace ludus::trace {
 namespace {

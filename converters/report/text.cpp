@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "converters/escape/escape.hpp"
 #include "converters/report/document.hpp"
-#include "converters/report/escape.hpp"
 #include "libtrace/model/utf8.hpp"
 
 namespace ludus::trace {

@@ -1,1 +1,1 @@
-ludus_library(table PUBLIC ludus::analysis PRIVATE ludus::report)
+ludus_library(table PUBLIC ludus::analysis PRIVATE ludus::escape)

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <map>
 
-#include "converters/report/escape.hpp"
+#include "converters/escape/escape.hpp"
 #include "converters/table/table_writer.hpp"
 #include "libtrace/order/merged_run.hpp"
 

@@ -13,6 +13,12 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// More of something than a Limit allows.
+class PastLimit : public Error {
+ public:
+  using Error::Error;
+};
+
 // Whoever was reading our output has gone. Not worth a message.
 class ClosedPipe : public Error {
  public:

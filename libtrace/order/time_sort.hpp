@@ -11,8 +11,6 @@ namespace ludus::trace {
 // Sorts events that are in memory by InTimeOrder, without moving them. Reusable, so that its arrays are.
 class alignas(kCacheLine) TimeSort {
  public:
-  static constexpr std::size_t kBytesPerEvent = 16;
-
   void Sort(std::span<const Event> events);
 
   // The index of the event that comes at this place.

@@ -34,8 +34,6 @@ class TickClock {
     return from_.ns + static_cast<std::int64_t>(Int128{ticks - from_.ticks} * slope_ >> kSlopeBits);
   }
 
-  [[nodiscard]] std::int64_t latest_ns() const { return pairs_.back().ns; }
-
  private:
   static constexpr std::size_t kMostPairs = 8192;
   static constexpr unsigned kSlopeBits = 40;

@@ -1,4 +1,4 @@
-#include "converters/report/escape.hpp"
+#include "converters/escape/escape.hpp"
 
 #include <algorithm>
 

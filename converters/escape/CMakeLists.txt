@@ -1,0 +1,1 @@
+ludus_library(escape PRIVATE ludus::model)
