@@ -91,7 +91,9 @@ TEST_CASE("A probe that cannot be recorded is listed with the reason, attached o
 
   shell.Output(R"sh(rm -f ready stop
     ludus-prof record -o unasked.sgpt -- env -u LUDUS_PROBE_RECORDER probed foreign 0 &
-    until ludus-prof summarize unasked.sgpt 2>/dev/null | grep 'spans of' >/dev/null || ((SECONDS > 30)); do sleep 0.05; done
+    writes() { grep -ao SRECevts unasked.sgpt | wc -l; }
+    until [ -e ready ]; do sleep 0.01; done
+    for ((enough = 2 * $(writes) + 4; $(writes) < enough; )); do sleep 0.05; done  # By then the recorder has searched.
     touch stop; wait)sh");
   lists("unasked.sgpt", "keep the variable LUDUS_PROBE_RECORDER");
 }
