@@ -19,7 +19,7 @@ TEST_CASE("Programs outside the checkout use the installed probe") {
   shell.Output(R"sh(set -e
     build=$(dirname "$(which ludus-prof)")/..
     for part in libtrace/probe converters/probe_export; do cmake --install "$build/$part" --prefix "$PWD/usr"; done
-    export LDFLAGS=$(sed -n 's/^CMAKE_EXE_LINKER_FLAGS:STRING=//p' "$build/CMakeCache.txt")
+    export LDFLAGS="${LDFLAGS-} $(sed -n 's/^CMAKE_EXE_LINKER_FLAGS:STRING=//p' "$build/CMakeCache.txt")"
     cmake -S . -B out -G Ninja -DCMAKE_PREFIX_PATH="$PWD/usr"; cmake --build out >&2
     export PKG_CONFIG_PATH=$(dirname usr/lib*/pkgconfig/ludus-probe.pc)
     c++ -Wall -Wextra -Werror example.cpp $(pkg-config --cflags --libs ludus-probe) -o packaged
