@@ -99,7 +99,7 @@ class FrameTracker {
     double frames = 0;
   };
 
-  Ticket Current(TrackId track) {
+  [[gnu::always_inline]] Ticket Current(TrackId track) {
     const TrackId owner = clock_->OwnerOf(track);
     return owner == TrackId::kNone ? Ticket::kNone : current_[Index(owner)];
   }

@@ -17,7 +17,8 @@ class FrameWork {
   // Scratch space, which any number of frames may share.
   using Places = std::vector<std::uint32_t>;
 
-  void Note(std::uint32_t group, std::uint64_t count, std::int64_t total_ns, std::int64_t self_ns) {
+  [[gnu::always_inline, gnu::flatten]] void Note(std::uint32_t group, std::uint64_t count, std::int64_t total_ns,
+                                                 std::int64_t self_ns) {
     Row& row = rows_.emplace_back();
     row.group = group;
     row.work.count = count;

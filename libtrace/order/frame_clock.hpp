@@ -35,18 +35,19 @@ class FrameClock {
 
   // Whose frames an event on this track falls in: its own process's, else those of the first process from the same
   // input that had any, else those of the first of all.
-  TrackId OwnerOf(TrackId track) {
+  [[gnu::always_inline]] TrackId OwnerOf(TrackId track) {
     if (first_leader_ == TrackId::kNone) return first_leader_;
     TrackId& owner = GrowTo(owners_, Index(track));
-    if (owner == TrackId::kNone) [[unlikely]] {
-      const TrackId process = trace_.ProcessOf(track);
-      const TrackId* leader = leaders_.Find(Index(trace_.Key(track).origin));
-      owner = counts_.Find(Index(process)) != nullptr ? process : leader != nullptr ? *leader : first_leader_;
-    }
-    return owner;
+    return owner != TrackId::kNone ? owner : owner = FindOwner(track);
   }
 
  private:
+  [[nodiscard, gnu::noinline]] TrackId FindOwner(TrackId track) const {
+    const TrackId process = trace_.ProcessOf(track);
+    const TrackId* leader = leaders_.Find(Index(trace_.Key(track).origin));
+    return counts_.Find(Index(process)) != nullptr ? process : leader != nullptr ? *leader : first_leader_;
+  }
+
   const Trace& trace_;
   DenseMap<std::uint64_t, std::uint64_t> counts_;
   DenseMap<std::uint64_t, TrackId> leaders_;

@@ -68,7 +68,8 @@ class Sorter::Merger {
 // overflow.
 Sorter::Sorter(Resources resources)
     : resources_(resources),
-      buffer_bytes_(std::clamp<std::size_t>(resources.memory / 8, 1U << 10U, 1U << 30U)),
+      most_buffer_bytes_(std::clamp<std::size_t>(resources.memory / 8, 1U << 10U, 1U << 30U)),
+      buffer_bytes_(most_buffer_bytes_ / 4),
       background_(resources.jobs) {}
 
 Sorter::~Sorter() = default;
@@ -78,7 +79,10 @@ void Sorter::Spill() {
   spilled_ = true;
   std::swap(filling_, spilling_);
   filling_.Clear();
-  filling_.events.reserve(spilling_.events.size());
+  // Fresh memory is slow to get, so buffers reach their full size only once the trace has proved long.
+  constexpr std::size_t kSmallStretches = 16;
+  if (stretches_.size() == kSmallStretches) buffer_bytes_ = most_buffer_bytes_;
+  filling_.events.reserve(std::max(spilling_.events.size(), buffer_bytes_ / sizeof(Event) + 1));
   background_.Start([this] {
     const std::vector<Event>& events = spilling_.events;
     sort_.Sort(events);

@@ -23,7 +23,7 @@ class Sorter {
   ~Sorter();
 
   // Returns the copy, which may be changed until the next call.
-  Event& Add(const Event& event, std::string_view text) {
+  [[gnu::always_inline]] Event& Add(const Event& event, std::string_view text) {
     if (filling_.Bytes() >= buffer_bytes_) [[unlikely]] {
       Spill();
     }
@@ -44,6 +44,7 @@ class Sorter {
   void StartMerging();
 
   Resources resources_;
+  std::size_t most_buffer_bytes_;
   std::size_t buffer_bytes_;
   Batch filling_;
   Batch spilling_;
