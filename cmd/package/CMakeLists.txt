@@ -30,7 +30,7 @@ install(SCRIPT ${CMAKE_CURRENT_BINARY_DIR}/install-headers.cmake)
 include(CMakePackageConfigHelpers)
 file(RELATIVE_PATH LIB_TO_INCLUDE ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(ludus-prof-config.cmake.in ludus-prof-config.cmake @ONLY)
-write_basic_package_version_file(ludus-prof-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(ludus-prof-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/ludus-prof-config.cmake
   ${CMAKE_CURRENT_BINARY_DIR}/ludus-prof-config-version.cmake
   DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/ludus-prof)

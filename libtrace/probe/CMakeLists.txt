@@ -29,7 +29,7 @@ foreach(file ludus-probe.pc ludus-probe-export.pc ludus-probe-config.cmake)
   configure_file(package/${file}.in ${file} @ONLY)
 endforeach()
 include(CMakePackageConfigHelpers)
-write_basic_package_version_file(ludus-probe-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(ludus-probe-config-version.cmake COMPATIBILITY SameMajorVersion)
 set(here ${CMAKE_CURRENT_BINARY_DIR})
 install(FILES ${here}/ludus-probe.pc ${here}/ludus-probe-export.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 install(FILES ${here}/ludus-probe-config.cmake ${here}/ludus-probe-config-version.cmake
