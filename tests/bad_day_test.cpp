@@ -196,6 +196,8 @@ TEST_CASE("every command reads or refuses each hostile file") {
       INFO(path << ": " << command << '\n' << outcome.err);
       CHECK(outcome.status <= 2);
     }
+    INFO(path);
+    CHECK(!Contains(day.Run("ludus-prof convert hostile | ludus-prof validate -").out, "bad-record"));
   }
   // Three times the longest duration that there is.
   CHECK(Contains(day.Output("ludus-prof summarize --format csv $FIXTURES/hostile/frames-that-sum-past-64-bits.json"),

@@ -52,7 +52,9 @@ inline std::uint64_t EightDigits(const char* text) {
       return true;
     };
     ++at;
-    if (!decimal() || (decimal() && decimal() && digit() < 10)) return nullptr;
+    if (!decimal()) return nullptr;
+    if (decimal()) decimal();
+    if (digit() < 10) return nullptr;
   }
   nanoseconds = static_cast<std::int64_t>(value) * kScaleForDecimals[decimals];
   return at;

@@ -135,6 +135,7 @@ void TrackTable::DescribeOwn(std::uint32_t number, std::string_view own, std::ui
          "an impossible track");
   Track& track = tracks_[number];
   track.id = trace_.InternTrack(key);
+  track.thread = TrackId::kNone;  // The uuid may have stood for another track until now.
   track.described = true;
   track.is_counter = key.kind == TrackKind::kCounter;
   trace_.Info(track.id) = info;
