@@ -131,7 +131,7 @@ struct Diff {
       option.set = [this, name, is_switch = option.value_name.empty() || option.HasOptionalValue(),
                     check = std::move(option.set)](const std::string& value) {
         check(value);
-        experiment.for_record.push_back(is_switch && !value.empty() ? name + "=" + value : name);
+        experiment.for_record.push_back(is_switch && !value.empty() ? std::string(name).append("=" + value) : name);
         if (!is_switch) experiment.for_record.push_back(value);
         if (name == "--duration") experiment.duration_ns = ParseDuration(value);
         if (name == "--frame-limit") experiment.frame_limit = ParseCount(value, 0, UINT64_MAX);
