@@ -63,9 +63,10 @@ def show_agreement(settings: Settings, job: Command) -> None:
     summary = json.loads(subprocess.check_output([TOOL, "summarize", "--format", "json", "--thread", "cc1plus", ours]))
     our_shares = {row["name"]: 100 * row["self_samples"] / summary["stacks"]["samples"]
                   for row in summary["functions"] if "+0x" not in row["name"]}
+    # Sorted by symbol alone, perf would add the recorder's own calls of malloc to the compiler's.
     report = subprocess.check_output(["perf", "report", "-i", theirs, "--stdio", "--quiet", "--comms", "cc1plus",
-                                      "--percentage", "relative", "--sort", "symbol"], text=True)
-    rows = [line.split(maxsplit=2) for line in report.splitlines() if line.strip()]
+                                      "--percentage", "relative", "--sort", "comm,symbol"], text=True)
+    rows = [line.split(maxsplit=2) for line in report.splitlines() if line.strip() and not line.startswith("#")]
     leaders = [(name.split("  ")[0], float(share.rstrip("%"))) for share, _, name in rows
                if not name.startswith("0x")][:LEADERS]
     shared = len({name for name, _ in leaders} & set(list(our_shares)[:LEADERS]))
