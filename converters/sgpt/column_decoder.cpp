@@ -196,7 +196,8 @@ class ColumnDecoder {
     if (shape.kind == Kind::kCounter)
       return std::isfinite(Number{static_cast<std::uint64_t>(row.value), shape.value_type}.Approximate());
     if (shape.kind == Kind::kSample) return row.value >= 0 && row.value < tables_.StackCount();
-    return row.value >= 0 && (shape.kind == Kind::kLoss || row.time <= INT64_MAX - row.value);
+    const bool has_no_end = shape.kind == Kind::kLoss || shape.kind == Kind::kGpuPass;
+    return row.value >= 0 && (has_no_end || row.time <= INT64_MAX - row.value);
   }
 
   void CheckOrder() const {
