@@ -57,8 +57,9 @@ endfunction()
 
 # A folder is a library, so a use of another folder that is not declared here fails to link.
 function(ludus_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "PUBLIC;PRIVATE")
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "FOLDERS;PUBLIC;PRIVATE")
+  list(TRANSFORM ARG_FOLDERS APPEND /*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp ${ARG_FOLDERS})
   add_library(ludus_${name} STATIC ${sources})
   add_library(ludus::${name} ALIAS ludus_${name})
   target_include_directories(ludus_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "cmd/console.hpp"
+#include "libtrace/base/units.hpp"
 #include "libtrace/io/output.hpp"
-#include "libtrace/model/units.hpp"
 
 namespace ludus::cmd {
 

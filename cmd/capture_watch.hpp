@@ -9,11 +9,11 @@
 
 #include "cmd/byte_budget.hpp"
 #include "cmd/console.hpp"
-#include "converters/report/summary_report.hpp"
 #include "libtrace/analysis/summarizer.hpp"
-#include "libtrace/model/units.hpp"
+#include "libtrace/base/units.hpp"
 #include "libtrace/model/well_known.hpp"
 #include "libtrace/record/heap_domain.hpp"
+#include "libtrace/report/summary_report.hpp"
 
 namespace ludus::cmd {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "libtrace/model/error.hpp"
+#include "libtrace/base/error.hpp"
 
 namespace ludus::cmd {
 

@@ -11,9 +11,9 @@
 #include <fmt/format.h>
 
 #include "cmd/command.hpp"
-#include "converters/escape/escape.hpp"
 #include "converters/trace_file.hpp"
-#include "libtrace/model/units.hpp"
+#include "libtrace/base/escape.hpp"
+#include "libtrace/base/units.hpp"
 
 namespace ludus::cmd {
 namespace {

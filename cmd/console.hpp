@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "converters/report/document.hpp"
+#include "libtrace/report/document.hpp"
 
 namespace ludus::trace {
 struct Progress;

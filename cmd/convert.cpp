@@ -1,8 +1,8 @@
 #include "cmd/console.hpp"
 #include "cmd/diff_captures.hpp"
 #include "cmd/shared_options.hpp"
-#include "libtrace/order/level_cut.hpp"
 #include "libtrace/order/nester.hpp"
+#include "libtrace/transform/level_cut.hpp"
 
 namespace ludus::cmd {
 namespace {

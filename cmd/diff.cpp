@@ -5,7 +5,7 @@
 #include "cmd/console.hpp"
 #include "cmd/diff_captures.hpp"
 #include "cmd/diff_experiment.hpp"
-#include "converters/report/diff_report.hpp"
+#include "libtrace/report/diff_report.hpp"
 
 namespace ludus::cmd {
 namespace {

@@ -14,7 +14,7 @@
 
 #include "cmd/command.hpp"
 #include "cmd/console.hpp"
-#include "converters/escape/escape.hpp"
+#include "libtrace/base/escape.hpp"
 #include "libtrace/record/child.hpp"
 #include "libtrace/record/exit_status.hpp"
 #include "libtrace/record/meter.hpp"

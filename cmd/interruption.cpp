@@ -6,7 +6,7 @@
 #include <csignal>
 
 #include "cmd/console.hpp"
-#include "converters/escape/escape.hpp"
+#include "libtrace/base/escape.hpp"
 #include "libtrace/io/descriptor.hpp"
 #include "libtrace/io/output_path.hpp"
 

@@ -1,4 +1,4 @@
-#include "libtrace/order/merge.hpp"
+#include "libtrace/transform/merge.hpp"
 
 #include <algorithm>
 #include <filesystem>
@@ -10,8 +10,8 @@
 
 #include "cmd/console.hpp"
 #include "cmd/shared_options.hpp"
-#include "libtrace/model/units.hpp"
-#include "libtrace/model/utf8.hpp"
+#include "libtrace/base/units.hpp"
+#include "libtrace/base/utf8.hpp"
 #include "libtrace/order/nester.hpp"
 
 namespace ludus::cmd {

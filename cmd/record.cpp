@@ -12,7 +12,7 @@
 #include "cmd/record_stacks.hpp"
 #include "cmd/record_typhon.hpp"
 #include "cmd/shared_options.hpp"
-#include "libtrace/model/units.hpp"
+#include "libtrace/base/units.hpp"
 #include "libtrace/order/orderer.hpp"
 #include "libtrace/record/child.hpp"
 #include "libtrace/record/recorder.hpp"

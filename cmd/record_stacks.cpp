@@ -1,7 +1,7 @@
 #include "cmd/record_stacks.hpp"
 
 #include "cmd/shared_options.hpp"
-#include "libtrace/model/units.hpp"
+#include "libtrace/base/units.hpp"
 
 namespace ludus::cmd {
 

@@ -9,7 +9,7 @@
 #include "cmd/byte_budget.hpp"
 #include "cmd/console.hpp"
 #include "converters/typhon/live.hpp"
-#include "libtrace/model/units.hpp"
+#include "libtrace/base/units.hpp"
 #include "libtrace/order/orderer.hpp"
 
 namespace ludus::cmd {

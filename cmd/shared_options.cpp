@@ -12,8 +12,8 @@
 #include "cmd/interruption.hpp"
 #include "converters/formats.hpp"
 #include "converters/table/table.hpp"
-#include "libtrace/model/units.hpp"
-#include "libtrace/model/utf8.hpp"
+#include "libtrace/base/units.hpp"
+#include "libtrace/base/utf8.hpp"
 
 namespace ludus::cmd {
 namespace {

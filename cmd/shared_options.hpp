@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "cmd/command.hpp"
-#include "converters/report/report.hpp"
 #include "converters/trace_file.hpp"
+#include "libtrace/report/report.hpp"
 
 // What several commands have in common: reading a trace, writing one, and writing a report.
 

@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
 #include "cmd/shared_options.hpp"
-#include "converters/report/stats_report.hpp"
 #include "libtrace/order/orderer.hpp"
 #include "libtrace/record/live_windows.hpp"
 #include "libtrace/record/recorder.hpp"
+#include "libtrace/report/stats_report.hpp"
 
 namespace ludus::cmd {
 namespace {

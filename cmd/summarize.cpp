@@ -2,10 +2,10 @@
 
 #include "cmd/console.hpp"
 #include "cmd/shared_options.hpp"
-#include "converters/report/frame_report.hpp"
-#include "converters/report/summary_html.hpp"
-#include "converters/report/summary_report.hpp"
 #include "libtrace/analysis/summarizer.hpp"
+#include "libtrace/report/frame_report.hpp"
+#include "libtrace/report/summary_html.hpp"
+#include "libtrace/report/summary_report.hpp"
 
 namespace ludus::cmd {
 namespace {

@@ -2,8 +2,8 @@
 #include <array>
 
 #include "cmd/shared_options.hpp"
-#include "converters/report/validation_report.hpp"
 #include "libtrace/order/nester.hpp"
+#include "libtrace/report/validation_report.hpp"
 
 namespace ludus::cmd {
 namespace {

@@ -1,11 +1,8 @@
-add_subdirectory(json)
 add_subdirectory(chrome_json)
 add_subdirectory(perfetto)
 add_subdirectory(sgpt)
 add_subdirectory(shade_json)
 add_subdirectory(typhon)
-add_subdirectory(escape)
-add_subdirectory(report)
 add_subdirectory(probe_export)
 add_subdirectory(profile)
 add_subdirectory(pprof)
@@ -15,5 +12,5 @@ add_subdirectory(table)
 add_subdirectory(csv)
 add_subdirectory(ndjson)
 
-ludus_library(converters PUBLIC ludus::order PRIVATE ludus::chrome_json ludus::csv ludus::folded ludus::ndjson
+ludus_library(converters PUBLIC ludus::transform PRIVATE ludus::chrome_json ludus::csv ludus::folded ludus::ndjson
   ludus::perfetto ludus::pprof ludus::sgpt ludus::shade_json ludus::speedscope ludus::typhon)

@@ -8,7 +8,7 @@
 #include "libtrace/io/input.hpp"
 #include "libtrace/io/output.hpp"
 #include "libtrace/model/stream.hpp"
-#include "libtrace/order/window.hpp"
+#include "libtrace/transform/window.hpp"
 
 namespace ludus::trace {
 

@@ -15,7 +15,7 @@
 #include "converters/shade_json/shade_json.hpp"
 #include "converters/speedscope/speedscope.hpp"
 #include "converters/typhon/typhon.hpp"
-#include "libtrace/model/error.hpp"
+#include "libtrace/base/error.hpp"
 
 namespace ludus::trace {
 namespace {

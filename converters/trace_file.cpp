@@ -1,7 +1,7 @@
 #include "converters/trace_file.hpp"
 
 #include "converters/formats.hpp"
-#include "libtrace/model/error.hpp"
+#include "libtrace/base/error.hpp"
 #include "libtrace/order/orderer.hpp"
 
 namespace ludus::trace {

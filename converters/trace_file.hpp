@@ -6,7 +6,7 @@
 #include <string>
 
 #include "converters/format.hpp"
-#include "libtrace/order/cuts.hpp"
+#include "libtrace/transform/cuts.hpp"
 
 namespace ludus::trace {
 

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "libtrace/analysis/call_tree_builder.hpp"
+#include "libtrace/analysis/profiles/call_tree_builder.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/shell.hpp"
 #include "tests/support/text.hpp"

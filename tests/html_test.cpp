@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "libtrace/analysis/envelope.hpp"
+#include "libtrace/analysis/series/envelope.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/shell.hpp"
 

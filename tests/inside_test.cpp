@@ -129,7 +129,7 @@ TEST_CASE("the shim is found from an install, wherever that is") {
   const Outcome lacking = shell.Run(record);
   CHECK((lacking.status == 125 && Contains(lacking.err, "libludus-heap.so")));
   shell.Output(
-      R"sh(cmake -DCMAKE_INSTALL_PREFIX="$PWD/a place" -P "$(dirname "$(which ludus-prof)")/../libtrace/heap/cmake_install.cmake")sh");
+      R"sh(cmake -DCMAKE_INSTALL_PREFIX="$PWD/a place" -P "$(dirname "$(which ludus-prof)")/../libtrace/target/heap/cmake_install.cmake")sh");
   shell.Output(record);
   CHECK(shell.Summary("capture.sgpt")["memory"]["domains"].Named("heap")["failures"].Int() == 3);
 }

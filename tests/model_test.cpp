@@ -2,12 +2,12 @@
 #include <cmath>
 #include <random>
 
-#include "libtrace/analysis/derived.hpp"
 #include "libtrace/analysis/histogram.hpp"
-#include "libtrace/model/error.hpp"
-#include "libtrace/model/number.hpp"
-#include "libtrace/model/units.hpp"
-#include "libtrace/order/glob.hpp"
+#include "libtrace/analysis/series/derived.hpp"
+#include "libtrace/base/error.hpp"
+#include "libtrace/base/glob.hpp"
+#include "libtrace/base/number.hpp"
+#include "libtrace/base/units.hpp"
 #include "tests/support/catch.hpp"
 
 using namespace ludus::trace;

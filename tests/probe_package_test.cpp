@@ -18,7 +18,7 @@ TEST_CASE("Programs outside the checkout use the installed probe") {
   extract("python", "example.py");
   shell.Output(R"sh(set -e
     build=$(dirname "$(which ludus-prof)")/..
-    for part in libtrace/probe converters/probe_export; do cmake --install "$build/$part" --prefix "$PWD/usr"; done
+    for part in libtrace/target/probe converters/probe_export; do cmake --install "$build/$part" --prefix "$PWD/usr"; done
     export LDFLAGS="${LDFLAGS-} $(sed -n 's/^CMAKE_EXE_LINKER_FLAGS:STRING=//p' "$build/CMakeCache.txt")"
     cmake -S . -B out -G Ninja -DCMAKE_PREFIX_PATH="$PWD/usr"; cmake --build out >&2
     export PKG_CONFIG_PATH=$(dirname usr/lib*/pkgconfig/ludus-probe.pc)

@@ -1,7 +1,7 @@
 target_link_libraries(probed PRIVATE ludus::probe ludus_probe_layout)
 
 # The same program with the probe's sources, as one file, under ThreadSanitizer.
-file(GLOB probe_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/libtrace/probe/*.cpp)
+file(GLOB probe_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/libtrace/target/probe/*.cpp)
 add_executable(probed-tsan targets/probed.cpp ${probe_sources})
 target_link_libraries(probed-tsan PRIVATE ludus_probe_layout Threads::Threads)
 target_compile_options(probed-tsan PRIVATE -fsanitize=thread -O1 -g1)

@@ -9,7 +9,7 @@
 #include "converters/sgpt/container.hpp"
 #include "converters/trace_file.hpp"
 #include "libtrace/analysis/summarizer.hpp"
-#include "libtrace/model/error.hpp"
+#include "libtrace/base/error.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/figures.hpp"
 #include "tests/support/shell.hpp"

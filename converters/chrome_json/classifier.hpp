@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "libtrace/model/hash.hpp"
+#include "libtrace/base/hash.hpp"
 
 #if defined(__x86_64__)
 #include <immintrin.h>

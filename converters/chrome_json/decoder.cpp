@@ -7,7 +7,7 @@
 
 #include "converters/chrome_json/conventions.hpp"
 #include "converters/chrome_json/digits.hpp"
-#include "libtrace/model/json_writer.hpp"
+#include "libtrace/json/writer.hpp"
 
 namespace ludus::trace::chrome_json {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "libtrace/model/json_view.hpp"
+#include "libtrace/json/view.hpp"
 #include "libtrace/model/trace.hpp"
 
 namespace ludus::trace::chrome_json {

@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include "libtrace/model/hash.hpp"
+#include "libtrace/base/hash.hpp"
 
 // Eight decimal digits at a time, in an ordinary register.
 

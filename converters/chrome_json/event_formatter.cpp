@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 
 #include "converters/chrome_json/conventions.hpp"
-#include "libtrace/model/limits.hpp"
+#include "libtrace/base/limits.hpp"
 
 namespace ludus::trace::chrome_json {
 namespace {

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "libtrace/base/hash.hpp"
 #include "libtrace/model/event.hpp"
-#include "libtrace/model/hash.hpp"
 
 namespace ludus::trace::chrome_json {
 

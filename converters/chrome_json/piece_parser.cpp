@@ -6,7 +6,7 @@
 
 #include "converters/chrome_json/digits.hpp"
 #include "converters/chrome_json/token_index.hpp"
-#include "libtrace/model/limits.hpp"
+#include "libtrace/base/limits.hpp"
 
 namespace ludus::trace::chrome_json {
 namespace {

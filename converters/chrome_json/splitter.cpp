@@ -8,8 +8,8 @@
 #include <fmt/format.h>
 
 #include "converters/chrome_json/list_scanner.hpp"
-#include "libtrace/model/json_view.hpp"
-#include "libtrace/model/limits.hpp"
+#include "libtrace/base/limits.hpp"
+#include "libtrace/json/view.hpp"
 
 namespace ludus::trace::chrome_json {
 namespace {

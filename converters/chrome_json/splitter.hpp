@@ -6,8 +6,8 @@
 #include <memory>
 #include <string>
 
-#include "converters/json/cursor.hpp"
 #include "libtrace/io/input.hpp"
+#include "libtrace/json/cursor.hpp"
 
 namespace ludus::trace::chrome_json {
 

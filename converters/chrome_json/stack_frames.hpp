@@ -4,7 +4,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "libtrace/model/json_writer.hpp"
+#include "libtrace/json/writer.hpp"
 #include "libtrace/model/trace.hpp"
 
 // The top-level "stackFrames" object, to which samples refer by label.

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "libtrace/model/json_writer.hpp"
+#include "libtrace/json/writer.hpp"
 
 namespace ludus::trace::chrome_json {
 namespace {

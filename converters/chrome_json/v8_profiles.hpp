@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "libtrace/io/spill_file.hpp"
-#include "libtrace/model/json_view.hpp"
+#include "libtrace/json/view.hpp"
 #include "libtrace/model/trace.hpp"
 
 namespace ludus::trace::chrome_json {

@@ -1,1 +1,1 @@
-ludus_library(csv PUBLIC ludus::order PRIVATE ludus::table ludus::escape)
+ludus_library(csv PUBLIC ludus::transform PRIVATE ludus::table)

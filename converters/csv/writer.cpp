@@ -1,6 +1,6 @@
 #include "converters/csv/csv.hpp"
-#include "converters/escape/escape.hpp"
 #include "converters/table/table.hpp"
+#include "libtrace/base/escape.hpp"
 
 namespace ludus::trace::csv {
 namespace {

@@ -1,1 +1,1 @@
-ludus_library(folded PUBLIC ludus::order PRIVATE ludus::profile ludus::escape)
+ludus_library(folded PUBLIC ludus::transform PRIVATE ludus::profile)

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "converters/escape/escape.hpp"
 #include "converters/folded/folded.hpp"
 #include "converters/profile/profile_writer.hpp"
+#include "libtrace/base/escape.hpp"
 
 namespace ludus::trace::folded {
 namespace {

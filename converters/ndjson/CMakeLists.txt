@@ -1,1 +1,1 @@
-ludus_library(ndjson PUBLIC ludus::order PRIVATE ludus::table)
+ludus_library(ndjson PUBLIC ludus::transform PRIVATE ludus::table)

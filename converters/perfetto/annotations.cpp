@@ -4,9 +4,9 @@
 
 #include <fmt/format.h>
 
-#include "converters/json/repair.hpp"
 #include "converters/perfetto/message.hpp"
-#include "libtrace/model/limits.hpp"
+#include "libtrace/base/limits.hpp"
+#include "libtrace/json/repair.hpp"
 
 namespace ludus::trace::perfetto {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "converters/perfetto/annotations.hpp"
 #include "converters/perfetto/message.hpp"
-#include "libtrace/model/limits.hpp"
+#include "libtrace/base/limits.hpp"
 
 namespace ludus::trace::perfetto {
 namespace {

@@ -9,7 +9,7 @@
 #include "converters/perfetto/message.hpp"
 #include "converters/perfetto/perfetto.hpp"
 #include "converters/perfetto/schema.hpp"
-#include "libtrace/model/limits.hpp"
+#include "libtrace/base/limits.hpp"
 
 namespace ludus::trace::perfetto {
 namespace {

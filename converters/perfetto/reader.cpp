@@ -6,8 +6,8 @@
 #include "converters/perfetto/message.hpp"
 #include "converters/perfetto/packets.hpp"
 #include "converters/perfetto/perfetto.hpp"
-#include "libtrace/model/error.hpp"
-#include "libtrace/model/limits.hpp"
+#include "libtrace/base/error.hpp"
+#include "libtrace/base/limits.hpp"
 
 namespace ludus::trace::perfetto {
 namespace {

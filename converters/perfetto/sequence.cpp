@@ -1,8 +1,8 @@
 #include "converters/perfetto/sequence.hpp"
 
 #include "converters/perfetto/message.hpp"
-#include "libtrace/model/limits.hpp"
-#include "libtrace/model/utf8.hpp"
+#include "libtrace/base/limits.hpp"
+#include "libtrace/base/utf8.hpp"
 
 namespace ludus::trace::perfetto {
 namespace {

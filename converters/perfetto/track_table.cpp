@@ -4,7 +4,7 @@
 
 #include "converters/perfetto/message.hpp"
 #include "converters/perfetto/sequence.hpp"
-#include "libtrace/model/limits.hpp"
+#include "libtrace/base/limits.hpp"
 #include "libtrace/model/well_known.hpp"
 
 namespace ludus::trace::perfetto {

@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include "converters/chrome_json/chrome_json.hpp"
+#include "libtrace/base/utf8.hpp"
 #include "libtrace/io/private_folder.hpp"
-#include "libtrace/model/utf8.hpp"
 #include "libtrace/model/well_known.hpp"
 #include "libtrace/order/orderer.hpp"
-#include "libtrace/probe/process.hpp"
 #include "libtrace/record/probes/probe_reader.hpp"
+#include "libtrace/target/probe/process.hpp"
 #include "ludus/profiling/capture.hpp"
 
 // A program's own capture, read as a recorder would read it and written by the one Chrome JSON writer.

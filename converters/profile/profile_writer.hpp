@@ -3,8 +3,8 @@
 #include <cstdint>
 
 #include "converters/format.hpp"
-#include "libtrace/analysis/call_tree_builder.hpp"
 #include "libtrace/analysis/event_census.hpp"
+#include "libtrace/analysis/profiles/call_tree_builder.hpp"
 
 namespace ludus::trace {
 

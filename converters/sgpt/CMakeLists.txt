@@ -1,2 +1,2 @@
-ludus_library(sgpt PUBLIC ludus::order PRIVATE ludus::json ZLIB::ZLIB PkgConfig::ZSTD)
+ludus_library(sgpt PUBLIC ludus::transform PRIVATE ZLIB::ZLIB PkgConfig::ZSTD)
 target_compile_definitions(ludus_sgpt PRIVATE LUDUS_PROF_VERSION="${PROJECT_VERSION}")

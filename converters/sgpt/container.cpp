@@ -5,8 +5,8 @@
 
 #include <memory>
 
+#include "libtrace/base/error.hpp"
 #include "libtrace/io/bytes.hpp"
-#include "libtrace/model/error.hpp"
 
 namespace ludus::trace::sgpt {
 namespace {

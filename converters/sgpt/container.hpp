@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "libtrace/model/limits.hpp"
+#include "libtrace/base/limits.hpp"
 
 // The envelope that ludus-prof shares with Shade: a header, then checksummed records.
 

@@ -4,12 +4,12 @@
 
 #include <fmt/format.h>
 
-#include "converters/json/repair.hpp"
 #include "converters/sgpt/columns.hpp"
 #include "converters/sgpt/record_scanner.hpp"
 #include "converters/sgpt/sgpt.hpp"
 #include "converters/sgpt/shade_container.hpp"
 #include "libtrace/io/job_pool.hpp"
+#include "libtrace/json/repair.hpp"
 #include "libtrace/model/importer.hpp"
 
 namespace ludus::trace::sgpt {

@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "libtrace/base/error.hpp"
 #include "libtrace/io/bytes.hpp"
-#include "libtrace/model/error.hpp"
 
 namespace ludus::trace::sgpt {
 

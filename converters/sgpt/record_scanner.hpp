@@ -8,7 +8,7 @@
 
 #include "converters/sgpt/container.hpp"
 #include "libtrace/io/input.hpp"
-#include "libtrace/order/window.hpp"
+#include "libtrace/transform/window.hpp"
 
 namespace ludus::trace::sgpt {
 

@@ -1,8 +1,8 @@
 #include "converters/sgpt/tables.hpp"
 
-#include "converters/json/repair.hpp"
 #include "converters/sgpt/container.hpp"
-#include "libtrace/model/utf8.hpp"
+#include "libtrace/base/utf8.hpp"
+#include "libtrace/json/repair.hpp"
 
 namespace ludus::trace::sgpt {
 namespace {

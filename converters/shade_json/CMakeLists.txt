@@ -1,1 +1,1 @@
-ludus_library(shade_json PUBLIC ludus::order PRIVATE ludus::json)
+ludus_library(shade_json PUBLIC ludus::transform)

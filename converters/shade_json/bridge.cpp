@@ -12,7 +12,7 @@
 #include <fmt/format.h>
 
 #include "converters/shade_json/shade_json.hpp"
-#include "libtrace/model/error.hpp"
+#include "libtrace/base/error.hpp"
 
 namespace ludus::trace::shade_json {
 namespace {

@@ -3,10 +3,10 @@
 
 #include <fmt/format.h>
 
-#include "converters/json/cursor.hpp"
 #include "converters/shade_json/shade_json.hpp"
+#include "libtrace/base/limits.hpp"
+#include "libtrace/json/cursor.hpp"
 #include "libtrace/model/gpu.hpp"
-#include "libtrace/model/limits.hpp"
 
 namespace ludus::trace::shade_json {
 namespace {

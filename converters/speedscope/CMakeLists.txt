@@ -1,1 +1,1 @@
-ludus_library(speedscope PUBLIC ludus::order PRIVATE ludus::profile)
+ludus_library(speedscope PUBLIC ludus::transform PRIVATE ludus::profile)

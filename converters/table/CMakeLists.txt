@@ -1,1 +1,1 @@
-ludus_library(table PUBLIC ludus::analysis PRIVATE ludus::escape)
+ludus_library(table PUBLIC ludus::analysis PRIVATE)

@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "converters/table/table_writer.hpp"
-#include "libtrace/analysis/frame_tracker.hpp"
+#include "libtrace/analysis/frames/frame_tracker.hpp"
 
 namespace ludus::trace::table {
 namespace {

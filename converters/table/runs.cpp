@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <map>
 
-#include "converters/escape/escape.hpp"
 #include "converters/table/table_writer.hpp"
-#include "libtrace/order/merged_run.hpp"
+#include "libtrace/base/escape.hpp"
+#include "libtrace/transform/merged_run.hpp"
 
 namespace ludus::trace::table {
 namespace {

@@ -1,5 +1,5 @@
 #include "converters/table/table_writer.hpp"
-#include "libtrace/analysis/frame_tracker.hpp"
+#include "libtrace/analysis/frames/frame_tracker.hpp"
 #include "libtrace/model/gpu.hpp"
 #include "libtrace/order/nester.hpp"
 

@@ -1,2 +1,2 @@
 pkg_check_modules(LZ4 REQUIRED IMPORTED_TARGET liblz4)
-ludus_library(typhon PUBLIC ludus::order PRIVATE PkgConfig::LZ4)
+ludus_library(typhon PUBLIC ludus::transform PRIVATE PkgConfig::LZ4)

@@ -7,9 +7,9 @@
 
 #include <fmt/format.h>
 
-#include "libtrace/model/error.hpp"
-#include "libtrace/model/limits.hpp"
-#include "libtrace/model/utf8.hpp"
+#include "libtrace/base/error.hpp"
+#include "libtrace/base/limits.hpp"
+#include "libtrace/base/utf8.hpp"
 
 namespace ludus::trace::typhon {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "converters/typhon/gauges.hpp"
 #include "converters/typhon/payload.hpp"
-#include "libtrace/model/utf8.hpp"
+#include "libtrace/base/utf8.hpp"
 
 namespace ludus::trace::typhon {
 namespace {

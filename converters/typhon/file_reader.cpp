@@ -7,10 +7,10 @@
 #include <fmt/format.h>
 
 #include "converters/typhon/decoder.hpp"
+#include "libtrace/base/error.hpp"
+#include "libtrace/base/limits.hpp"
 #include "libtrace/io/spill_file.hpp"
-#include "libtrace/model/error.hpp"
-#include "libtrace/model/limits.hpp"
-#include "libtrace/order/alignment.hpp"
+#include "libtrace/transform/alignment.hpp"
 
 namespace ludus::trace::typhon {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "libtrace/model/error.hpp"
-#include "libtrace/order/alignment.hpp"
+#include "libtrace/base/error.hpp"
+#include "libtrace/transform/alignment.hpp"
 
 namespace ludus::trace::typhon {
 namespace {

@@ -1,7 +1,7 @@
 #include "converters/typhon/file_reader.hpp"
 #include "converters/typhon/stream_decoder.hpp"
 #include "converters/typhon/typhon.hpp"
-#include "libtrace/model/error.hpp"
+#include "libtrace/base/error.hpp"
 
 namespace ludus::trace::typhon {
 namespace {

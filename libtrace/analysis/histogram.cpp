@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "libtrace/model/dense_index.hpp"
+#include "libtrace/base/dense_index.hpp"
 
 namespace ludus::trace {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "libtrace/model/limits.hpp"
+#include "libtrace/base/limits.hpp"
 
 namespace ludus::trace {
 namespace {

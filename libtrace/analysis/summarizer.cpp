@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "libtrace/analysis/derived.hpp"
-#include "libtrace/analysis/memory_domains.hpp"
+#include "libtrace/analysis/series/derived.hpp"
+#include "libtrace/analysis/series/memory_domains.hpp"
 #include "libtrace/model/gpu.hpp"
-#include "libtrace/order/merged_run.hpp"
+#include "libtrace/transform/merged_run.hpp"
 
 namespace ludus::trace {
 

@@ -4,11 +4,11 @@
 #include <optional>
 #include <vector>
 
-#include "libtrace/analysis/frame_log.hpp"
-#include "libtrace/analysis/frame_statistics.hpp"
-#include "libtrace/analysis/function_table.hpp"
-#include "libtrace/analysis/gpu_table.hpp"
-#include "libtrace/analysis/span_rows.hpp"
+#include "libtrace/analysis/frames/frame_log.hpp"
+#include "libtrace/analysis/frames/frame_statistics.hpp"
+#include "libtrace/analysis/gpu/gpu_table.hpp"
+#include "libtrace/analysis/profiles/function_table.hpp"
+#include "libtrace/analysis/spans/span_rows.hpp"
 #include "libtrace/analysis/summary.hpp"
 #include "libtrace/model/stream.hpp"
 #include "libtrace/order/nester.hpp"

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "libtrace/analysis/counter_table.hpp"
-#include "libtrace/analysis/grouping.hpp"
-#include "libtrace/analysis/span_count_table.hpp"
+#include "libtrace/analysis/series/counter_table.hpp"
+#include "libtrace/analysis/spans/grouping.hpp"
+#include "libtrace/analysis/spans/span_count_table.hpp"
 #include "libtrace/model/trace.hpp"
 
 // What a summary says, as plain data for reports to lay out. What was not measured is an empty optional.

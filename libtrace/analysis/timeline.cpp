@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "libtrace/analysis/frame_statistics.hpp"
-#include "libtrace/analysis/gpu_table.hpp"
+#include "libtrace/analysis/frames/frame_statistics.hpp"
+#include "libtrace/analysis/gpu/gpu_table.hpp"
 #include "libtrace/model/gpu.hpp"
 
 namespace ludus::trace {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "libtrace/analysis/envelope.hpp"
-#include "libtrace/analysis/frame_tracker.hpp"
+#include "libtrace/analysis/frames/frame_tracker.hpp"
+#include "libtrace/analysis/series/envelope.hpp"
 #include "libtrace/model/stream.hpp"
 
 namespace ludus::trace {

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "libtrace/base/error.hpp"
 #include "libtrace/gate/comparison.hpp"
 #include "libtrace/gate/statistics.hpp"
-#include "libtrace/model/error.hpp"
 
 namespace ludus::trace {
 namespace {

@@ -4,11 +4,11 @@
 
 #include <fmt/format.h>
 
+#include "libtrace/base/error.hpp"
+#include "libtrace/base/units.hpp"
 #include "libtrace/gate/doubts.hpp"
 #include "libtrace/gate/judge.hpp"
 #include "libtrace/gate/policies.hpp"
-#include "libtrace/model/error.hpp"
-#include "libtrace/model/units.hpp"
 
 namespace ludus::trace {
 namespace {

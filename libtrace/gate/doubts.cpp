@@ -8,8 +8,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "libtrace/base/error.hpp"
 #include "libtrace/gate/policies.hpp"
-#include "libtrace/model/error.hpp"
 #include "libtrace/model/stack_names.hpp"
 
 namespace ludus::trace {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "libtrace/analysis/counter_table.hpp"
-#include "libtrace/analysis/gpu_table.hpp"
+#include "libtrace/analysis/gpu/gpu_table.hpp"
 #include "libtrace/analysis/histogram.hpp"
+#include "libtrace/analysis/series/counter_table.hpp"
 #include "libtrace/gate/run_metrics.hpp"
 
 // The measurements of a run that are not about spans.

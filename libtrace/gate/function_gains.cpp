@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "libtrace/analysis/call_paths.hpp"
+#include "libtrace/analysis/profiles/call_paths.hpp"
 
 namespace ludus::trace {
 namespace {

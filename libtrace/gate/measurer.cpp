@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "libtrace/analysis/frame_tracker.hpp"
-#include "libtrace/analysis/function_table.hpp"
-#include "libtrace/analysis/grouping.hpp"
-#include "libtrace/analysis/span_count_table.hpp"
+#include "libtrace/analysis/frames/frame_tracker.hpp"
+#include "libtrace/analysis/profiles/function_table.hpp"
+#include "libtrace/analysis/spans/grouping.hpp"
+#include "libtrace/analysis/spans/span_count_table.hpp"
 #include "libtrace/gate/figures.hpp"
 #include "libtrace/gate/function_gains.hpp"
 #include "libtrace/gate/stored.hpp"

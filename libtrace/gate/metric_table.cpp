@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-#include "libtrace/analysis/grouping.hpp"
+#include "libtrace/analysis/spans/grouping.hpp"
 #include "libtrace/gate/statistics.hpp"
 
 namespace ludus::trace {

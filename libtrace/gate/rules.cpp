@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "libtrace/model/error.hpp"
-#include "libtrace/order/glob.hpp"
+#include "libtrace/base/error.hpp"
+#include "libtrace/base/glob.hpp"
 
 namespace ludus::trace {
 

@@ -6,10 +6,10 @@
 
 #include <fmt/format.h>
 
+#include "libtrace/base/error.hpp"
+#include "libtrace/base/units.hpp"
 #include "libtrace/gate/rules.hpp"
 #include "libtrace/io/input.hpp"
-#include "libtrace/model/error.hpp"
-#include "libtrace/model/units.hpp"
 
 namespace ludus::trace {
 namespace {

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "libtrace/analysis/call_tree.hpp"
-#include "libtrace/model/limits.hpp"
+#include "libtrace/analysis/profiles/call_tree.hpp"
+#include "libtrace/base/limits.hpp"
 #include "libtrace/model/run.hpp"
 
 // What the gate keeps of a run. The run is its sample: the events of one run are not independent of each other.

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "libtrace/model/number.hpp"
+#include "libtrace/base/number.hpp"
 
 namespace ludus::trace {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <span>
 
-#include "libtrace/model/error.hpp"
+#include "libtrace/base/error.hpp"
 
 namespace ludus::trace {
 namespace {

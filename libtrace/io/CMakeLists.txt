@@ -1,2 +1,2 @@
-ludus_library(io PUBLIC ludus::model Threads::Threads PRIVATE ZLIB::ZLIB PkgConfig::ZSTD ${CMAKE_DL_LIBS})
+ludus_library(io PUBLIC ludus::base Threads::Threads PRIVATE ZLIB::ZLIB PkgConfig::ZSTD ${CMAKE_DL_LIBS})
 target_compile_definitions(ludus_io PRIVATE ZLIB_CONST)

@@ -9,8 +9,8 @@
 
 #include <fmt/format.h>
 
-#include "libtrace/model/error.hpp"
-#include "libtrace/model/utf8.hpp"
+#include "libtrace/base/error.hpp"
+#include "libtrace/base/utf8.hpp"
 
 namespace ludus::trace {
 namespace {

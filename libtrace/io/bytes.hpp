@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "libtrace/model/hash.hpp"
+#include "libtrace/base/hash.hpp"
 
 namespace ludus::trace {
 

@@ -10,7 +10,7 @@
 
 #include <fmt/format.h>
 
-#include "libtrace/model/error.hpp"
+#include "libtrace/base/error.hpp"
 
 namespace ludus::trace {
 namespace {

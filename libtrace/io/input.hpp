@@ -7,9 +7,9 @@
 #include <string>
 #include <string_view>
 
+#include "libtrace/base/defects.hpp"
 #include "libtrace/io/byte_source.hpp"
 #include "libtrace/io/descriptor.hpp"
-#include "libtrace/model/defects.hpp"
 
 namespace ludus::trace {
 

@@ -12,8 +12,8 @@
 
 #include <fmt/format.h>
 
+#include "libtrace/base/error.hpp"
 #include "libtrace/io/output_path.hpp"
-#include "libtrace/model/error.hpp"
 
 namespace ludus::trace {
 

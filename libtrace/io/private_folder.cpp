@@ -7,8 +7,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "libtrace/base/error.hpp"
 #include "libtrace/io/descriptor.hpp"
-#include "libtrace/model/error.hpp"
 
 namespace ludus::trace {
 

@@ -13,7 +13,7 @@
 
 #include <fmt/format.h>
 
-#include "libtrace/model/error.hpp"
+#include "libtrace/base/error.hpp"
 
 namespace ludus::trace {
 namespace {

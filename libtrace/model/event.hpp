@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "libtrace/base/number.hpp"
 #include "libtrace/model/ids.hpp"
-#include "libtrace/model/number.hpp"
 
 namespace ludus::trace {
 

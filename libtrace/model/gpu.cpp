@@ -5,8 +5,8 @@
 
 #include <fmt/format.h>
 
-#include "libtrace/model/error.hpp"
-#include "libtrace/model/limits.hpp"
+#include "libtrace/base/error.hpp"
+#include "libtrace/base/limits.hpp"
 
 namespace ludus::trace {
 namespace {

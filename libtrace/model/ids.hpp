@@ -2,9 +2,9 @@
 
 #include <cstdint>
 
-namespace ludus::trace {
+#include "libtrace/base/int128.hpp"
 
-__extension__ using Int128 = __int128;
+namespace ludus::trace {
 
 // Dense indexes into the tables of one Trace. Zero is "none" in each.
 enum class StringId : std::uint32_t { kEmpty = 0 };

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "libtrace/model/json_view.hpp"
-#include "libtrace/model/json_writer.hpp"
+#include "libtrace/json/view.hpp"
+#include "libtrace/json/writer.hpp"
 
 namespace ludus::trace {
 

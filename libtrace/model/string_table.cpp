@@ -1,6 +1,6 @@
 #include "libtrace/model/string_table.hpp"
 
-#include "libtrace/model/limits.hpp"
+#include "libtrace/base/limits.hpp"
 
 namespace ludus::trace {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "libtrace/model/dense_index.hpp"
+#include "libtrace/base/dense_index.hpp"
 #include "libtrace/model/ids.hpp"
 
 namespace ludus::trace {

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "libtrace/model/limits.hpp"
+#include "libtrace/base/limits.hpp"
 
 namespace ludus::trace {
 namespace {

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "libtrace/model/defects.hpp"
-#include "libtrace/model/dense_index.hpp"
+#include "libtrace/base/defects.hpp"
+#include "libtrace/base/dense_index.hpp"
 #include "libtrace/model/event.hpp"
 #include "libtrace/model/run.hpp"
 #include "libtrace/model/string_table.hpp"

@@ -1,1 +1,1 @@
-ludus_library(order PUBLIC ludus::io)
+ludus_library(order PUBLIC ludus::io ludus::model)

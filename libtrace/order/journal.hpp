@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "libtrace/base/dense_index.hpp"
 #include "libtrace/io/spill_file.hpp"
-#include "libtrace/model/dense_index.hpp"
 #include "libtrace/order/spilled_rows.hpp"
 
 namespace ludus::trace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "libtrace/model/limits.hpp"
+#include "libtrace/base/limits.hpp"
 #include "libtrace/model/stream.hpp"
 
 namespace ludus::trace {

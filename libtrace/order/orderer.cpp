@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "libtrace/model/limits.hpp"
+#include "libtrace/base/limits.hpp"
 #include "libtrace/order/journal.hpp"
 #include "libtrace/order/pairer.hpp"
 #include "libtrace/order/sorter.hpp"

@@ -3,8 +3,8 @@
 #include <map>
 #include <unordered_map>
 
-#include "libtrace/model/json_view.hpp"
-#include "libtrace/model/limits.hpp"
+#include "libtrace/base/limits.hpp"
+#include "libtrace/json/view.hpp"
 
 namespace ludus::trace {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "libtrace/model/limits.hpp"
+#include "libtrace/base/limits.hpp"
 
 namespace ludus::trace {
 

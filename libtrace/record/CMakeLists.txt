@@ -1,7 +1,7 @@
 add_subdirectory(probes)
 add_subdirectory(stacks)
 
-ludus_library(record PUBLIC ludus::io PRIVATE ludus::probe_reader ludus::stack_reader)
+ludus_library(record PUBLIC ludus::io ludus::model PRIVATE ludus::probe_reader ludus::stack_reader)
 target_include_directories(ludus_record SYSTEM PRIVATE ${PFM_INCLUDE_DIR})
 
 file(RELATIVE_PATH bin_to_shim ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/ludus-prof)

@@ -9,7 +9,7 @@
 
 #include <fmt/format.h>
 
-#include "libtrace/model/error.hpp"
+#include "libtrace/base/error.hpp"
 #include "libtrace/record/proc.hpp"
 
 namespace ludus::trace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "libtrace/base/error.hpp"
 #include "libtrace/io/descriptor.hpp"
-#include "libtrace/model/error.hpp"
 #include "libtrace/model/run.hpp"
 #include "libtrace/record/launcher.hpp"
 

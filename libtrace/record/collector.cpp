@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-#include "libtrace/model/error.hpp"
+#include "libtrace/base/error.hpp"
 #include "libtrace/model/well_known.hpp"
 #include "libtrace/record/meter.hpp"
 

@@ -7,13 +7,13 @@
 
 #include <fmt/format.h>
 
-#include "libtrace/heap/layout.hpp"
-#include "libtrace/model/utf8.hpp"
+#include "libtrace/base/utf8.hpp"
 #include "libtrace/model/well_known.hpp"
 #include "libtrace/record/heap_shim.hpp"
 #include "libtrace/record/probe_listener.hpp"
 #include "libtrace/record/probes/probe_names.hpp"
 #include "libtrace/record/proc.hpp"
+#include "libtrace/target/heap/layout.hpp"
 
 namespace ludus::trace {
 namespace {

@@ -7,8 +7,8 @@
 
 #include <fmt/format.h>
 
-#include "libtrace/model/error.hpp"
-#include "libtrace/model/utf8.hpp"
+#include "libtrace/base/error.hpp"
+#include "libtrace/base/utf8.hpp"
 #include "libtrace/record/meter.hpp"
 #include "libtrace/record/proc.hpp"
 

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "libtrace/base/error.hpp"
 #include "libtrace/io/descriptor.hpp"
-#include "libtrace/model/error.hpp"
-#include "libtrace/probe/control.hpp"
+#include "libtrace/target/probe/control.hpp"
 
 namespace ludus::trace {
 

@@ -12,7 +12,7 @@
 #include <cstring>
 #include <utility>
 
-#include "libtrace/model/error.hpp"
+#include "libtrace/base/error.hpp"
 
 namespace ludus::trace {
 namespace {

@@ -7,8 +7,8 @@
 
 #include <fmt/format.h>
 
+#include "libtrace/base/error.hpp"
 #include "libtrace/io/shared_library.hpp"
-#include "libtrace/model/error.hpp"
 #include "libtrace/record/perf_events.hpp"
 
 // Names to perf_event_attr, through libpfm4 for all but the generic ones.

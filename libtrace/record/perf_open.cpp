@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "libtrace/model/error.hpp"
+#include "libtrace/base/error.hpp"
 #include "libtrace/record/perf_events.hpp"
 
 // Opening events, and saying why the kernel would not.

@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-#include "libtrace/model/error.hpp"
+#include "libtrace/base/error.hpp"
 #include "libtrace/record/held_region.hpp"
 #include "libtrace/record/probe_listener.hpp"
 #include "libtrace/record/probes/probe_reader.hpp"

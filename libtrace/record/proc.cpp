@@ -11,8 +11,8 @@
 
 #include <fmt/format.h>
 
+#include "libtrace/base/utf8.hpp"
 #include "libtrace/io/descriptor.hpp"
-#include "libtrace/model/utf8.hpp"
 
 namespace ludus::trace {
 namespace {

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "libtrace/model/utf8.hpp"
+#include "libtrace/base/utf8.hpp"
 #include "libtrace/record/attachment.hpp"
 #include "libtrace/record/child.hpp"
 #include "libtrace/record/counter_meter.hpp"

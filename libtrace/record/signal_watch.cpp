@@ -11,7 +11,7 @@
 #include <array>
 #include <cerrno>
 
-#include "libtrace/model/error.hpp"
+#include "libtrace/base/error.hpp"
 #include "libtrace/record/meter.hpp"
 
 namespace ludus::trace {

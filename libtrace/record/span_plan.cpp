@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "libtrace/base/units.hpp"
 #include "libtrace/model/span_counts.hpp"
-#include "libtrace/model/units.hpp"
 #include "libtrace/record/perf_events.hpp"
 
 namespace ludus::trace {

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "libtrace/model/run.hpp"
-#include "libtrace/probe/layout.hpp"
 #include "libtrace/record/probe_options.hpp"
+#include "libtrace/target/probe/layout.hpp"
 
 namespace ludus::trace {
 

@@ -11,7 +11,7 @@
 
 #include <fmt/format.h>
 
-#include "libtrace/model/error.hpp"
+#include "libtrace/base/error.hpp"
 #include "libtrace/record/every_thread.hpp"
 #include "libtrace/record/perf_events.hpp"
 #include "libtrace/record/stacks/record_reader.hpp"

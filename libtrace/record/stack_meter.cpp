@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "libtrace/model/error.hpp"
+#include "libtrace/base/error.hpp"
 #include "libtrace/model/stack_names.hpp"
 #include "libtrace/record/proc.hpp"
 #include "libtrace/record/stack_events.hpp"

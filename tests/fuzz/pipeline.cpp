@@ -11,14 +11,14 @@
 #include <simdjson.h>
 
 #include "converters/formats.hpp"
-#include "converters/report/diff_report.hpp"
-#include "converters/report/frame_report.hpp"
-#include "converters/report/stats_report.hpp"
-#include "converters/report/summary_report.hpp"
 #include "converters/trace_file.hpp"
 #include "libtrace/analysis/summarizer.hpp"
+#include "libtrace/base/error.hpp"
 #include "libtrace/gate/measurer.hpp"
-#include "libtrace/model/error.hpp"
+#include "libtrace/report/diff_report.hpp"
+#include "libtrace/report/frame_report.hpp"
+#include "libtrace/report/stats_report.hpp"
+#include "libtrace/report/summary_report.hpp"
 
 namespace ludus::fuzz {
 namespace {

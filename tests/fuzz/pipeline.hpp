@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "converters/format.hpp"
-#include "libtrace/model/hash.hpp"
+#include "libtrace/base/hash.hpp"
 
 // What every target does with what it read. A refusal (Error) is a fine outcome; anything else that is thrown is a
 // finding, and so is output that is not sound.

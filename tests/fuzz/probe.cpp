@@ -1,6 +1,6 @@
 #include <sys/mman.h>
 
-#include "libtrace/model/error.hpp"
+#include "libtrace/base/error.hpp"
 #include "libtrace/order/orderer.hpp"
 #include "libtrace/record/probes/probe_reader.hpp"
 #include "tests/fuzz/pipeline.hpp"

@@ -1,7 +1,7 @@
 #include <vector>
 
 #include "converters/sgpt/container.hpp"
-#include "libtrace/model/error.hpp"
+#include "libtrace/base/error.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace ludus::fuzz {

@@ -15,7 +15,7 @@
 
 #include <ludus/profiling.hpp>
 
-#include "libtrace/probe/process.hpp"
+#include "libtrace/target/probe/process.hpp"
 #include "tests/fuzz/region_image.hpp"
 
 // probed MODE [NUMBER]: uses the probe in one of the ways below, and exits with 1 if it does not behave.

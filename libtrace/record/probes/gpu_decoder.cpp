@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "libtrace/model/error.hpp"
+#include "libtrace/base/error.hpp"
 
 namespace ludus::trace {
 namespace {

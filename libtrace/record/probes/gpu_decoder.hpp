@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "libtrace/model/gpu.hpp"
-#include "libtrace/probe/gpu_record.hpp"
 #include "libtrace/record/probes/probe_context.hpp"
+#include "libtrace/target/probe/gpu_record.hpp"
 
 namespace ludus::trace {
 

@@ -1,6 +1,6 @@
 #include "libtrace/record/probes/probe_names.hpp"
 
-#include "libtrace/model/utf8.hpp"
+#include "libtrace/base/utf8.hpp"
 
 namespace ludus::trace {
 namespace {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "libtrace/model/trace.hpp"
-#include "libtrace/probe/layout.hpp"
 #include "libtrace/record/heap_domain.hpp"
+#include "libtrace/target/probe/layout.hpp"
 
 namespace ludus::trace {
 

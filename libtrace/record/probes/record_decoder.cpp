@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "libtrace/model/limits.hpp"
+#include "libtrace/base/limits.hpp"
 #include "libtrace/model/span_counts.hpp"
 
 namespace ludus::trace {

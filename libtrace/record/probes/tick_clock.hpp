@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "libtrace/model/ids.hpp"
-#include "libtrace/probe/control.hpp"
+#include "libtrace/target/probe/control.hpp"
 
 namespace ludus::trace {
 

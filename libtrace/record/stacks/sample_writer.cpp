@@ -1,8 +1,8 @@
 #include "libtrace/record/stacks/sample_writer.hpp"
 
-#include "libtrace/model/limits.hpp"
+#include "libtrace/base/limits.hpp"
+#include "libtrace/base/utf8.hpp"
 #include "libtrace/model/stack_names.hpp"
-#include "libtrace/model/utf8.hpp"
 
 namespace ludus::trace::stacks {
 namespace {

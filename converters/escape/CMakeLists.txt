@@ -1,1 +1,0 @@
-ludus_library(escape PRIVATE ludus::model)

@@ -1,1 +1,0 @@
-ludus_library(json PUBLIC ludus::io)

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "libtrace/analysis/frames/frame_tracker.hpp"
+#include "libtrace/io/spill_file.hpp"
+
+namespace ludus::trace {
+
+// Keeps every frame, on disk once they are many, to give them back in order when all the columns are known.
+class FrameLog {
+ public:
+  void Add(const Frame& frame);
+  // Their work is sorted by group.
+  void ForEach(const std::function<void(const Frame&)>& visit);
+
+ private:
+  struct Entry {
+    std::uint64_t sequence;
+    std::uint64_t offset;
+    std::size_t size;
+  };
+
+  SpillFile file_;
+  std::vector<Entry> entries_;
+};
+
+// What a table of frames is made from.
+struct FrameTable {
+  struct Series {
+    std::string name;
+    std::string unit;
+    bool is_rise;
+  };
+  struct Group {
+    std::uint32_t number;
+    std::string name;
+  };
+
+  FrameLog& log;
+  const Trace& trace;
+  std::vector<Group> groups{};
+  std::vector<std::pair<std::uint32_t, Series>> series{};
+};
+
+}  // namespace ludus::trace

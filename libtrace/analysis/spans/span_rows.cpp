@@ -1,0 +1,112 @@
+#include "libtrace/analysis/spans/span_rows.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include <fmt/format.h>
+
+#include "libtrace/analysis/frames/frame_statistics.hpp"
+#include "libtrace/base/error.hpp"
+
+namespace ludus::trace {
+namespace {
+
+constexpr std::array<std::string_view, 10> kSortKeys{"self", "total", "outer", "count", "mean",
+                                                     "max",  "p50",   "p95",   "p99",   "name"};
+
+Int128 Weight(const SpanTotals& totals, SortKey key) {
+  const Histogram& durations = totals.durations;
+  const bool measured = durations.count() > 0;
+  switch (key) {
+    case SortKey::kSelf: return totals.self_ns;
+    case SortKey::kTotal: return totals.TotalNs();
+    case SortKey::kOuter: return totals.OuterNs();
+    case SortKey::kCount: return totals.Count();
+    case SortKey::kMean: return measured ? durations.Mean() : -1;
+    case SortKey::kMax: return measured ? durations.max() : -1;
+    case SortKey::kP50: return measured ? durations.Percentile(50) : -1;
+    case SortKey::kP95: return measured ? durations.Percentile(95) : -1;
+    case SortKey::kP99: return measured ? durations.Percentile(99) : -1;
+    case SortKey::kName: break;
+  }
+  return 0;
+}
+
+// `ranked` holds every group; the result, the first `top` of them and their ancestors, depth first.
+std::vector<std::uint32_t> AsTree(const std::vector<std::uint32_t>& ranked, std::size_t top, const Grouping& grouping) {
+  std::vector<bool> shown(grouping.size());
+  for (std::size_t place = 0; place < top; ++place) {
+    for (std::uint32_t group = ranked[place]; group != Grouping::kNoGroup && !shown[group];
+         group = grouping.Parent(group)) {
+      shown[group] = true;
+    }
+  }
+  std::vector<std::uint32_t> pending;
+  std::vector<std::vector<std::uint32_t>> children(grouping.size());
+  for (auto group = ranked.rbegin(); group != ranked.rend(); ++group) {
+    const std::uint32_t parent = grouping.Parent(*group);
+    if (shown[*group]) (parent == Grouping::kNoGroup ? pending : children[parent]).push_back(*group);
+  }
+  std::vector<std::uint32_t> order;
+  while (!pending.empty()) {
+    order.push_back(pending.back());
+    pending.pop_back();
+    pending.insert(pending.end(), children[order.back()].begin(), children[order.back()].end());
+  }
+  return order;
+}
+
+}  // namespace
+
+SortKey ParseSortKey(std::string_view text) {
+  const auto* const found = std::find(kSortKeys.begin(), kSortKeys.end(), text);
+  if (found != kSortKeys.end()) return static_cast<SortKey>(found - kSortKeys.begin());
+  throw Error(fmt::format(
+      "cannot sort by '{}'; use self, total, outer, count, mean, max, p50, p95, p99, name or counts:NAME", text));
+}
+
+std::vector<SpanRow> SpanRows(const SpanTable& table, const SpanCountTable& counts, const Grouping& grouping,
+                              SortKey key, std::string_view by_count, bool tree, std::optional<std::size_t> top) {
+  std::vector<Int128> weights;
+  for (const SpanTotals& totals : table.totals()) weights.push_back(Weight(totals, key));
+  if (!by_count.empty()) {
+    const auto named = std::find(counts.names().begin(), counts.names().end(), by_count);
+    if (named == counts.names().end())
+      throw Error(fmt::format("cannot sort by {}, which no span has; record it with --per-span", by_count));
+    for (std::uint32_t group = 0; group < weights.size(); ++group)
+      weights[group] = counts.Of(group)[named - counts.names().begin()].self;
+  }
+  std::vector<std::uint32_t> order(weights.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](std::uint32_t first, std::uint32_t second) {
+    if (weights[first] != weights[second]) return weights[first] > weights[second];
+    return grouping.LastName(first) < grouping.LastName(second);
+  });
+  const std::size_t kept = std::min(top.value_or(SIZE_MAX), order.size());
+  if (tree) {
+    order = AsTree(order, kept, grouping);
+  } else {
+    order.resize(kept);
+  }
+
+  std::vector<SpanRow> rows;
+  rows.reserve(order.size());
+  for (const std::uint32_t group : order) {
+    const SpanTotals& totals = table.totals()[group];
+    SpanRow& row = rows.emplace_back(SpanRow{.name = grouping.Name(group),
+                                             .group = group,
+                                             .depth = grouping.Depth(group),
+                                             .count = totals.Count(),
+                                             .clipped_count = totals.clipped_count,
+                                             .total_ns = totals.TotalNs(),
+                                             .outer_ns = totals.OuterNs(),
+                                             .self_ns = totals.self_ns});
+    row.counts = counts.Of(group);
+    row.last_name_at = row.name.size() - grouping.LastName(group).size();
+    if (totals.durations.count() > 0) row.spread = SpreadOf(totals.durations);
+  }
+  return rows;
+}
+
+}  // namespace ludus::trace

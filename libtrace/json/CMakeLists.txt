@@ -1,0 +1,1 @@
+ludus_library(json PUBLIC ludus::base)

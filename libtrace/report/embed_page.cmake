@@ -1,0 +1,37 @@
+# Joins the scripts and the styles of the folder PAGE into page_assets.cpp, each with the hash by which the page's
+# Content-Security-Policy allows it. The scripts become one module, so their top-level names must differ.
+
+function(base64_of_hex hex result)
+  set(digits ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/)
+  set(text "")
+  foreach(sextet RANGE 42)
+    math(EXPR at "${sextet} * 3 / 2")
+    string(SUBSTRING "${hex}0" ${at} 2 byte)
+    math(EXPR value "(0x${byte} >> (2 - ${sextet} % 2 * 2)) & 63")
+    string(SUBSTRING ${digits} ${value} 1 digit)
+    string(APPEND text ${digit})
+  endforeach()
+  set(${result} "${text}=" PARENT_SCOPE)
+endfunction()
+
+function(embed name)
+  set(joined "\n")
+  foreach(path IN LISTS ARGN)
+    file(READ "${path}" text)
+    string(APPEND joined "${text}")
+  endforeach()
+  string(REGEX REPLACE "\nimport [^;]*;" "" joined "${joined}")
+  string(REPLACE "\nexport " "\n" joined "${joined}")
+  string(SHA256 hex "${joined}")
+  base64_of_hex(${hex} hash)
+  file(APPEND page_assets.cpp "\nconstinit const PageAsset ${name}{R\"page(${joined})page\", \"sha256-${hash}\"};\n")
+endfunction()
+
+file(GLOB styles "${PAGE}/*.css")
+file(GLOB scripts "${PAGE}/*.js")
+list(REMOVE_ITEM scripts "${PAGE}/main.js")
+
+file(WRITE page_assets.cpp "#include \"libtrace/report/page_assets.hpp\"\n\nnamespace ludus::trace {\n")
+embed(kPageStyle ${styles})
+embed(kPageScript ${scripts} "${PAGE}/main.js")
+file(APPEND page_assets.cpp "\n}  // namespace ludus::trace\n")

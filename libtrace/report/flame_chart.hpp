@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "libtrace/analysis/profiles/call_tree.hpp"
+#include "libtrace/report/html_page.hpp"
+
+namespace ludus::trace {
+
+// The heaviest paths of the tree, with a note if that is not all.
+PageSection FlameSection(std::string title, const CallTree& tree);
+
+// Two trees with the same paths.
+struct FlameSides {
+  const CallTree& base;
+  const CallTree& head;
+  // A weight times its side's scale is what the chart shows.
+  double base_scale = 1;
+  double head_scale = 1;
+  // Adds the fields of a node that the gate has judged.
+  std::function<void(JsonWriter& json, std::uint32_t node)> write_judgement{};
+};
+
+// A path is as wide as on the side where it is heavier, so that what went away still shows.
+PageSection DifferentialFlameSection(Section section, const FlameSides& sides);
+
+}  // namespace ludus::trace

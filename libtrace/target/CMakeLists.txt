@@ -1,0 +1,2 @@
+add_subdirectory(probe)
+add_subdirectory(heap)

@@ -1,0 +1,201 @@
+#include "libtrace/target/heap/accounts.hpp"
+
+#include <dlfcn.h>
+
+#include "libtrace/target/probe/handover.hpp"
+
+namespace ludus::heap {
+namespace {
+
+// A forked child keeps these. Its ledger takes the place of its parent's, so a thread's account stays where it was.
+constinit Ledger* ledger = nullptr;
+constinit probe::Invitation invitation{};
+constinit pthread_key_t exit_key = 0;
+constinit std::array<bool, kMostAccounts> taken{};
+
+// For threads that have none of their own, under the mutex.
+constexpr std::uint32_t kCommonAccount = 0;
+
+class Locked {
+ public:
+  Locked() { pthread_mutex_lock(&process.mutex); }
+  Locked(const Locked&) = delete;
+  Locked& operator=(const Locked&) = delete;
+  ~Locked() { pthread_mutex_unlock(&process.mutex); }
+
+ private:
+  Uncounted uncounted_;  // Or a signal handler that allocates would wait for its own thread.
+};
+
+// Its figures stay, for the next thread to add to.
+void GiveUpAccount(void* account) {
+  this_thread.account = nullptr;
+  this_thread.window = {};
+  this_thread.ended = true;
+  const Locked locked;
+  taken[static_cast<Account*>(account) - ledger->accounts.data()] = false;
+}
+
+bool OpenLedger(bool bypassed) {
+  const bool forked = ledger != nullptr;
+  if (!forked) {
+    invitation = probe::ReadInvitation(kInvitationVariable);
+    if (invitation.recorder == 0 || !KeepFromChildren(&process, sizeof process)) return false;
+    if (pthread_key_create(&exit_key, GiveUpAccount) != 0) return false;
+  }
+  const std::uint32_t used = forked ? ledger->Used() : kCommonAccount + 1;
+  const int file = probe::MakeRegionFile("ludus-heap", sizeof(Ledger));
+  if (file < 0) return false;
+  void* const memory =
+      mmap(ledger, sizeof(Ledger), PROT_READ | PROT_WRITE, MAP_SHARED | (forked ? MAP_FIXED : 0), file, 0);
+  if (memory != MAP_FAILED) {
+    ledger = static_cast<Ledger*>(memory);
+    ledger->accounts_used = used;
+    ledger->bypassed = bypassed ? 1 : 0;
+  }
+  const bool opened = memory != MAP_FAILED && probe::HandOver(invitation, file);
+  close(file);
+  return opened;
+}
+
+bool Start(bool bypassed = false) {
+  // With no environment yet, this is the loader at its own work.
+  if (process.state == Process::kFresh && (environ != nullptr || ledger != nullptr)) {
+    const probe::KeepErrno keep_errno;
+    int cancel_state = 0;  // malloc is no cancellation point, but connect is.
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    if (const Locked locked; process.state == Process::kFresh)
+      process.state = OpenLedger(bypassed) ? Process::kCounting : Process::kIdle;
+    pthread_setcancelstate(cancel_state, nullptr);
+  }
+  return process.state == Process::kCounting;
+}
+
+Account* ClaimAccount() {
+  const Locked locked;
+  const auto index = static_cast<std::uint32_t>(std::find(taken.begin() + 1, taken.end(), false) - taken.begin());
+  if (index == kMostAccounts) return nullptr;
+  taken[index] = true;
+  ledger->accounts_used = std::max(ledger->Used(), index + 1);
+  pthread_setspecific(exit_key, &ledger->accounts[index]);
+  return &ledger->accounts[index];
+}
+
+Account* OwnAccount() {
+  if (this_thread.account == nullptr && !this_thread.ended) {
+    this_thread.account = ClaimAccount();
+    this_thread.ended = this_thread.account == nullptr;
+  }
+  return this_thread.account;
+}
+
+template <class Change>
+void WithAccount(Change change) {
+  if (Account* const account = OwnAccount()) return change(*account);
+  const Locked locked;
+  change(ledger->accounts[kCommonAccount]);
+}
+
+// Every other free waits meanwhile, so the sum is of one moment.
+void Settle() {
+  const Locked locked;
+  if (process.unsettled.get() == 0) return;
+  const std::uint32_t used = ledger->Used();
+  const std::int64_t threads = std::max<std::int64_t>(std::count(taken.begin(), taken.begin() + used, true), 1);
+  std::int64_t live = 0;
+  static constinit std::array<std::int64_t, kMostAccounts> balances{};
+  for (std::uint32_t index = 0; index < used; ++index) live += balances[index] = ledger->accounts[index].Balance();
+  const std::int64_t peak = std::max(static_cast<std::int64_t>(ledger->peak_bytes.load()), live);
+  ledger->peak_bytes.store(peak, std::memory_order_relaxed);
+
+  std::int64_t share = threads == 1 ? peak - live : (peak - live) / threads;
+  if (threads > 1 && process.settlements < kExactSettlements) ++process.settlements;
+  if (threads > 1 && process.settlements == kExactSettlements) share += kPeakToleranceBytes;
+  for (std::uint32_t index = 0; index < used; ++index)
+    ledger->accounts[index].ceiling.Set(balances[index] + (taken[index] ? share : 0));
+  process.unsettled.Set(0);
+  if (threads == 1) return;
+  // A thread that allocated just now found the flag still raised.
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  for (std::uint32_t index = 0; index < used; ++index) {
+    if (ledger->accounts[index].IsAboveCeiling()) process.unsettled.Set(1);
+  }
+}
+
+void KeepSize(void* block, std::size_t size) {
+  if (!process.sizes.Put(block, size)) ledger->saturated = 1;
+}
+
+bool MoveWindow(const void* block) {
+  return this_thread.account != nullptr && process.sizes.MoveTo(block, this_thread.window);
+}
+
+[[gnu::noinline]] void* NoteAnyAllocation(void* block, std::size_t size) {
+  ++this_thread.slow_calls;
+  if (this_thread.busy || !Start()) return block;
+  if (block == nullptr) {
+    if (size > 0) WithAccount([](Account& account) { account.failures.Add(1); });
+    return nullptr;
+  }
+  NoteFreeSlowly(block);  // Whatever was here has been freed behind our back.
+  KeepSize(block, size);
+  WithAccount([size](Account& account) { Debit(account, size); });
+  return block;
+}
+
+// A program's own malloc comes before ours, and may or may not pass requests on.
+bool IsBypassed() {
+  const Uncounted uncounted;
+  const Word mark = AllocationMark();
+  const auto allocate = reinterpret_cast<void* (*)(std::size_t)>(dlsym(RTLD_DEFAULT, "malloc"));
+  const auto release = reinterpret_cast<void (*)(void*)>(dlsym(RTLD_DEFAULT, "free"));
+  release(allocate(1));
+  return AllocationMark() == mark;
+}
+
+// Without these, a process would start at its first block, which may never come, or may come in a child of vfork.
+[[gnu::constructor]] void StartBeforeMain() {
+  if (!Start(process.state == Process::kFresh && IsBypassed())) return;
+  pthread_atfork(nullptr, nullptr, [] {
+    for (std::uint32_t index = 0; index < kMostAccounts; ++index)
+      taken[index] = &ledger->accounts[index] == this_thread.account;
+    Start(ledger->bypassed != 0);
+  });
+}
+
+}  // namespace
+
+constinit Process process;
+[[gnu::tls_model("initial-exec")]] constinit __thread Thread this_thread{};
+
+void* NoteAllocationSlowly(void* block, std::size_t size) {
+  BlockSizes::Entry* entry = nullptr;
+  const bool is_usual = block != nullptr && size <= BlockSizes::kMostSmallSize && MoveWindow(block) &&
+                        this_thread.window.Find(block, entry) && *entry <= BlockSizes::kVacant;
+  return is_usual ? NoteSmall(block, size, *entry) : NoteAnyAllocation(block, size);
+}
+
+void NoteFreeSlowly(void* block) {
+  if (MoveWindow(block) && NoteUsualFree(block)) return;
+  if (const std::optional<std::size_t> size = process.sizes.Take(block)) CountFree(*size);
+}
+
+void CountFree(std::size_t size) {
+  if (this_thread.busy) return;
+  if (process.unsettled.get() != 0) Settle();
+  WithAccount([size](Account& account) { Credit(account, size); });
+}
+
+void Restate(void* block, std::size_t size) {
+  const std::optional<std::size_t> counted = this_thread.busy ? std::nullopt : process.sizes.Take(block);
+  if (!counted) return;
+  KeepSize(block, size);
+  WithAccount([&](Account& account) { account.allocated_bytes.Add(size - *counted); });
+}
+
+}  // namespace ludus::heap
+
+extern "C" [[gnu::visibility("default")]] const ludus::heap::Account* ludus_heap_thread_account() {
+  using namespace ludus::heap;
+  return !this_thread.busy && Start() && ledger->bypassed == 0 ? OwnAccount() : nullptr;
+}

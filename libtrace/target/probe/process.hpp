@@ -1,0 +1,43 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string_view>
+
+#include "libtrace/target/probe/control.hpp"
+
+// The probe's state for the whole process. Nothing here or in the rest of the probe may need the C++ runtime.
+
+namespace ludus::probe {
+
+// What BeginCapture made, for the exporter to read once it has stopped.
+struct OwnCapture {
+  std::atomic<std::uint32_t> number{0};
+  Pool pool;
+  std::size_t mapped_bytes = 0;
+  bool use_tsc = false;
+  ClockPair began;
+  ClockPair ended;
+};
+
+struct Process {
+  Region region;  // Its address never changes, not even in a forked child.
+  int file = -1;
+  ino_t inode = 0;
+  Invitation invitation{};
+  OwnCapture own;
+};
+extern Process process;
+
+// Runs before main; earlier callers get it done sooner. False if there is no memory for a region.
+bool Initialize();
+
+// The region's descriptor, or -1 if it has none or the program has closed it.
+int RegionFile();
+
+// Whether another process holds the probe, or is about to.
+bool IsHeldByRecorder();
+
+void DiscardOwnCapture();
+
+}  // namespace ludus::probe

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string_view>
+
+#include "libtrace/target/probe/layout.hpp"
+
+// Every name that records refer to, each under an id of its own. Nothing here blocks or allocates.
+
+namespace ludus::probe {
+
+// The kind, the name and the detail make a definition what it is; of the rest, the first to arrive is kept.
+struct Defining {
+  DefinitionKind kind = DefinitionKind::kSite;
+  std::string_view name;
+  std::string_view detail{};
+  std::string_view file{};
+  std::uint32_t preferred_id = 0;  // Zero: the name's hash.
+  Definition rest{};
+};
+
+// Finds or adds it. Null if the registry is full.
+const Definition* Define(const Defining& wanted);
+
+inline std::uint32_t IdOf(const Definition* definition) { return definition != nullptr ? definition->id : kUnnamed; }
+inline std::uint32_t TextId(std::string_view text) {
+  return text.empty() ? 0 : IdOf(Define({.kind = DefinitionKind::kText, .name = text}));
+}
+
+std::uint32_t TallyCount();
+std::uint64_t RefusedDefinitions();
+
+// For a forked child.
+void CopyDefinitions(const Region& from, const Region& to);
+
+}  // namespace ludus::probe

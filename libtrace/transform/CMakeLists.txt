@@ -1,0 +1,1 @@
+ludus_library(transform PUBLIC ludus::order)

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "libtrace/model/stream.hpp"
+#include "libtrace/order/frame_clock.hpp"
+#include "libtrace/transform/window.hpp"
+
+namespace ludus::trace {
+
+// The part of a trace that the user wants.
+struct Cuts {
+  Window window;
+  // Whatever begins in the frames from `first_frame` up to but not including `end_frame`.
+  std::optional<std::uint64_t> first_frame;
+  std::optional<std::uint64_t> end_frame;
+  std::vector<std::string> threads;  // Globs.
+  std::vector<std::string> names;
+  std::int64_t min_duration = 0;
+  // Spans of this name become the frames, in place of any that the trace has.
+  std::string frame_span;
+
+  [[nodiscard]] bool ByFrame() const { return first_frame || end_frame; }
+  [[nodiscard]] bool Any() const {
+    return window.Any() || ByFrame() || !threads.empty() || !names.empty() || min_duration > 0 || !frame_span.empty();
+  }
+};
+
+// Applies cuts to an ordered source. Frames and losses are kept whatever the thread and name, since they give the rest
+// its meaning.
+class Cutter final : public Source {
+ public:
+  Cutter(Source& ordered, Trace& trace, Cuts cuts);
+
+  bool Next(Batch& batch) override;
+
+ private:
+  struct RunState {
+    std::uint32_t run;
+    FrameClock clock;
+    DenseMap<std::uint64_t, std::uint64_t> current_frames{};  // By process.
+    DenseIndex<std::uint64_t> with_gpu_frames{};              // Processes whose passes say which frame they are in.
+    std::optional<WindowCut> window{};
+    DenseMap<std::uint64_t, std::int64_t> matched_until{};  // By thread: the end of the spans that the names chose.
+    DenseMap<std::uint64_t, Event>
+        capacities{};  // From outside the chosen frames, waiting for a sample that they may bound.
+  };
+
+  void Cut(const Event& event, std::string_view text, Batch& out);
+  void Keep(const Event& event, std::string_view text, Batch& out);
+  bool InChosenFrames(const Event& event, std::string_view text);
+  bool Chosen(const Event& event);
+  bool ChosenByName(const Event& event);
+  void CheckFramesWereFound() const;
+
+  Source& source_;
+  Trace& trace_;
+  Cuts cuts_;
+  StringId frame_span_;
+  bool saw_frame_ = false;
+  Batch incoming_;
+  bool has_incoming_ = false;
+  bool ended_ = false;
+  std::optional<RunState> state_;
+  std::vector<std::optional<bool>> chosen_names_;
+  std::vector<std::optional<bool>> chosen_series_;
+  std::vector<std::optional<bool>> chosen_threads_;
+};
+
+}  // namespace ludus::trace

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "libtrace/model/stream.hpp"
+#include "libtrace/order/interleaver.hpp"
+#include "libtrace/transform/alignment.hpp"
+
+namespace ludus::trace {
+
+struct MergeOptions {
+  Alignment alignment;
+  bool as_runs = false;  // Each run of each input stays a run, with its own times.
+};
+
+// Joins traces into one ordered source. Add them one after another, call Arrange, and read.
+//
+// Where an input belongs is known only once all have been seen, so each is copied to a spill file as it is. Then
+// neither open files nor buffers grow with the number of inputs.
+class Merge final : public Source {
+ public:
+  Merge(Trace& merged, MergeOptions options, Resources resources);
+
+  // A sink for the ordered events of the next input. No two may have the same `origin`.
+  std::unique_ptr<Sink> Add(const Trace& input, std::string origin, std::int64_t offset_ns);
+  // Adds to the offset of one run that has been added. False if none has this origin.
+  bool Move(const std::string& origin, std::int64_t offset_ns);
+  // Returns what the user should know about the alignment. Throws Error.
+  std::vector<std::string> Arrange();
+  bool Next(Batch& batch) override;
+
+ private:
+  class Intake;
+
+  Trace& merged_;
+  MergeOptions options_;
+  std::size_t most_at_once_;
+  SpillFile file_;
+  std::vector<MergePart> parts_;
+  std::vector<ShiftedRows> stretches_;  // One for each part.
+  std::uint64_t position_ = 0;
+  std::uint32_t runs_begun_ = 0;
+  std::optional<Interleaver> interleaver_;
+};
+
+}  // namespace ludus::trace
