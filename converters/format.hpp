@@ -20,6 +20,7 @@ struct ReadOptions {
   Window window{};
   // The user's copy of the Shade renderer, whose code may be run to read the files that it wrote.
   std::string shade_package{};
+  Order order = Order::kTime;
 
   // A worker holds a few megabytes, so a small memory budget means fewer of them.
   [[nodiscard]] unsigned Workers() const {

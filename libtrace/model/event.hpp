@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -121,6 +122,8 @@ struct alignas(kCacheLine) Batch {
   std::string text;
   std::uint32_t run = 0;
   bool ordered = false;  // The whole run is paired and in time order.
+  // Only under Order::kPerTrack, where the batch may not be in time order: no later batch has an earlier span or frame.
+  std::optional<std::int64_t> earliest_to_come{};
 
   void Add(const Event& event, std::string_view event_text = {}) { SetText(events.emplace_back(event), event_text); }
   // Hot loops build an event where it will stay: copying one whose fields were just stored stalls the processor.

@@ -15,6 +15,14 @@ struct Resources {
   std::size_t memory = std::size_t{64} << 20U;
 };
 
+// The order in which a consumer needs events. A source may always give more order than is needed.
+enum class Order {
+  kTime,
+  // Spans are in time order on each track, and each comes after every frame that begins before it. Events that only
+  // mark a moment, such as instants and flows, come at any time. All others are in time order among themselves.
+  kPerTrack,
+};
+
 // Anything that yields events: a reader, the recorder, or a stage on top of another source.
 class Source {
  public:
