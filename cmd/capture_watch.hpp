@@ -12,7 +12,6 @@
 #include "libtrace/analysis/summarizer.hpp"
 #include "libtrace/base/units.hpp"
 #include "libtrace/model/well_known.hpp"
-#include "libtrace/record/heap_domain.hpp"
 #include "libtrace/report/summary_report.hpp"
 
 namespace ludus::cmd {

@@ -8,8 +8,8 @@
 
 #include "cmd/console.hpp"
 #include "converters/formats.hpp"
+#include "libtrace/gate/baseline.hpp"
 #include "libtrace/gate/measurer.hpp"
-#include "libtrace/gate/stored.hpp"
 #include "libtrace/model/importer.hpp"
 
 namespace ludus::cmd {
@@ -109,7 +109,7 @@ void SavedCapture::Append(const std::string& recording, const trace::Pairing& pa
     writer_->Write(batch);
   }
   trace_.runs[run] = file.trace().EnsureRun(0);
-  trace::StorePairing(pairing, trace_.runs[run]);
+  trace_.runs[run].pairing = pairing;
   writer_->EndRun(run);
 }
 

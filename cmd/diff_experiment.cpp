@@ -155,7 +155,7 @@ class Experiment {
     trace::Capture capture = MeasureFile(Recording(side), reading_, false);
     if (capture.size() != 1)
       throw trace::Error(fmt::format("the {} gave {}, not one", kSides.at(side), trace::Plural(capture.size(), "run")));
-    capture.front().pairing = pairing_;
+    capture.front().run.pairing = pairing_;
     captures_.at(side).push_back(std::move(capture.front()));
     if (!saved_.empty()) saved_[side]->Append(Recording(side), pairing_);
   }

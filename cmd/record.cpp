@@ -1,7 +1,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 
 #include <fmt/format.h>
 
@@ -13,6 +12,7 @@
 #include "cmd/record_typhon.hpp"
 #include "cmd/shared_options.hpp"
 #include "libtrace/base/units.hpp"
+#include "libtrace/model/gpu.hpp"
 #include "libtrace/order/orderer.hpp"
 #include "libtrace/record/child.hpp"
 #include "libtrace/record/recorder.hpp"
@@ -98,11 +98,11 @@ std::uint64_t ParseBufferSize(const std::string& text) {
   return size;
 }
 
+// The probe counts its levels from "off".
 std::uint32_t ParseProbeLevel(const std::string& text) {
-  constexpr std::array<std::string_view, 5> kLevels{"off", "timing", "structure", "workload", "verbose"};
-  const auto* const found = std::find(kLevels.begin(), kLevels.end(), text);
-  if (found == kLevels.end()) throw trace::Error("use off, timing, structure, workload or verbose");
-  return static_cast<std::uint32_t>(found - kLevels.begin());
+  if (text == "off") return 0;
+  if (const std::optional<trace::GpuLevel> level = trace::GpuLevelNamed(text)) return Index(*level) + 1;
+  throw trace::Error(fmt::format("use off, {}", trace::kGpuLevelChoices));
 }
 
 void AddProbeOptions(Command& command, trace::RecordOptions& options) {

@@ -1,3 +1,4 @@
+add_subdirectory(run_members)
 add_subdirectory(chrome_json)
 add_subdirectory(perfetto)
 add_subdirectory(sgpt)

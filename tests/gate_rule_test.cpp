@@ -255,7 +255,7 @@ TEST_CASE("what makes runs incomparable is never a pass") {
     warning = "no span in common";
   }
   SECTION("no trace") {
-    run.run.unavailable = {{"the trace {trace}", "the program did not write it"}};
+    run.run.missing_traces = {{"the trace {trace}", "the program did not write it"}};
     warning = "did not write it";
   }
   SECTION("invalid domain") {

@@ -8,6 +8,7 @@
 #include "converters/chrome_json/piece_parser.hpp"
 #include "converters/chrome_json/stack_frames.hpp"
 #include "converters/chrome_json/v8_profiles.hpp"
+#include "converters/run_members/run_members.hpp"
 #include "libtrace/io/job_pool.hpp"
 #include "libtrace/model/importer.hpp"
 #include "libtrace/model/well_known.hpp"
@@ -184,7 +185,7 @@ class Reader final : public Source {
   // The Ludus engine puts the GPU on pid 2, which means nothing in a trace that shows no sign of its GPU timing.
   void DescribeTracks() {
     const auto on_gpu = [&](TrackId track) { return trace_.strings[trace_.Key(trace_.ProcessOf(track)).label] == "2"; };
-    bool has_gpu_timing = trace_.runs[run_].metadata.contains("ludusGpuTiming");
+    bool has_gpu_timing = trace_.runs[run_].gpu_timing.has_value();
     for (const TrackId track : trace_.TracksOfRun(run_)) {
       if (trace_.Key(track).kind != TrackKind::kCounter || trace_.Info(track) != TrackInfo{}) continue;
       DescribeByName(trace_, track);
@@ -208,6 +209,7 @@ class Reader final : public Source {
 
     Run& run = trace_.runs[run_];
     run.metadata = std::move(outline.metadata);
+    DecodeMembers(run);
     const auto base = run.metadata.extract("baseTimeNanoseconds");
     if (base && !run_ended_) run.base_ns = JsonView(base.mapped()).Integer().value_or(0);
     // Clang gives the Unix time of its ts 0, in microseconds.

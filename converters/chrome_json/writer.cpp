@@ -6,6 +6,7 @@
 #include "converters/chrome_json/chrome_json.hpp"
 #include "converters/chrome_json/conventions.hpp"
 #include "converters/chrome_json/event_formatter.hpp"
+#include "converters/run_members/run_members.hpp"
 #include "libtrace/io/background.hpp"
 #include "libtrace/io/spill_file.hpp"
 
@@ -122,7 +123,7 @@ class Writer final : public Sink {
   std::map<std::string, std::string> TopLevel() {
     std::map<std::string, std::string> members;
     for (const Run& run : trace_.runs) {
-      for (const auto& [key, value] : run.metadata) {
+      for (const auto& [key, value] : EncodeMembers(run)) {
         if (members.try_emplace(key, value).first->second != value)
           Lose("top-level members that differ between runs; the first was kept");
       }

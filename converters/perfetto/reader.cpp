@@ -6,6 +6,7 @@
 #include "converters/perfetto/message.hpp"
 #include "converters/perfetto/packets.hpp"
 #include "converters/perfetto/perfetto.hpp"
+#include "converters/run_members/run_members.hpp"
 #include "libtrace/base/error.hpp"
 #include "libtrace/base/limits.hpp"
 
@@ -166,7 +167,7 @@ class Reader final : public Source {
     described_bytes_ += json->size();
     kTextLimit.Check(described_bytes_);
     ReadDescription(all["run"], run);
-    for (const JsonMember& member : all["metadata"].Members()) run.metadata[member.key.String()] = member.value.text();
+    DecodeMembers(all["metadata"], run);
     for (const JsonMember& graph : all["graphs"].Members()) run.graphs[graph.key.String()] = graph.value.text();
   }
 

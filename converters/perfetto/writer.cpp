@@ -4,6 +4,7 @@
 #include "converters/perfetto/interner.hpp"
 #include "converters/perfetto/lanes.hpp"
 #include "converters/perfetto/perfetto.hpp"
+#include "converters/run_members/run_members.hpp"
 #include "libtrace/io/background.hpp"
 
 namespace ludus::trace::perfetto {
@@ -61,10 +62,11 @@ class Writer final : public Sink {
       if (packets_.size() >= kStretchBytes) Send();
     }
     const Run& run = trace_.runs[index];
+    const RunMembers members = EncodeMembers(run);
     JsonWriter json;
     json.Object([&] {
       json.Key("run").Object([&] { WriteDescription(json, run); });
-      for (const auto& [key, table] : {std::pair("metadata", &run.metadata), std::pair("graphs", &run.graphs)}) {
+      for (const auto& [key, table] : {std::pair("metadata", &members), std::pair("graphs", &run.graphs)}) {
         json.Key(key).Open('{');
         for (const auto& [name, value] : *table) json.Key(name).Raw(value);
         json.Close('}');

@@ -127,7 +127,7 @@ bool Export(const std::string& path, BorrowedView<const GpuTraceSample> samples,
   Trace trace;
   Run& run = trace.EnsureRun(0);
   if (samples.size() > 0 || coverage.GpuRequested)
-    run.metadata["ludusGpuTiming"] = Describe(samples, coverage, with_cpu);
+    run.gpu_timing = GpuTiming{Describe(samples, coverage, with_cpu), {}};
   OwnCaptureSource source(trace, with_cpu, samples);
   Orderer ordered(source, trace, {});
   Pump(ordered, trace, {chrome_json::OpenWriter(output, trace, {}).get()});

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "converters/run_members/run_members.hpp"
 #include "converters/sgpt/columns.hpp"
 #include "converters/sgpt/record_scanner.hpp"
 #include "converters/sgpt/sgpt.hpp"
@@ -120,8 +121,7 @@ class Reader final : public Source {
     EnterRun(job.record.capture, description["run"].Integer().value_or(0));
     Run& run = trace_.runs.back();
     ReadDescription(description, run);
-    for (const JsonMember& member : description["metadata"].Members())
-      run.metadata[member.key.String()] = member.value.text();
+    DecodeMembers(description["metadata"], run);
   }
 
   void AddGraph(const Job& job) {

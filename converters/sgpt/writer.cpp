@@ -2,6 +2,7 @@
 #include <memory>
 #include <set>
 
+#include "converters/run_members/run_members.hpp"
 #include "converters/sgpt/columns.hpp"
 #include "converters/sgpt/container.hpp"
 #include "converters/sgpt/sgpt.hpp"
@@ -141,7 +142,7 @@ class Writer final : public Sink {
       WriteDescription(json.Field("run", run), trace_.runs[run]);
       if (!with_metadata) return;
       json.Key("metadata").Object([&] {
-        for (const auto& [key, value] : trace_.runs[run].metadata) json.Key(key).Raw(value);
+        for (const auto& [key, value] : EncodeMembers(trace_.runs[run])) json.Key(key).Raw(value);
       });
     });
     Append(kRunRecord, Compress(json.text()), {.run = run});

@@ -3,7 +3,6 @@
 
 #include "converters/table/table_writer.hpp"
 #include "libtrace/base/escape.hpp"
-#include "libtrace/transform/merged_run.hpp"
 
 namespace ludus::trace::table {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <lz4.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -23,6 +24,7 @@ constexpr std::int64_t kStepsBeforeUnix = 621'355'968'000'000'000;
 constexpr std::int64_t kNsPerStep = 100;
 constexpr std::array kSectionOrder{kFilesTag, kSitesTag, kQueriesTag, kReservedTag, kSamplesTag};
 constexpr std::size_t kEmptyTablesBytes = 23;
+constexpr const char* kHeaderMember = "typhon";
 
 template <class Count, class ReadItem>
 void ForList(ByteReader& reader, ReadItem read_item) {
@@ -155,8 +157,19 @@ void Header::Describe(Run& run) const {
     write_names("archetypes", archetypes);
     write_names("components", components);
   });
-  run.metadata[kMetadataKey] = json.Take();
+  run.metadata[kHeaderMember] = json.Take();
   run.started_unix_ns = started_unix_ns;
+}
+
+Header Header::KeptIn(const Run& run, double default_tick_rate) {
+  const auto member = run.metadata.find(kHeaderMember);
+  const JsonView kept = member == run.metadata.end() ? JsonView() : JsonView(member->second);
+  Header header;
+  if (kept["version"].Integer() == kOldestVersion) header.version = kOldestVersion;
+  header.workers = static_cast<U8>(kept["workers"].Integer().value_or(0));
+  const Number rate = kept["tick_rate"].AsNumber().value_or(Number::Real(default_tick_rate));
+  header.tick_rate = static_cast<float>(std::clamp(rate.Approximate(), 0.0, 1e9));
+  return header;
 }
 
 std::optional<std::size_t> Block::SizeOf(std::string_view head) {

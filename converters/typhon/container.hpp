@@ -17,8 +17,6 @@ inline constexpr std::string_view kMagic = "TYTR";
 inline constexpr std::uint16_t kOldestVersion = 11;
 inline constexpr std::uint16_t kNewestVersion = 12;
 inline constexpr std::int64_t kNsPerSecond = 1'000'000'000;
-// The member of Run::metadata that holds the header and the names.
-inline constexpr const char* kMetadataKey = "typhon";
 
 inline constexpr std::string_view kFilesTag = "SFLB";
 inline constexpr std::string_view kSitesTag = "SLMN";
@@ -59,7 +57,10 @@ struct Header {
   static Header Decode(ByteReader& reader);
   // With empty tables and no sections.
   [[nodiscard]] std::string Encode() const;
+  // Keeps the header and the names as one of the run's top-level members.
   void Describe(Run& run) const;
+  // The version, workers and tick rate that Describe kept, in a header that otherwise has its defaults.
+  static Header KeptIn(const Run& run, double default_tick_rate);
 };
 
 struct Block {

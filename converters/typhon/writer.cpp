@@ -78,17 +78,10 @@ class Writer final : public Sink {
 
   // The engine reads only its own version, so a capture keeps the one that it had.
   [[nodiscard]] Header Describe() const {
-    Header header;
-    if (trace_.runs.empty()) return header;
+    if (trace_.runs.empty()) return {};
     const Run& run = trace_.runs[run_.value_or(0)];
-    const auto kept = run.metadata.find(kMetadataKey);
-    const JsonView source = kept == run.metadata.end() ? JsonView() : JsonView(kept->second);
-    if (source["version"].Integer() == kOldestVersion) header.version = kOldestVersion;
-    header.workers = static_cast<std::uint8_t>(source["workers"].Integer().value_or(0));
     const double seconds = static_cast<double>(Int128{last_} - first_.value_or(last_)) / kNsPerSecond;
-    const Number measured = Number::Real(seconds > 0 ? ticks_ / seconds : 0);
-    header.tick_rate =
-        static_cast<float>(std::clamp(source["tick_rate"].AsNumber().value_or(measured).Approximate(), 0.0, 1e9));
+    Header header = Header::KeptIn(run, seconds > 0 ? ticks_ / seconds : 0);
     // Readers take the earliest record to be at the start time.
     if (run.clock_to_unix_ns) {
       const Int128 started = run.Absolute(first_.value_or(0)) + *run.clock_to_unix_ns;

@@ -1,1 +1,1 @@
-ludus_library(analysis FOLDERS spans frames series gpu profiles PUBLIC ludus::order PRIVATE ludus::transform)
+ludus_library(analysis FOLDERS spans frames series gpu profiles PUBLIC ludus::order)

@@ -5,7 +5,6 @@
 #include "libtrace/analysis/series/derived.hpp"
 #include "libtrace/analysis/series/memory_domains.hpp"
 #include "libtrace/model/gpu.hpp"
-#include "libtrace/transform/merged_run.hpp"
 
 namespace ludus::trace {
 

@@ -131,7 +131,8 @@ struct GpuFigures {
   std::uint64_t busy_frames = 0;              // Of the GPUs that have such passes.
   std::uint64_t graph_count = 0;
   std::vector<Pass> passes;
-  std::string coverage;  // The producer's own account of what it timed, as JSON.
+  std::string coverage;                                         // The producer's own account of what it timed, as JSON.
+  std::vector<std::pair<std::string, std::int64_t>> untimed{};  // As in GpuTiming.
 
   // A few shapes are a renderer's modes; one for every tenth frame is a graph that never settles.
   [[nodiscard]] bool GraphsClimb() const { return graph_count >= 8 && graph_count * 10 >= frames; }

@@ -10,17 +10,18 @@ constexpr std::size_t kLongestDetail = 200;
 
 constexpr std::array<DefectInfo, kDefectCount> kCatalogue{{
     {"truncated", "the input ends early; every whole event before the cut was kept"},
-    {"comma", "a comma is missing or extra; nothing was lost"},
-    {"concatenated", "several event lists follow one another; all were read as one trace"},
-    {"trailing-text", "text that is no part of the trace follows it; it was ignored"},
-    {"non-finite", "a bare nan or infinity is not JSON; it was read as null"},
-    {"bad-text", "a string holds a raw control character, a stray backslash or invalid Unicode; it was repaired"},
+    {"comma", "a comma is missing or extra; nothing was lost", Harm::kNone},
+    {"concatenated", "several event lists follow one another; all were read as one trace", Harm::kNone},
+    {"trailing-text", "text that is no part of the trace follows it; it was ignored", Harm::kNone},
+    {"non-finite", "a bare nan or infinity is not JSON; it was read as null", Harm::kNone},
+    {"bad-text", "a string holds a raw control character, a stray backslash or invalid Unicode; it was repaired",
+     Harm::kNone},
     {"bad-event", "an event lacks something that it needs; it was dropped"},
     {"bad-counter", "a counter sample is not a number; it was skipped"},
-    {"unmatched-end", "an end closes no open span; it was dropped"},
-    {"unfinished", "a span never ends; it adds no count and no time"},
-    {"overlap", "a span starts inside another and ends after it; both were kept whole"},
-    {"bad-header", "the file header is damaged; the records were read without it"},
+    {"unmatched-end", "an end closes no open span; it was dropped", Harm::kSpansInDoubt},
+    {"unfinished", "a span never ends; it adds no count and no time", Harm::kSpansInDoubt},
+    {"overlap", "a span starts inside another and ends after it; both were kept whole", Harm::kSpansInDoubt},
+    {"bad-header", "the file header is damaged; the records were read without it", Harm::kNone},
     {"bad-checksum", "a record is damaged; its events are lost and reading went on at the next sound record"},
     {"bad-record", "a record does not decode; what it held is lost"},
     {"missing-record", "the directory lists records that the file does not hold; their events are lost"},
@@ -38,6 +39,13 @@ std::string_view Shorten(std::string_view text) {
 }  // namespace
 
 std::span<const DefectInfo> DefectCatalogue() { return kCatalogue; }
+
+std::string_view CodeOf(Defect defect) { return kCatalogue.at(static_cast<std::size_t>(defect)).code; }
+
+Harm HarmOf(std::string_view code) {
+  const auto* const found = std::ranges::find(kCatalogue, code, &DefectInfo::code);
+  return found != kCatalogue.end() ? found->harm : Harm::kEventsLost;
+}
 
 std::string DefectTally::Message() const {
   return std::string(info.meaning) + (detail.empty() ? "" : " (first: " + detail + ")");

@@ -31,13 +31,24 @@ enum class Defect : std::uint8_t {
 };
 inline constexpr std::size_t kDefectCount = static_cast<std::size_t>(Defect::kLoss) + 1;
 
+// What a defect does to the figures of a trace.
+enum class Harm : std::uint8_t {
+  kNone,
+  kSpansInDoubt,  // Some spans could not be paired or nested, as is usual at the edges of a capture.
+  kEventsLost,
+};
+
 struct DefectInfo {
   std::string_view code;     // Stable: scripts match on it.
   std::string_view meaning;  // What happened, and what was done about it.
+  Harm harm = Harm::kEventsLost;
 };
 
 // In the order of the enum.
 std::span<const DefectInfo> DefectCatalogue();
+std::string_view CodeOf(Defect defect);
+// The worst, for a code that this version does not know.
+Harm HarmOf(std::string_view code);
 
 // How often one kind occurred, and where first.
 struct DefectTally {

@@ -21,8 +21,8 @@ std::optional<Pairing> SharedPairing(const Capture& base, const Capture& head) {
   if (base.size() != head.size()) return std::nullopt;
   std::optional<Pairing> shared;
   for (std::size_t run = 0; run < base.size(); ++run) {
-    const std::optional<Pairing>& first = base[run].pairing;
-    const std::optional<Pairing>& second = head[run].pairing;
+    const std::optional<Pairing>& first = base[run].run.pairing;
+    const std::optional<Pairing>& second = head[run].run.pairing;
     if (!first || !second || first->experiment != second->experiment || first->pair != second->pair)
       return std::nullopt;
     if (!shared) shared = first;
@@ -58,7 +58,9 @@ void ChooseDesign(const Capture& base, const Capture& head, bool run_in_turns, C
 
 // The wall times of a duet include the other program's turns.
 void CheckForLoneDuet(const Capture& base, const Capture& head, Comparison& comparison) {
-  const auto in_duet = [](const RunMetrics& run) { return run.pairing && run.pairing->design == Design::kDuet; };
+  const auto in_duet = [](const RunMetrics& metrics) {
+    return metrics.run.pairing && metrics.run.pairing->design == Design::kDuet;
+  };
   if (in_duet(base.front()) == in_duet(head.front())) return;
   const std::string reason = "only one of the captures was run in a duet";
   comparison.warnings.push_back(reason);

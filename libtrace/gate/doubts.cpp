@@ -11,6 +11,7 @@
 #include "libtrace/base/error.hpp"
 #include "libtrace/gate/policies.hpp"
 #include "libtrace/model/stack_names.hpp"
+#include "libtrace/model/well_known.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -90,15 +91,13 @@ class Doubter {
         throw Error(fmt::format("run {} of the {} crashed with signal {}; only complete runs can be compared",
                                 index + 1, side, signal));
       }
-      for (const Unavailable& item : run.unavailable) {
-        // With the trace that the program was to write gone, little would be left to fail.
-        if (item.name.starts_with("the trace "))
-          Raise(Doubt::kNoPass, IsAny, fmt::format("the {} lacks {}: {}", side, item.name, item.reason));
-      }
-      if (run.exit_code.value_or(0) != 0 && !capture[index].pairing) {
+      // With the trace that the program was to write gone, little would be left to fail.
+      for (const Unavailable& item : run.missing_traces)
+        Raise(Doubt::kNoPass, IsAny, fmt::format("the {} lacks {}: {}", side, item.name, item.reason));
+      if (run.exit_code.value_or(0) != 0 && !run.pairing) {
         RaiseDamage(capture, IsAny,
                     fmt::format("a run of the {} failed with exit status {}", side, run.exit_code.value_or(0)));
-      } else if (run.signal && !other.front().run.signal && !capture[index].pairing) {
+      } else if (run.signal && !other.front().run.signal && !run.pairing) {
         Raise(Doubt::kIncomparable, IsSummed, fmt::format("only the {} was stopped by a signal before its end", side));
       } else if (run.signal && capture[index].frames == 0 && capture[index].spans.empty()) {
         Raise(Doubt::kNoPass, IsAny,
@@ -107,12 +106,12 @@ class Doubter {
     }
     const Names shared = DefectsOf(other);
     for (const std::string& code : DefectsOf(capture)) {
-      const std::string reason = code == "loss" ? fmt::format("the {} has dropped events (loss)", side)
-                                                : fmt::format("the {} has defects ({})", side, code);
-      if (code == "comma" || code == "concatenated" || code == "trailing-text" || code == "non-finite" ||
-          code == "bad-text" || code == "bad-header") {
+      const std::string reason = code == CodeOf(Defect::kLoss)
+                                     ? fmt::format("the {} has dropped events ({})", side, code)
+                                     : fmt::format("the {} has defects ({})", side, code);
+      if (HarmOf(code) == Harm::kNone) {
         warnings_.push_back(reason + ", which cost no measurement");
-      } else if (code != "unfinished" && code != "unmatched-end" && code != "overlap") {
+      } else if (HarmOf(code) == Harm::kEventsLost) {
         RaiseDamage(capture, IsOfEvents, reason);
       } else if (shared.contains(code)) {  // Usual at the edges of a capture of a running program.
         warnings_.push_back(reason + ", as the other side has");
@@ -174,7 +173,7 @@ class Doubter {
     for (const Metric& validity : table_.metrics) {
       const std::string_view domain = DomainOf(validity);
       const auto is_invalid = [](Number value) { return value.Approximate() != 0; };
-      if (domain.empty() || !validity.name.ends_with(".Validity") ||
+      if (domain.empty() || !IsValiditySeries(validity.name) ||
           (std::none_of(validity.base.begin(), validity.base.end(), is_invalid) &&
            std::none_of(validity.head.begin(), validity.head.end(), is_invalid))) {
         continue;

@@ -6,13 +6,12 @@
 #include "libtrace/analysis/profiles/function_table.hpp"
 #include "libtrace/analysis/spans/grouping.hpp"
 #include "libtrace/analysis/spans/span_count_table.hpp"
+#include "libtrace/gate/baseline.hpp"
 #include "libtrace/gate/figures.hpp"
 #include "libtrace/gate/function_gains.hpp"
-#include "libtrace/gate/stored.hpp"
 #include "libtrace/model/gpu.hpp"
 #include "libtrace/model/span_counts.hpp"
 #include "libtrace/model/stack_names.hpp"
-#include "libtrace/model/well_known.hpp"
 #include "libtrace/order/nester.hpp"
 
 namespace ludus::trace {
@@ -60,7 +59,7 @@ class Measurer::RunTotals {
         frames_.AddFrameEvent(event);
       } else if (event.kind == Kind::kSample) {
         functions_.Add(event);
-      } else if (event.kind == Kind::kLoss && trace_.strings[event.name].starts_with(kLostSamples)) {
+      } else if (event.kind == Kind::kLoss && IsLossOfSamples(trace_.strings[event.name])) {
         lost_samples += static_cast<std::uint64_t>(event.value);
       }
     }
@@ -199,19 +198,13 @@ Capture Measurer::Take(bool was_cut) {
   std::set<std::string> defects;
   for (const DefectTally& tally : trace_.defects.List()) {
     // No metric rests on stack samples.
-    if (tally.info.code != "loss" || tally.count != lost_samples_) defects.emplace(tally.info.code);
+    if (tally.info.code != CodeOf(Defect::kLoss) || tally.count != lost_samples_) defects.emplace(tally.info.code);
   }
   for (std::size_t index = 0; index < runs_.size(); ++index) {
     RunMetrics& metrics = runs_[index];
-    metrics.run = trace_.runs[index];
     metrics.cut = was_cut;
-    metrics.pairing = LoadPairing(metrics.run);
-    // Merged with a real trace, a baseline no longer describes its run.
-    if (metrics.spans.empty() && metrics.frames == 0) LoadMetrics(metrics.run, metrics);
     metrics.defects.insert(defects.begin(), defects.end());
-    for (const JsonMember& code : JsonView(metrics.run.metadata[kCollectedDefectsKey]).Members())
-      metrics.defects.insert(code.key.String());
-    metrics.run.metadata.clear();
+    AddWhatRunHolds(trace_.runs[index], metrics);
   }
   return std::move(runs_);
 }

@@ -58,7 +58,7 @@ Policy ForSeries(const Metric& metric, const Circumstances& circumstances) {
   if (metric.name.starts_with(kMemoryPrefix) && !accounted) return {};
   // Samples on a timer catch a spike in one run and miss it in the next. The heap's own peak does not.
   if (circumstances.heap_sampled && metric.name.starts_with("Memory/heap.Live")) return {};
-  const bool is_cost = accounted ? !metric.name.ends_with(".Validity") : metric.IsTime() || metric.unit == "bytes";
+  const bool is_cost = accounted ? !IsValiditySeries(metric.name) : metric.IsTime() || metric.unit == "bytes";
   const std::string_view figure = std::string_view(metric.name).substr(DomainOf(metric).size());
   if (!is_cost || Contains(figure, "Free") || Contains(figure, "Available")) return {};
   return accounted && metric.kind != MetricKind::kGauge &&
@@ -156,7 +156,7 @@ std::vector<std::string> SetPolicies(MetricTable& table, const Capture& base, co
       const auto kernel = metrics.run.settings.find("kernel");
       const bool stopped_alike = metrics.run.signal && metrics.frames > 0 && metrics.frames == base.front().frames;
       circumstances.whole_runs &= !metrics.cut && (metrics.run.exit_code || stopped_alike);
-      circumstances.threaded |= metrics.pairing && metrics.pairing->threads > 1;
+      circumstances.threaded |= metrics.run.pairing && metrics.run.pairing->threads > 1;
       circumstances.heap_sampled |= metrics.run.settings.contains("heap");
       circumstances.kernel_counted |= kernel != metrics.run.settings.end() && kernel->second == "included";
     }

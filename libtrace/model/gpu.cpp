@@ -21,12 +21,15 @@ GpuLevel LevelOf(const JsonMember& member) {
 
 }  // namespace
 
-GpuLevel ParseGpuLevel(std::string_view name) {
+std::optional<GpuLevel> GpuLevelNamed(std::string_view name) {
   constexpr std::array<std::string_view, 4> kNames{"timing", "structure", "workload", "verbose"};
   const auto* const found = std::find(kNames.begin(), kNames.end(), name);
-  if (found == kNames.end())
-    throw Error(fmt::format("'{}' is not a level; use timing, structure, workload or verbose", name));
-  return static_cast<GpuLevel>(found - kNames.begin());
+  return found == kNames.end() ? std::nullopt : std::optional(static_cast<GpuLevel>(found - kNames.begin()));
+}
+
+GpuLevel ParseGpuLevel(std::string_view name) {
+  if (const std::optional<GpuLevel> level = GpuLevelNamed(name)) return *level;
+  throw Error(fmt::format("'{}' is not a level; use {}", name, kGpuLevelChoices));
 }
 
 std::string ArgumentsAtLevel(std::string_view members, GpuLevel level) {

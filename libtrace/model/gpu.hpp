@@ -27,6 +27,8 @@ inline constexpr std::string_view kWorkArgument = "work";
 // Each level holds all that the one before it does.
 enum class GpuLevel { kTiming, kStructure, kWorkload, kVerbose };
 
+inline constexpr std::string_view kGpuLevelChoices = "timing, structure, workload or verbose";
+std::optional<GpuLevel> GpuLevelNamed(std::string_view name);
 // Throws Error.
 GpuLevel ParseGpuLevel(std::string_view name);
 // The arguments of a GPU pass or frame that this level keeps.

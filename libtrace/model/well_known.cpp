@@ -20,6 +20,10 @@ std::string_view MemoryDomainOf(std::string_view series_name) {
   return series_name.substr(0, series_name.rfind('.'));
 }
 
+bool IsValiditySeries(std::string_view series_name) {
+  return !MemoryDomainOf(series_name).empty() && series_name.substr(series_name.rfind('.') + 1) == kValidityFigure;
+}
+
 void DescribeByName(Trace& trace, TrackId series) {
   const std::string_view name = trace.strings[trace.Key(series).group];
   const std::string_view figure = trace.strings[trace.Key(series).label];

@@ -8,7 +8,6 @@
 #include <fmt/format.h>
 
 #include "libtrace/base/error.hpp"
-#include "libtrace/model/well_known.hpp"
 #include "libtrace/record/meter.hpp"
 
 namespace ludus::trace {
@@ -58,6 +57,7 @@ bool Collector::Next(Trace& trace, Batch& batch) {
       std::string_view reason = error.what();
       if (reason.starts_with(file.path + ": ")) reason.remove_prefix(file.path.size() + 2);
       run.unavailable.push_back({"the trace " + file.name, std::string(reason)});
+      run.missing_traces.push_back(run.unavailable.back());
     }
     importer_.reset();
     opened_ = {};
@@ -110,14 +110,13 @@ void Collector::Place(const Event& first, const Run& theirs, Run& run) {
 void Collector::Close(Trace& trace, Run& run) {
   for (const Run& theirs : opened_.trace->runs) {
     run.metadata.insert(theirs.metadata.begin(), theirs.metadata.end());
-    run.unavailable.insert(run.unavailable.end(), theirs.unavailable.begin(), theirs.unavailable.end());
+    Absorb(theirs, run);
   }
-  for (const DefectTally& defect : opened_.trace->defects.List())
-    trace.notices[fmt::format("{}: {}: {}", files_[next_file_].name, defect.info.code, defect.info.meaning)] +=
-        defect.count;
+  std::vector<std::string>& codes = run.collected_defects;
   for (const DefectTally& defect : opened_.trace->defects.List()) {
-    std::string& codes = run.metadata[kCollectedDefectsKey];
-    codes = "{" + MergeMembers(JsonView(codes).Inside(), Quoted(defect.info.code) + ":true") + "}";
+    const DefectInfo& info = defect.info;
+    trace.notices[fmt::format("{}: {}: {}", files_[next_file_].name, info.code, info.meaning)] += defect.count;
+    if (std::count(codes.begin(), codes.end(), info.code) == 0) codes.emplace_back(info.code);
   }
 }
 

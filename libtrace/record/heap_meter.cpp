@@ -170,7 +170,7 @@ class TreeOfHeaps final : public HeapMeter {
     peak_ = std::max(peak_, living.LiveBytes());
     heap::Totals all = ended_;
     Add(living, all);
-    Emit("Validity", time, saturated_ ? 1 : 0, batch);
+    Emit(kValidityFigure, time, saturated_ ? 1 : 0, batch);
     if (saturated_) return;
     Emit("LiveRequestedBytes", time, living.LiveBytes(), batch);
     Emit("LiveBlocks", time, living.LiveBlocks(), batch);

@@ -72,7 +72,7 @@ class StackMeter final : public Meter {
 
   // A ring that is full to the end never gets to tell of its losses.
   void Finish(std::int64_t time, Batch& batch) override {
-    AddLoss("", std::max(events_.Lost(), lost_) - lost_, time, batch);
+    AddLoss(kLostSamples, std::max(events_.Lost(), lost_) - lost_, time, batch);
     if (!sampled_ && events_.Lost() + lost_ == 0)
       subject_.run.unavailable.push_back({"stack samples", "no thread ran for a whole period; raise --frequency"});
   }
@@ -92,16 +92,16 @@ class StackMeter final : public Meter {
     const std::int64_t time = subject_.run.wall_ns.value_or(ClockNs() - base_ns);
     lost_ += haul_.lost;
     AddLoss("", haul_.lost + haul_.dropped, time, batch);
-    AddLoss(", in stretches that the kernel throttled", haul_.throttled, time, batch);
+    AddLoss(kThrottledSamples, haul_.throttled, time, batch);
     haul_ = {};
   }
 
-  void AddLoss(std::string_view how, std::uint64_t count, std::int64_t time, Batch& batch) {
+  void AddLoss(std::string_view name, std::uint64_t count, std::int64_t time, Batch& batch) {
     if (count == 0) return;
     batch.Add({.time = time,
                .value = static_cast<std::int64_t>(count),
                .track = subject_.trace.Thread(subject_.process, std::to_string(subject_.pid)),
-               .name = subject_.trace.strings.Intern(fmt::format("{}{}", kLostSamples, how)),
+               .name = subject_.trace.strings.Intern(name),
                .kind = Kind::kLoss});
   }
 

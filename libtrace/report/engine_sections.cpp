@@ -40,11 +40,8 @@ std::string WorkPerFrame(const GpuFigures::Pass& pass) {
 
 void AppendCoverage(const GpuFigures& gpu, Section& section) {
   std::string missing;
-  for (const char* key :
-       {"invalidSamples", "droppedSamples", "unresolvedSamples", "queryDroppedPasses", "unresolvedPassBatches"}) {
-    const std::int64_t count = JsonView(gpu.coverage)[key].Integer().value_or(0);
-    if (count > 0) missing += fmt::format("{}{} {}", missing.empty() ? "" : ", ", key, count);
-  }
+  for (const auto& [what, count] : gpu.untimed)
+    missing += fmt::format("{}{} {}", missing.empty() ? "" : ", ", what, count);
   if (!missing.empty()) section.notes.push_back("the engine could not time everything: " + missing);
 }
 

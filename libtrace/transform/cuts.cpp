@@ -20,7 +20,7 @@ bool Remembered(std::vector<std::optional<bool>>& answers, std::uint32_t index, 
 // Without this sample, what a cut keeps of a broken memory domain would look sound.
 bool BreaksDomain(const Event& sample, const Trace& trace) {
   const TrackKey& key = trace.Key(sample.track);
-  return sample.value != 0 && trace.strings[key.label] == "Validity" &&
+  return sample.value != 0 && trace.strings[key.label] == kValidityFigure &&
          trace.strings[key.group].starts_with(kMemoryPrefix);
 }
 

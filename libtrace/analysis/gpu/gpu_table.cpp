@@ -130,8 +130,9 @@ std::optional<GpuFigures> GpuTable::Figures(std::uint64_t cpu_frames) const {
       [](const GpuFigures::Pass& first, const GpuFigures::Pass& second) { return first.total_ns > second.total_ns; });
   figures.graph_count = graphs_.size();
   for (const Run& run : trace_.runs) {
-    if (const auto found = run.metadata.find("ludusGpuTiming"); found != run.metadata.end())
-      figures.coverage = found->second;
+    if (!run.gpu_timing) continue;
+    figures.coverage = run.gpu_timing->account;
+    figures.untimed = run.gpu_timing->untimed;
   }
   return figures;
 }

@@ -33,7 +33,7 @@ MemoryFigures::Domain DescribeDomain(const CounterTable& counters, const Trace& 
 
   MemoryFigures::Domain domain{name};
   // What came before a domain broke says nothing of how it ended, so it gets no figures at all.
-  if (const double validity = highest("Validity").value_or(Number{}).Approximate(); validity != 0) {
+  if (const double validity = highest(kValidityFigure).value_or(Number{}).Approximate(); validity != 0) {
     domain.validity = validity == 1 ? "saturated" : "accounting_error";
     return domain;
   }
@@ -53,16 +53,13 @@ std::optional<MemoryFigures> MemoryDomains(const CounterTable& counters, const T
   MemoryFigures figures;
   std::set<std::string> seen;
   for (const CounterTotals& series : counters.totals()) {
-    const bool tells_of_domain = series.name.ends_with(".Validity") || series.name.ends_with(".LiveRequestedBytes");
+    const bool tells_of_domain = IsValiditySeries(series.name) || series.name.ends_with(".LiveRequestedBytes");
     const std::string name(tells_of_domain ? MemoryDomainOf(series.name) : "");
     if (!name.empty() && seen.insert(name).second) figures.domains.push_back(DescribeDomain(counters, trace, name));
   }
   for (const Run& run : trace.runs) {
-    const auto metadata = run.metadata.find("metadata");
-    const JsonView manifest =
-        metadata == run.metadata.end() ? JsonView() : JsonView(metadata->second)["ludus-memory-gauges"];
-    for (const JsonView path : manifest["excludedPaths"].Elements()) {
-      const Unavailable unseen{path["name"].String(), path["reason"].String()};
+    if (!run.memory_coverage) continue;
+    for (const Unavailable& unseen : run.memory_coverage->excluded) {
       if (std::count(figures.not_covered.begin(), figures.not_covered.end(), unseen) == 0)
         figures.not_covered.push_back(unseen);
     }

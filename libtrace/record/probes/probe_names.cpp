@@ -3,37 +3,14 @@
 #include "libtrace/base/utf8.hpp"
 
 namespace ludus::trace {
-namespace {
-
-std::string Coverage(const ProbeManifest& manifest) {
-  std::map<std::string, std::string> excluded = manifest.excluded_paths;
-  excluded.try_emplace("everything else", "memory that no code accounts to a domain, such as plain malloc and new");
-  JsonWriter json;
-  json.Object([&] {
-    json.Field("schema", 1).Field("metric", "bytes as requested, without the allocator's overhead");
-    json.Field("sampling", "each figure is read by itself; they add up only while no thread allocates or frees");
-    json.Field("peaks", "each domain has its own history; peaks do not add");
-    json.Field("validity", "0 valid, 1 saturated, 2 accounting error; an invalid domain has no other figures");
-    json.Field("coverage", "partial: the included domains only");
-    json.Objects("includedDomains", manifest.domains,
-                 [&](const auto& domain) { json.Field("id", domain.second).Field("name", domain.first); });
-    json.Objects("excludedPaths", excluded,
-                 [&](const auto& path) { json.Field("name", path.first).Field("reason", path.second); });
-  });
-  return json.Take();
-}
-
-}  // namespace
 
 void ProbeManifest::WriteTo(Run& run) const {
-  if (!domains.empty()) run.metadata["metadata"] = R"({"ludus-memory-gauges":)" + Coverage(*this) + "}";
-  if (sites.empty()) return;
-  JsonWriter json;
-  json.Object([&] {
-    for (const auto& site : sites)
-      json.Key(site.first).Object([&] { json.Field("file", site.second.first).Field("line", site.second.second); });
-  });
-  run.metadata["ludusSites"] = json.Take();
+  run.sites = sites;
+  if (domains.empty()) return;
+  std::map<std::string, std::string> excluded = excluded_paths;
+  excluded.try_emplace("everything else", "memory that no code accounts to a domain, such as plain malloc and new");
+  run.memory_coverage = MemoryCoverage{domains, {}};
+  for (const auto& [name, reason] : excluded) run.memory_coverage->excluded.push_back({name, reason});
 }
 
 ProbeNames::ProbeNames(const probe::Region& region, StringTable& strings, ProbeManifest& manifest)
@@ -64,7 +41,7 @@ bool ProbeNames::TryToTake(std::size_t index) {
   const Name name{strings_.Intern(text), strings_.Intern(detail)};
   names_[definition.id] = name;
   if (definition.kind == probe::DefinitionKind::kSite && definition.file.size > 0) {
-    manifest_.sites.try_emplace(text, Copy(definition.file), definition.number);
+    manifest_.sites.try_emplace(text, SpanSite{Copy(definition.file), definition.number});
   } else if (definition.kind == probe::DefinitionKind::kGauge && definition.number <= UINT16_MAX) {
     gauges_[definition.number] = {name, definition};
     if (definition.has_value != 0) capacities_.push_back({name, definition});

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "libtrace/model/trace.hpp"
-#include "libtrace/record/heap_domain.hpp"
+#include "libtrace/model/well_known.hpp"
 #include "libtrace/target/probe/layout.hpp"
 
 namespace ludus::trace {
@@ -19,7 +19,7 @@ class ProbeManifest {
   bool accounts_heap = false;                    // The recorder has the domain kHeapDomain.
   std::map<std::string, std::uint32_t> domains;  // Those that were sampled, with their ids.
   std::map<std::string, std::string> excluded_paths;
-  std::map<std::string, std::pair<std::string, std::uint32_t>> sites;  // File and line.
+  std::map<std::string, SpanSite> sites;
 };
 
 // A private copy of a region's definitions, with every bound checked.

@@ -16,8 +16,8 @@ using profiling::GaugeValueKind;
 
 // In the order of MemoryFigures.
 constexpr std::array<std::string_view, probe::kDomainWords - 1> kFigures{
-    "Validity",   "LiveRequestedBytes", "LiveBlocks", "PeakRequestedBytes", "AllocatedBytes",
-    "FreedBytes", "AllocationCount",    "FreeCount",  "FailureCount",       "RejectedCount"};
+    kValidityFigure, "LiveRequestedBytes", "LiveBlocks", "PeakRequestedBytes", "AllocatedBytes",
+    "FreedBytes",    "AllocationCount",    "FreeCount",  "FailureCount",       "RejectedCount"};
 
 void AddSample(TrackId series, std::int64_t time, Number value, Batch& batch) {
   Event sample{.time = time, .track = series, .kind = Kind::kCounter};

@@ -1,0 +1,1 @@
+ludus_library(run_members PUBLIC ludus::model)
