@@ -91,7 +91,7 @@ class StackMeter final : public Meter {
     writer_.Write(haul_, base_ns, batch);
     const std::int64_t time = subject_.run.wall_ns.value_or(ClockNs() - base_ns);
     lost_ += haul_.lost;
-    AddLoss("", haul_.lost + haul_.dropped, time, batch);
+    AddLoss(kLostSamples, haul_.lost + haul_.dropped, time, batch);
     AddLoss(kThrottledSamples, haul_.throttled, time, batch);
     haul_ = {};
   }
