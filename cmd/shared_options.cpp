@@ -111,6 +111,7 @@ void Reading::AddOptions(Command& command) {
        {"--match", "GLOB", "Keep spans and counters by name (repeatable)", Append(cuts.names), "Cuts"},
        {"--min-duration", "TIME", "Drop shorter spans",
         [&cuts](const std::string& time) { cuts.min_duration = ParseDuration(time); }, "Cuts"},
+       {"--weight", "TYPE", "Keep stack samples of this type, such as cpu", Store(cuts.weight), "Cuts"},
        {"-j,--jobs", "N", "Threads to work with (default: all cores)",
         [&resources](const std::string& count) {
           resources.jobs = static_cast<unsigned>(ParseCount(count, 1, kMostJobs));
@@ -126,10 +127,12 @@ Reading Reading::WithoutCuts() const {
   return whole;
 }
 
-std::unique_ptr<trace::TraceFile> Reading::Open(const std::string& path, bool keep_text) const {
+std::unique_ptr<trace::TraceFile> Reading::Open(const std::string& path, bool keep_text,
+                                                trace::MeasureForm measures) const {
   CheckWindow(options_.cuts.window);
   trace::TraceFileOptions options = options_;
   options.read.keep_text = keep_text;
+  options.read.measures = measures;
   options.on_progress = [path](const trace::Progress& progress) { ShowReading(path, progress); };
   return std::make_unique<trace::TraceFile>(path, std::move(options));
 }

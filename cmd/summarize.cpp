@@ -53,7 +53,9 @@ struct Summarize {
   int Run(const std::string& path) {
     Settle();
     reporting.Open({path});
-    const auto file = reading.Open(path, options.by.field == GroupBy::Field::kArgument);
+    const bool by_argument = options.by.field == GroupBy::Field::kArgument;
+    const auto file =
+        reading.Open(path, by_argument, by_argument ? trace::MeasureForm::kBoth : trace::MeasureForm::kTyped);
     trace::Timeline timeline(file->trace());
     trace::CallTreeBuilder calls(file->trace());
     if (IsHtml()) options.on_frame = [&](const trace::Frame& frame) { timeline.AddFrame(frame); };

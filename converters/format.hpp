@@ -12,6 +12,9 @@
 
 namespace ludus::trace {
 
+// How events carry what ludus-prof measured of them. Only the first form is meant for other programs.
+enum class MeasureForm { kArguments, kTyped, kBoth };
+
 struct ReadOptions {
   Resources resources;
   // Without it a reader may leave out arguments and carried fields. It still checks them.
@@ -21,6 +24,7 @@ struct ReadOptions {
   // The user's copy of the Shade renderer, whose code may be run to read the files that it wrote.
   std::string shade_package{};
   Order order = Order::kTime;
+  MeasureForm measures = MeasureForm::kArguments;
 
   // A worker holds a few megabytes, so a small memory budget means fewer of them.
   [[nodiscard]] unsigned Workers() const {

@@ -16,6 +16,7 @@
 #include "converters/speedscope/speedscope.hpp"
 #include "converters/typhon/typhon.hpp"
 #include "libtrace/base/error.hpp"
+#include "libtrace/model/measure_arguments.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -37,10 +38,33 @@ std::unique_ptr<Source> OpenSgpt(Input& input, Trace& trace, const ReadOptions& 
   return (through_shade ? shade_json::OpenThroughPackage : sgpt::OpenReader)(input, trace, options);
 }
 
+class SpellingReader final : public Source {
+ public:
+  SpellingReader(std::unique_ptr<Source> reader, const Trace& trace) : reader_(std::move(reader)), trace_(trace) {}
+
+  bool Next(Batch& batch) override {
+    if (!reader_->Next(batch)) return false;
+    SpellMeasures(batch, trace_);
+    return true;
+  }
+
+ private:
+  std::unique_ptr<Source> reader_;
+  const Trace& trace_;
+};
+
+// For a reader that makes typed measures, which a program may open without a TraceFile.
+template <auto kOpen>
+std::unique_ptr<Source> InFormAskedFor(Input& input, Trace& trace, const ReadOptions& options) {
+  std::unique_ptr<Source> reader = kOpen(input, trace, options);
+  if (options.measures != MeasureForm::kArguments) return reader;
+  return std::make_unique<SpellingReader>(std::move(reader), trace);
+}
+
 // The native format is first. Input is tried against the rows in order, so the less choosy come last.
 constexpr std::array kFormats{
     Format{"sgpt", "ludus-prof's own captures: small, checksummed, fast", kSgptSuffixes, true, true, sgpt::Recognises,
-           OpenSgpt, sgpt::OpenWriter},
+           InFormAskedFor<OpenSgpt>, sgpt::OpenWriter},
     Format{"typhon", "The Typhon engine's captures, versions 11 and 12", kTyphonSuffixes, true, false,
            typhon::Recognises, typhon::OpenReader, typhon::OpenWriter},
     Format{"perfetto", "Perfetto's own protobuf traces of track events", kPerfettoSuffixes, true, false,
@@ -51,7 +75,7 @@ constexpr std::array kFormats{
            false,
            false,
            shade_json::Recognises,
-           shade_json::OpenReader},
+           InFormAskedFor<shade_json::OpenReader>},
     Format{"chrome-json", "Chrome Trace Event JSON, which Perfetto opens", kJsonSuffixes, false, false,
            chrome_json::Recognises, chrome_json::OpenReader, chrome_json::OpenWriter},
     Format{.name = "pprof",

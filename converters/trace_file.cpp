@@ -2,6 +2,7 @@
 
 #include "converters/formats.hpp"
 #include "libtrace/base/error.hpp"
+#include "libtrace/model/measure_arguments.hpp"
 #include "libtrace/order/orderer.hpp"
 
 namespace ludus::trace {
@@ -37,19 +38,25 @@ TraceFile::TraceFile(const std::string& path, TraceFileOptions options)
   if (!options_.format.empty()) format_ = &ReadableFormat(options_.format);
   // Frames made from spans are numbered by counting, so none may be skipped.
   if (options_.cuts.frame_span.empty() && !options_.cuts.ByFrame()) options_.read.window = options_.cuts.window;
+  ReadOptions typed = options_.read;
+  typed.measures = MeasureForm::kTyped;  // Cuts need them so.
   NamingTheFile([&] {
     input_ = std::make_unique<Input>(path);
     if (format_ == nullptr) format_ = &RecogniseFormat(*input_);
-    reader_ = std::make_unique<WatchedReader>(*this, format_->open_reader(*input_, trace_, options_.read));
+    reader_ = std::make_unique<WatchedReader>(*this, format_->open_reader(*input_, trace_, typed));
   });
   orderer_ = std::make_unique<Orderer>(*reader_, trace_, options_.read.resources);
-  if (options_.cuts.Any()) cutter_ = std::make_unique<Cutter>(*orderer_, trace_, options_.cuts);
+  const bool trim = options_.read.measures == MeasureForm::kTyped && options_.read.keep_text;
+  lifter_ = std::make_unique<MeasureLifter>(*orderer_, trace_, trim);
+  if (options_.cuts.Any()) cutter_ = std::make_unique<Cutter>(*lifter_, trace_, options_.cuts);
 }
 
 TraceFile::~TraceFile() = default;
 
 bool TraceFile::Next(Batch& batch) {
-  if (!NamingTheFile([&] { return (cutter_ ? cutter_ : orderer_)->Next(batch); })) return false;
+  if (!NamingTheFile([&] { return (cutter_ ? cutter_ : lifter_)->Next(batch); })) return false;
+  if (const MeasureForm form = options_.read.measures; form != MeasureForm::kTyped)
+    SpellMeasures(batch, trace_, form == MeasureForm::kBoth);
   events_delivered_ += batch.events.size();
   ReportProgress();
   return true;

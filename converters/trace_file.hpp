@@ -54,6 +54,7 @@ class TraceFile final : public Source {
   std::unique_ptr<Input> input_;
   std::unique_ptr<Source> reader_;
   std::unique_ptr<Source> orderer_;
+  std::unique_ptr<Source> lifter_;
   std::unique_ptr<Source> cutter_;
 };
 

@@ -30,6 +30,6 @@ inline constexpr std::string_view kFrameField = "ludus_frame";     // The number
 inline constexpr std::string_view kPassField = "ludus_pass_ns";    // Makes an instant a GPU pass with no place.
 inline constexpr std::string_view kCountField = "ludus_count";     // Of a loss.
 inline constexpr std::string_view kIdTextField = "ludus_id_text";  // An id that was not a number.
-inline constexpr unsigned kWrittenFlags = kClipped | kEstimated | kNoDuration | kEssential;
+inline constexpr unsigned kWrittenFlags = kClipped | kEstimated | kNoDuration | kMeasuresInText;
 
 }  // namespace ludus::trace::chrome_json

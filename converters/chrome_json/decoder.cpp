@@ -150,7 +150,7 @@ void Decoder::AddEvent(const RawEvent& raw) {
   if (!raw.others.empty()) DecodeRareFields(raw, event);
   if (event.kind == Kind::kCounter) {
     AddCounters(raw, event);
-  } else if (keep_text_ || event.kind == Kind::kMetadata || event.Has(kEssential)) {
+  } else if (keep_text_ || event.kind == Kind::kMetadata || MaySpellMeasures(event.kind, event.flags)) {
     AttachText(raw, event, raw.args);
   }
 }
@@ -165,7 +165,7 @@ void Decoder::AddSample(const RawEvent& raw) {
   Decode(raw, 'P', event);
   event.kind = Kind::kSample;
   event.phase = 0;
-  if (keep_text_) AttachText(raw, event, raw.args);
+  AttachText(raw, event, raw.args);
   result_.batch.events.push_back(event);
 }
 

@@ -9,6 +9,7 @@
 #include "converters/run_members/run_members.hpp"
 #include "libtrace/io/background.hpp"
 #include "libtrace/io/spill_file.hpp"
+#include "libtrace/model/measure_arguments.hpp"
 
 namespace ludus::trace::chrome_json {
 namespace {
@@ -38,7 +39,8 @@ class Writer final : public Sink {
     run_base_.reset();
   }
 
-  void Write(const Batch& batch) override {
+  void Write(const Batch& typed) override {
+    const Batch& batch = WithMeasuresSpelt(typed, trace_, spelt_);
     for (const Event& event : batch.events) {
       if (!run_base_ && event.HasTime()) ChooseBase(trace_.runs[batch.run], event.time);
       if (event.Has(kListed)) {
@@ -159,6 +161,7 @@ class Writer final : public Sink {
   bool at_list_start_ = true;
   SpillFile samples_;
   std::uint64_t samples_copied_ = 0;
+  Batch spelt_;
   Background background_;
 };
 

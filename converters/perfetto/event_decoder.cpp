@@ -321,7 +321,7 @@ void EventDecoder::Abandon(Sequence& sequence, std::uint64_t offset, Batch& batc
 }
 
 std::string_view EventDecoder::Text(const Event& event) {
-  if (!keep_text_ && !event.Has(kEssential) && event.kind != Kind::kMetadata) return {};
+  if (!keep_text_ && !MaySpellMeasures(event.kind, event.flags) && event.kind != Kind::kMetadata) return {};
   if (fields_.empty() && end_fields_.empty()) return args_;
   text_ = EventText{args_, fields_, end_fields_}.Join();
   kTextLimit.Check(text_.size());

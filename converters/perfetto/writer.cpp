@@ -6,6 +6,7 @@
 #include "converters/perfetto/perfetto.hpp"
 #include "converters/run_members/run_members.hpp"
 #include "libtrace/io/background.hpp"
+#include "libtrace/model/measure_arguments.hpp"
 
 namespace ludus::trace::perfetto {
 namespace {
@@ -42,7 +43,8 @@ class Writer final : public Sink {
     shift_.reset();
   }
 
-  void Write(const Batch& batch) override {
+  void Write(const Batch& typed) override {
+    const Batch& batch = WithMeasuresSpelt(typed, trace_, spelt_);
     for (const Event& event : batch.events) {
       if (!shift_) StartRun(event.time);
       if (event.HasTime()) WriteEnds(event.time);
@@ -235,6 +237,7 @@ class Writer final : public Sink {
   std::optional<std::uint64_t> shift_;
   std::uint64_t rounded_values_ = 0;
   std::uint64_t described_frames_ = 0;
+  Batch spelt_;
   Background background_;
 };
 

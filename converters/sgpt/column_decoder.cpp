@@ -8,6 +8,7 @@
 
 #include "converters/sgpt/columns.hpp"
 #include "converters/sgpt/container.hpp"
+#include "converters/sgpt/measure_columns.hpp"
 #include "converters/sgpt/tables.hpp"
 
 namespace ludus::trace::sgpt {
@@ -45,12 +46,12 @@ class ColumnDecoder {
     for (unsigned column = 0; column < kColumnCount; ++column) in_[column] = ByteReader(head.Bytes(sizes[column]));
     Require(!head.overran() && run < kRunLimit.most && ordered <= 1 && count <= kMostEventsInRecord,
             "a bad column header");
+    measures_ = MeasureDecoder(head, tables_.measures);
     record.run = static_cast<std::uint32_t>(run);
     record.ordered = ordered == 1;
     record.rows.resize(count);
     open.resize(std::max(open.size(), count));
     record.extras.clear();
-    record.text.clear();
   }
 
   void Decode(std::string_view packed_text) {
@@ -63,7 +64,8 @@ class ColumnDecoder {
       DecodeTrack(TrackId{track}, std::span(places).subspan(ends_[track - 1], ends_[track] - ends_[track - 1]));
     for (const ByteReader& column : in_)
       Require(!column.overran() && column.remaining() == 0, "columns of the wrong length");
-    Require(text_at_ == record_.text.size(), "text that belongs to no event");
+    Require(texts_.empty(), "text that belongs to no event");
+    measures_.CheckAllTaken();
     CheckOrder();
   }
 
@@ -79,8 +81,9 @@ class ColumnDecoder {
 
   void ReadShape(TableReader& references, Shape& shape) {
     shape.kind = static_cast<Kind>(references.Below(kKindCount));
-    shape.has = static_cast<std::uint8_t>(references.Below(std::uint64_t{2} * Shape::kHasText));
-    shape.flags = references.Below(kProvisional);
+    shape.has = static_cast<std::uint8_t>(references.Below(std::uint64_t{2} * Shape::kHasMeasures));
+    shape.flags = references.Below(std::uint64_t{2} * kOfGpu);
+    Require((shape.flags & kProvisional) == 0, "a reference out of range");
     shape.value_type = static_cast<NumberType>(references.Below(Index(NumberType::kReal) + 1));
     shape.phase = static_cast<char>(references.Below('z' + 1));
     shape.thread = references.Track();
@@ -96,15 +99,21 @@ class ColumnDecoder {
   }
 
   [[nodiscard]] bool WantsText(const Shape& shape) const {
-    return (shape.has & Shape::kHasText) != 0 && (keep_text_ || (shape.flags & kEssential) != 0);
+    return (shape.has & Shape::kHasText) != 0 && (keep_text_ || MaySpellMeasures(shape.kind, shape.flags));
   }
 
   // Text is often most of a record, so it is not even decompressed unless some of it is wanted.
   void PrepareText(std::string_view packed) {
     const bool any_wanted = std::ranges::any_of(record_.shapes, [&](const Shape& shape) { return WantsText(shape); });
-    if (any_wanted) Decompress(packed, record_.text);
+    thread_local std::string unpacked;
+    if (any_wanted) {
+      Decompress(packed, unpacked);
+      texts_ = unpacked;
+    }
+    // The room of an earlier record is kept, since filling it afresh would take as long as using it.
+    record_.text.resize(std::max(record_.text.size(), texts_.size() + measures_.MostBytes()));
     for (Shape& shape : record_.shapes) {
-      if (!any_wanted) shape.has &= Shape::kHasValue | Shape::kHasId;
+      if (!any_wanted) shape.has &= Shape::kHasValue | Shape::kHasId | Shape::kHasMeasures;
       steps_.push_back({static_cast<std::uint8_t>(SuitedTracks(shape)), shape.has, shape.IsInterval()});
     }
   }
@@ -180,16 +189,24 @@ class ColumnDecoder {
     EventRecord::Extra& extra = record_.extras.emplace_back();
     if ((shape.has & Shape::kHasId) != 0)
       extra.id = static_cast<std::uint64_t>(id_ = ApplyZigZag(in_[kIds].Varint(), id_));
-    if ((shape.has & Shape::kHasText) == 0) return;
-    const std::size_t end = record_.text.find(kEndOfText, text_at_);
-    Require(end != std::string::npos, "an event whose text is missing");
-    const std::size_t start = std::exchange(text_at_, end + 1);
-    if (!WantsText(shape)) return;
-    extra.text_offset = static_cast<std::uint32_t>(start);
+    char* const start = record_.text.data() + text_size_;
+    char* end = (shape.has & Shape::kHasMeasures) != 0 ? measures_.Take(start, shape.kind == Kind::kSample) : start;
+    if ((shape.has & Shape::kHasText) != 0) end = std::ranges::copy(TakeText(shape), end).out;
+    extra.text_offset = static_cast<std::uint32_t>(text_size_);
     extra.text_size = static_cast<std::uint32_t>(end - start);
-    const EventText parts = EventText::Split(record_.TextOf(extra));
+    text_size_ += extra.text_size;
+  }
+
+  std::string_view TakeText(const Shape& shape) {
+    const std::size_t size = texts_.find(kEndOfText);
+    Require(size != std::string_view::npos, "an event whose text is missing");
+    const std::string_view text = std::exchange(texts_, texts_.substr(size + 1)).substr(0, size);
+    if (!WantsText(shape)) return {};
+    Require(Measures(text).empty(), "arguments that are not JSON");
+    const EventText parts = EventText::Split(text);
     Require(IsMemberList(parts.args) && IsMemberList(parts.fields) && IsMemberList(parts.end_fields),
             "arguments that are not JSON");
+    return text;
   }
 
   [[nodiscard]] bool HasPossibleValue(const Row& row, const Shape& shape) const {
@@ -218,7 +235,9 @@ class ColumnDecoder {
   std::vector<Step> steps_;
   std::vector<std::uint32_t> ends_;
   std::vector<Row*>& open_;  // Room for the stack of a walk.
-  std::size_t text_at_ = 0;
+  MeasureDecoder measures_;
+  std::string_view texts_;     // Those that no event has taken yet.
+  std::size_t text_size_ = 0;  // Of the record's text, so far.
   std::int64_t value_ = 0;
   std::int64_t id_ = 0;
 };

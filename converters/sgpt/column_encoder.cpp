@@ -7,6 +7,7 @@
 
 #include "converters/sgpt/columns.hpp"
 #include "converters/sgpt/container.hpp"
+#include "converters/sgpt/measure_columns.hpp"
 #include "converters/sgpt/tables.hpp"
 
 namespace ludus::trace::sgpt {
@@ -49,7 +50,7 @@ class ColumnEncoder {
     for (std::uint32_t track = 1; track + 1 < starts.size(); ++track)
       EncodeTrack(std::span(by_track).subspan(starts[track - 1], starts[track] - starts[track - 1]));
 
-    std::array<std::string_view, kColumnCount + 1> parts{
+    std::vector<std::string_view> parts{
         "", tables, order_.written(), steps_.written(), times_[1].written(), times_[0].written(), values_, ids_};
     std::string head;
     AppendVarint(head, record_.run);
@@ -58,6 +59,7 @@ class ColumnEncoder {
     AppendFixed(head, start_time_);
     for (unsigned column = 0; column < kColumnCount; ++column) AppendVarint(head, parts[column + 1].size());
     parts[0] = head;
+    measures_.AppendParts(parts);
     return text_.empty() ? Compress(parts) : Compress(parts) + Compress(text_);
   }
 
@@ -98,7 +100,10 @@ class ColumnEncoder {
         const auto next = static_cast<std::int64_t>(record_.extras[row.extra].id);
         AppendVarint(ids_, ZigZagDelta(next, std::exchange(id, next)));
       }
-      if ((shape.has & Shape::kHasText) != 0) text_.append(record_.TextOf(record_.extras[row.extra])) += kEndOfText;
+      if ((shape.has & (Shape::kHasMeasures | Shape::kHasText)) == 0) continue;
+      const Measures measures(record_.TextOf(record_.extras[row.extra]));
+      if ((shape.has & Shape::kHasMeasures) != 0) measures_.Add(measures);
+      if ((shape.has & Shape::kHasText) != 0) text_.append(measures.Rest()) += kEndOfText;
     }
     close_until(INT64_MAX);
   }
@@ -112,6 +117,7 @@ class ColumnEncoder {
   std::string values_;
   std::string ids_;
   std::string text_;
+  MeasureEncoder measures_{record_.tables->measures};
   std::vector<std::int64_t> ends_;
 };
 

@@ -4,9 +4,10 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include "libtrace/model/trace.hpp"
+#include "libtrace/model/importer.hpp"
 
 // The payload of a data record: events grouped by track and split into columns.
 //
@@ -23,7 +24,7 @@ enum Column : std::uint8_t { kTables, kOrder, kSteps, kTimesAfterOpen, kTimesAft
 
 // What an event shares with others like it. A step names one, so the common event costs one number and its times.
 struct Shape {
-  enum Has : std::uint8_t { kHasValue = 1, kHasId = 2, kHasText = 4 };
+  enum Has : std::uint8_t { kHasValue = 1, kHasId = 2, kHasText = 4, kHasMeasures = 8 };
 
   StringId name;
   StringId category;
@@ -36,7 +37,7 @@ struct Shape {
 
   bool operator==(const Shape&) const = default;
   [[nodiscard]] bool IsInterval() const { return kind == Kind::kSpan || kind == Kind::kFrame; }
-  [[nodiscard]] bool HasExtra() const { return (has & (kHasId | kHasText)) != 0; }
+  [[nodiscard]] bool HasExtra() const { return (has & (kHasId | kHasText | kHasMeasures)) != 0; }
 };
 
 // A record's events in time order, in the small form in which they pass between threads. Ids are those of `tables`.
@@ -56,6 +57,16 @@ struct EventRecord {
 
   [[nodiscard]] std::string_view TextOf(const Extra& extra) const {
     return {text.data() + extra.text_offset, extra.text_size};
+  }
+  // Gives the measures in every text the ids of the importer's other trace.
+  void ImportTexts(Importer& importer) {
+    const std::string own = std::exchange(text, {});
+    for (Extra& extra : extras) {
+      const std::string_view copy = importer.ImportText({own.data() + extra.text_offset, extra.text_size});
+      extra.text_offset = static_cast<std::uint32_t>(text.size());
+      extra.text_size = static_cast<std::uint32_t>(copy.size());
+      text += copy;
+    }
   }
   // Empties it, but keeps the room of its arrays.
   Trace& Reset() {
@@ -77,7 +88,7 @@ struct EventRecord {
 
 std::string EncodeEvents(const EventRecord& record);
 
-// Without `keep_text`, only events that are kEssential get theirs. Throws Undecodable.
+// Without `keep_text`, only events that may spell measures get their text. Throws Undecodable.
 void DecodeEvents(std::string_view payload, bool keep_text, EventRecord& record);
 
 }  // namespace ludus::trace::sgpt

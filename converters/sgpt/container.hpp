@@ -17,7 +17,7 @@ inline constexpr std::string_view kMagic = "SGPT";
 inline constexpr std::string_view kSync = "SREC";
 inline constexpr std::size_t kHeaderBytes = 32;
 inline constexpr std::size_t kRecordHeaderBytes = 16;
-inline constexpr std::int64_t kPayloadVersion = 1;
+inline constexpr std::int64_t kPayloadVersion = 2;
 inline constexpr Limit kRecordLimit{160U << 20U, "bytes in one .sgpt record"};
 
 inline constexpr std::string_view kMetaRecord = "meta";

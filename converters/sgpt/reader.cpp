@@ -146,6 +146,7 @@ class Reader final : public Source {
     }
     Importer& importer = importer_.emplace(*record.tables, trace_);
     importer.SetRun(RunIndex());
+    if (!importer.ImportMeasureTypes()) record.ImportTexts(importer);
     tracks_.clear();
     for (std::uint32_t track = 0; track < record.tables->TrackCount(); ++track)
       tracks_.push_back(importer.Import(TrackId{track}));

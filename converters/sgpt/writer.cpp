@@ -95,9 +95,15 @@ class Writer final : public Sink {
     if (!filling_) Open(batch.run, batch.ordered);
     auto& [events, importer, shapes, entry] = *filling_;
     const bool has_value = !event.IsInterval() && (event.value != 0 || event.kind == Kind::kCounter);
-    const auto has =
-        static_cast<std::uint8_t>((has_value ? Shape::kHasValue : 0) | (event.id != 0 ? Shape::kHasId : 0) |
-                                  (event.text_size != 0 ? Shape::kHasText : 0));
+    auto has = static_cast<std::uint8_t>((has_value ? Shape::kHasValue : 0) | (event.id != 0 ? Shape::kHasId : 0));
+    if (event.text_size != 0) {
+      const Measures measures(batch.TextOf(event));
+      if (!measures.Rest().empty()) has |= Shape::kHasText;
+      if (!measures.empty()) {
+        has |= Shape::kHasMeasures;
+        importer.ImportMeasureTypes();  // All of them and in order, so the ids in the text hold in the record too.
+      }
+    }
     const Shape shape{event.name,       event.category, event.thread, event.kind,
                       event.value_type, event.phase,    has,          event.flags};
     const auto [number, added] = shapes.Intern(shape);
@@ -117,8 +123,9 @@ class Writer final : public Sink {
       events.extras.push_back({event.id, static_cast<std::uint32_t>(events.text.size()), event.text_size});
       events.text += batch.TextOf(event);
     }
-    if (!event.HasTime() || event.kind == Kind::kLoss || LastsForever(event, trace_)) entry.skippable = 0;
-    if (event.HasTime()) {
+    const bool has_time = event.HasTime() && !IsTimelessSample(event);
+    if (!has_time || event.kind == Kind::kLoss || LastsForever(event, trace_)) entry.skippable = 0;
+    if (has_time) {
       entry.first = std::min(entry.first, event.time);
       entry.last = std::max(entry.last, event.End());
     }

@@ -7,6 +7,7 @@
 #include "libtrace/base/limits.hpp"
 #include "libtrace/json/cursor.hpp"
 #include "libtrace/model/gpu.hpp"
+#include "libtrace/model/measure_arguments.hpp"
 
 namespace ludus::trace::shade_json {
 namespace {
@@ -165,9 +166,10 @@ class Reader final : public Source {
     for (TimedPass& pass : passes) {
       const Int128 begin = pass.begin.value_or(0) + shift;
       const bool placed = pass.begin && begin >= INT64_MIN && begin <= INT64_MAX;
-      frame.passes.push_back({pass.label, pass.kind,
-                              placed ? std::optional(static_cast<std::int64_t>(begin)) : std::nullopt, pass.duration,
-                              std::move(pass.arguments)});
+      GpuTimeline::Pass& added = frame.passes.emplace_back(
+          GpuTimeline::Pass{pass.label, pass.kind,
+                            placed ? std::optional(static_cast<std::int64_t>(begin)) : std::nullopt, pass.duration});
+      added.arguments = LiftArguments(pass.arguments, trace_.measures, added.work);
     }
     for (const JsonMember& member : json.Members()) {
       if (member.Is("topology")) {

@@ -38,8 +38,7 @@ class SpanWriter final : public TableWriter {
   void Finish() override { EndTable({Kind::kSpan, Kind::kUnfinished, Kind::kGpuPass}); }
 
   State Open(const Event& span, const State* parent, std::uint32_t /*lane*/) {
-    const std::optional<std::uint64_t> gpu_frame =
-        span.Has(kEssential) ? FrameOfPass(span, batch_->TextOf(span), trace()) : std::nullopt;
+    const std::optional<std::uint64_t> gpu_frame = FrameOfPass(span, batch_->TextOf(span), trace());
     State state{span, next_id_++,
                 frames_.Redeem(gpu_frame ? frames_.OpenPass(span, *gpu_frame) : frames_.OpenSpan(span))};
     if (parent != nullptr) {

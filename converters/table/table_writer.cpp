@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "libtrace/base/error.hpp"
+#include "libtrace/model/measure_arguments.hpp"
 
 namespace ludus::trace::table {
 namespace {
@@ -41,7 +42,11 @@ TableWriter::TableWriter(const Destination& to, std::initializer_list<std::strin
 
 void TableWriter::Write(const Batch& batch) {
   census_.Add(batch);
-  AddRows(batch);
+  if (batch.text.empty()) return AddRows(batch);
+  // A row shows measures as arguments, and finds its GPU frame by the typed ones. They may come in either form.
+  SpellMeasures(in_both_forms_ = batch, trace_, true);
+  LiftMeasures(in_both_forms_, lifted_types_, false);
+  AddRows(in_both_forms_);
 }
 
 Rows& TableWriter::RunCells(std::string_view origin, std::uint32_t number, const Run& run) {

@@ -50,6 +50,8 @@ class TableWriter : public Sink {
   WriteOptions options_;
   Rows rows_;
   EventCensus census_;
+  Batch in_both_forms_;
+  Trace lifted_types_;  // Rows use only the measures that have the same id in every trace.
   std::string sending_;
   Background background_;  // Last, so that its thread stops before what it uses goes.
 };

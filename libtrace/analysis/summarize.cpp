@@ -1,6 +1,7 @@
 #include "libtrace/analysis/summarize.hpp"
 
 #include "libtrace/analysis/summarizer.hpp"
+#include "libtrace/model/measure_arguments.hpp"
 
 namespace ludus::trace {
 
@@ -8,7 +9,8 @@ Summary Summarize(Source& source, Trace& trace, const GroupBy& by) {
   SummaryOptions options;
   options.by = by;
   Summarizer summarizer(trace, options);
-  Pump(source, trace, {&summarizer});
+  MeasureLifter typed(source, trace, false);
+  Pump(typed, trace, {&summarizer});
   return summarizer.Result();
 }
 

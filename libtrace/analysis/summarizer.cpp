@@ -32,10 +32,10 @@ void Summarizer::BeginRun(std::uint32_t run) {
                                                                  std::uint32_t lane) {
   const std::uint32_t group = grouping_.GroupOf(span, *batch_, parent != nullptr ? parent->group : Grouping::kNoGroup);
   spans_.Open(group, span, lane);
-  if (span.Has(kEssential)) [[unlikely]] {
+  if (span.text_size != 0) [[unlikely]] {
     if (const auto frame = FrameOfPass(span, batch_->TextOf(span), trace_))
       return {span.value, group, frames_.OpenPass(span, *frame)};
-    span_counts_.Open(group, span, batch_->ArgsOf(span), lane);
+    span_counts_.Open(group, span, Measures(batch_->TextOf(span)), trace_.measures, lane);
   }
   return {span.value, group, frames_.OpenSpan(span)};
 }

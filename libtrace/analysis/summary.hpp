@@ -100,6 +100,8 @@ struct FunctionRow {
   std::string file{};
   std::uint32_t line = 0;
   std::uint32_t depth = 0;  // In a tree.
+  Int128 self_weight = 0;
+  Int128 total_weight = 0;
 };
 
 struct FunctionFigures {
@@ -110,6 +112,9 @@ struct FunctionFigures {
   std::size_t row_count = 0;  // Before --top.
   std::vector<FunctionRow> tree;
   std::size_t tree_row_count = 0;
+  MeasureType type{};                // Of the samples that these figures are of.
+  Int128 weight = 0;                 // Of them all.
+  std::vector<MeasureType> types{};  // Every sample type that the trace has.
 };
 
 struct GpuFigures {

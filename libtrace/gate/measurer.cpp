@@ -71,9 +71,10 @@ class Measurer::RunTotals {
     PathTotals& totals = GrowTo(totals_, path);
     if (span.kind == Kind::kUnfinished) return {path, Grouping::kNoGroup, FrameTracker::Ticket::kNone, false, false};
     ++totals.calls;
-    if (span.Has(kEssential)) counts_.Open(path, span, batch_->ArgsOf(span), lane);
+    const Measures measures(batch_->TextOf(span));
+    if (!measures.empty()) counts_.Open(path, span, measures, trace_.measures, lane);
     std::uint32_t clocked = parent != nullptr ? parent->clocked : Grouping::kNoGroup;
-    if (const std::optional<std::int64_t> cpu_ns = CpuTimeOf(span)) {
+    if (const std::optional<std::int64_t> cpu_ns = measures.Find(MeasureId::kCpuTime)) {
       ++totals.clocked_calls;
       totals.cpu_ns += *cpu_ns;
       if (clocked != Grouping::kNoGroup) totals_[clocked].cpu_ns -= *cpu_ns;
@@ -132,11 +133,6 @@ class Measurer::RunTotals {
     // A call at the edge of a capture may lack its reading.
     [[nodiscard]] bool HasClock() const { return clocked_calls > 0 && calls - clocked_calls <= 1 + calls / 10; }
   };
-
-  [[nodiscard]] std::optional<std::int64_t> CpuTimeOf(const Event& span) const {
-    if (!span.Has(kEssential)) return std::nullopt;
-    return FindMember(batch_->ArgsOf(span), kSpanCpuKey).Integer();
-  }
 
   // A sum that lacks some calls would pass for an improvement.
   [[nodiscard]] std::map<std::string, std::int64_t> CountsOf(std::uint32_t path) const {

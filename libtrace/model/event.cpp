@@ -1,8 +1,11 @@
 #include "libtrace/model/event.hpp"
 
+#include "libtrace/model/measures.hpp"
+
 namespace ludus::trace {
 
 EventText EventText::Split(std::string_view text) {
+  text = Measures(text).Rest();
   EventText parts;
   for (std::string_view* part : {&parts.args, &parts.fields, &parts.end_fields}) {
     const std::size_t end = text.find(kSeparator);

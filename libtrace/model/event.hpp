@@ -27,7 +27,7 @@ enum class Kind : std::uint8_t {
   kFlowStart,
   kFlowStep,
   kFlowEnd,
-  kSample,    // value: a StackId.
+  kSample,    // value: a StackId. Its weights are measures. With kNoDuration it has no time.
   kLoss,      // value: how many things the producer dropped; name: what they were.
   kMetadata,  // About a track, not about a moment.
   kOther,     // Carried along for the format that it came from.
@@ -37,18 +37,25 @@ inline constexpr unsigned kKindCount = 16;
 
 // The bits are stored in .sgpt files too.
 enum Flag : unsigned {
-  kClipped = 1U << 0U,       // Shortened by a cut, so the duration is no measurement.
-  kEstimated = 1U << 1U,     // Scaled up from a multiplexed counter.
-  kNoDuration = 1U << 2U,    // Happened, but was not timed.
-  kFlowIn = 1U << 3U,        // The flow `id` arrives at this span.
-  kFlowOut = 1U << 4U,       // The flow `id` leaves this span.
-  kListed = 1U << 5U,        // A sample that its file kept apart from the events.
-  kEssential = 1U << 6U,     // The arguments are measurements: kept even when a reader is told to skip text.
-  kLocalId = 1U << 7U,       // A flow whose id means something only within its process.
-  kBindsToNext = 1U << 8U,   // A flow's end that belongs to the span after it, not the one around it.
-  kAbandons = 1U << 9U,      // An end that the producer added for a span that was still open.
-  kProvisional = 1U << 10U,  // Private to the orderer.
+  kClipped = 1U << 0U,           // Shortened by a cut, so the duration is no measurement.
+  kEstimated = 1U << 1U,         // Scaled up from a multiplexed counter.
+  kNoDuration = 1U << 2U,        // Happened, but was not timed: its time only gives it a place in the order.
+  kFlowIn = 1U << 3U,            // The flow `id` arrives at this span.
+  kFlowOut = 1U << 4U,           // The flow `id` leaves this span.
+  kListed = 1U << 5U,            // A sample that its file kept apart from the events.
+  kMeasuresInText = 1U << 6U,    // Its measures are spelt as arguments, so a reader that skips text keeps this.
+  kLocalId = 1U << 7U,           // A flow whose id means something only within its process.
+  kBindsToNext = 1U << 8U,       // A flow's end that belongs to the span after it, not the one around it.
+  kAbandons = 1U << 9U,          // An end that the producer added for a span that was still open.
+  kProvisional = 1U << 10U,      // Private to the orderer.
+  kOfGpu = 1U << 11U,            // A frame, or an instant, that stands for a GPU frame.
+  kEssential = kMeasuresInText,  // The name that it was released under.
 };
+
+// Whether a reader that skips text must keep that of such an event. Any sample's fields may spell its weights.
+inline bool MaySpellMeasures(Kind kind, unsigned flags) {
+  return kind == Kind::kSample || (flags & kMeasuresInText) != 0;
+}
 
 // One row of a trace: a cache line, with no pointers.
 struct Event {
@@ -81,6 +88,8 @@ struct Event {
 };
 static_assert(sizeof(Event) == 64);
 
+inline bool IsTimelessSample(const Event& event) { return event.kind == Kind::kSample && event.Has(kNoDuration); }
+
 // Claims the memory of a later event in an array, which another core probably read last.
 inline void PrefetchToWrite(const Event* event, std::size_t ahead) {
   const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(event) + ahead * sizeof(Event);
@@ -101,7 +110,8 @@ inline bool InTimeOrder(const Event& first, const Event& second) {
 }
 
 // An event's text is up to three lists of JSON members (`"a":1,"b":2`, valid and without white space), joined by a
-// control character, which JSON cannot hold raw. Stages that only move events treat it as one string.
+// control character, which JSON cannot hold raw. Its measures (measures.hpp) may come before them, and Split
+// leaves those out. Stages that only move events treat it all as one string.
 struct EventText {
   static constexpr char kSeparator = '\x1f';
 

@@ -7,6 +7,7 @@
 
 #include "libtrace/base/error.hpp"
 #include "libtrace/base/limits.hpp"
+#include "libtrace/model/measure_arguments.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -17,6 +18,25 @@ GpuLevel LevelOf(const JsonMember& member) {
   if (member.Is("frame") || member.Is(kGpuFrameArgument) || member.Is("query_set_id")) return GpuLevel::kTiming;
   if (member.Is(kGraphArgument) || member.Is("graph_pass_id")) return GpuLevel::kStructure;
   return member.Is(kWorkArgument) ? GpuLevel::kWorkload : GpuLevel::kVerbose;
+}
+
+GpuLevel LevelOf(const Measure& measure) {
+  switch (measure.kind) {
+    case MeasureKind::kPassFrame:
+    case MeasureKind::kGpuFrame: return GpuLevel::kTiming;
+    case MeasureKind::kGraph: return GpuLevel::kStructure;
+    case MeasureKind::kWork: return GpuLevel::kWorkload;
+    default: return GpuLevel::kVerbose;
+  }
+}
+
+// Stores a graph, given as JSON without white space, unless the run has it already. Returns its hash.
+std::uint64_t InternGraph(Run& run, std::string_view graph) {
+  for (std::uint64_t hash = HashText(graph);; ++hash) {
+    const auto [place, added] = run.graphs.try_emplace(fmt::format("{:016x}", hash), graph);
+    if (added) kGraphBytesLimit.Check(run.graph_bytes += graph.size());
+    if (place->second == graph) return hash;
+  }
 }
 
 }  // namespace
@@ -32,31 +52,16 @@ GpuLevel ParseGpuLevel(std::string_view name) {
   throw Error(fmt::format("'{}' is not a level; use {}", name, kGpuLevelChoices));
 }
 
-std::string ArgumentsAtLevel(std::string_view members, GpuLevel level) {
-  std::string kept;
-  while (const std::optional<JsonMember> member = TakeMember(members)) {
-    if (LevelOf(*member) <= level) AppendMember(kept, *member);
+std::string TextAtLevel(std::string_view text, GpuLevel level) {
+  std::vector<Measure> measures = Measures(text).List();
+  std::erase_if(measures, [&](const Measure& measure) { return LevelOf(measure) > level; });
+  EventText parts = EventText::Split(text);
+  std::string arguments;
+  while (const std::optional<JsonMember> member = TakeMember(parts.args)) {
+    if (LevelOf(*member) <= level) AppendMember(arguments, *member);
   }
-  return kept;
-}
-
-JsonView GpuFrameNumber(const Event& event, const Batch& batch) {
-  const bool may_be = event.Has(kEssential) && (event.kind == Kind::kFrame || event.kind == Kind::kInstant);
-  return may_be ? FindMember(batch.ArgsOf(event), kGpuFrameArgument) : JsonView();
-}
-
-std::optional<std::uint64_t> FrameOfPass(const Event& event, std::string_view text, const Trace& trace) {
-  if (!event.Has(kEssential) || !IsGpuPass(event, trace)) return std::nullopt;
-  const std::optional<Number> number = FindMember(EventText::Split(text).args, "frame").AsNumber();
-  return number ? std::optional(number->bits) : std::nullopt;
-}
-
-std::string InternGraph(Run& run, std::string_view graph) {
-  for (std::uint64_t hash = HashText(graph);; ++hash) {
-    const auto [place, added] = run.graphs.try_emplace(fmt::format("{:016x}", hash), graph);
-    if (added) kGraphBytesLimit.Check(run.graph_bytes += graph.size());
-    if (place->second == graph) return place->first;
-  }
+  parts.args = arguments;
+  return WithMeasures(measures, parts.Join());
 }
 
 GpuTimeline::Lane& GpuTimeline::LaneNumber(std::size_t number) {
@@ -97,33 +102,35 @@ std::uint64_t GpuTimeline::Add(const Frame& frame, std::uint64_t position, Batch
     first = std::min(first.value_or(INT64_MAX), *pass.begin);
     last = std::max(last, *pass.begin + *pass.duration);
   }
-  const auto add = [&](Event event, const std::string& ours, std::string_view theirs) {
+  const auto add = [&](Event event, const std::vector<Measure>& measures, std::string_view arguments) {
     event.position = position++;
-    event.flags |= kEssential;
-    batch.Add(event, ArgumentsAtLevel(MergeMembers(theirs, ours), level_));
+    batch.Add(event, WithMeasures(measures, arguments));
   };
 
   Event whole{.time = first.value_or(frame.time),
               .track = LaneNumber(0).track,
               .name = trace_.strings.Intern("GPU frame"),
-              .kind = Kind::kInstant};
+              .kind = Kind::kInstant,
+              .flags = kOfGpu};
   if (own_frames_) {
     whole.kind = Kind::kFrame;
     whole.id = frame.number + 1;
     if (!first || __builtin_sub_overflow(last, *first, &whole.value)) {
       whole.value = 0;
-      whole.flags = kNoDuration;
+      whole.flags |= kNoDuration;
     }
   }
-  JsonWriter identity;
-  identity.Field(kGpuFrameArgument, frame.number);
-  if (!frame.graph.empty() && level_ >= GpuLevel::kStructure) {
-    identity.Field(kGraphArgument, InternGraph(trace_.EnsureRun(trace_.Key(process_).run), frame.graph));
+  const auto number = static_cast<std::int64_t>(frame.number);
+  std::vector<Measure> measures{{MeasureKind::kGpuFrame, MeasureId::kGpuFrame, number}};
+  if (!frame.graph.empty()) {
+    const std::uint64_t hash = InternGraph(trace_.EnsureRun(trace_.Key(process_).run), frame.graph);
+    measures.push_back({MeasureKind::kGraph, MeasureId::kGraph, static_cast<std::int64_t>(hash)});
   }
-  add(whole, identity.text(), frame.arguments);
+  add(whole, measures, frame.arguments);
 
-  const std::string of_frame = JsonWriter().Field("frame", frame.number).text();
   for (const Pass& pass : frame.passes) {
+    measures = pass.work;
+    measures.push_back({MeasureKind::kPassFrame, MeasureId::kPassFrame, number});
     const bool timed = pass.duration.value_or(-1) >= 0;
     add({.time = has_place(pass) ? *pass.begin : whole.time,
          .value = timed ? *pass.duration : 0,
@@ -132,7 +139,7 @@ std::uint64_t GpuTimeline::Add(const Frame& frame, std::uint64_t position, Batch
          .category = trace_.strings.Intern(pass.kind),
          .kind = has_place(pass) ? Kind::kSpan : Kind::kGpuPass,
          .flags = timed ? 0U : unsigned{kNoDuration}},
-        of_frame, pass.arguments);
+        measures, pass.arguments);
   }
   return position;
 }

@@ -9,20 +9,16 @@
 
 #include "libtrace/model/trace.hpp"
 
-// GPU work in the model. All of it is flagged kEssential, since its arguments are measurements.
+// GPU work in the model.
 //
 //   a pass with a place    kSpan on a thread whose role is kGpuLane; its category is "compute" or "render"
 //   any other pass         kGpuPass on such a thread, at the time of its frame; kNoDuration if it was not timed
-//   a frame                kFrame, or kInstant where the program has frames of its own
+//   a frame                kFrame, or kInstant where the program has frames of its own; flagged kOfGpu
 //
-// A pass's arguments are "frame", "query_set_id", "graph_pass_id", "work" and whatever else its source said. A frame's
-// are "gpu_frame" and "graph", which is a key of Run::graphs.
+// A pass's measures are its work and its frame's number; its arguments are "query_set_id", "graph_pass_id" and whatever
+// else its source said. A frame's measures are its number and the hash of its graph, by which Run::graphs has it.
 
 namespace ludus::trace {
-
-inline constexpr std::string_view kGpuFrameArgument = "gpu_frame";
-inline constexpr std::string_view kGraphArgument = "graph";
-inline constexpr std::string_view kWorkArgument = "work";
 
 // Each level holds all that the one before it does.
 enum class GpuLevel { kTiming, kStructure, kWorkload, kVerbose };
@@ -31,20 +27,18 @@ inline constexpr std::string_view kGpuLevelChoices = "timing, structure, workloa
 std::optional<GpuLevel> GpuLevelNamed(std::string_view name);
 // Throws Error.
 GpuLevel ParseGpuLevel(std::string_view name);
-// The arguments of a GPU pass or frame that this level keeps.
-std::string ArgumentsAtLevel(std::string_view members, GpuLevel level);
+// What this level keeps of the text of a GPU pass or frame.
+std::string TextAtLevel(std::string_view text, GpuLevel level);
 
 inline bool IsGpuPass(const Event& event, const Trace& trace) {
   return event.kind == Kind::kGpuPass || (event.kind == Kind::kSpan && trace.Info(event.track).role == Role::kGpuLane);
 }
-// The frame's number, as JSON, if the event stands for a GPU frame.
-JsonView GpuFrameNumber(const Event& event, const Batch& batch);
 
 // The number of the GPU frame that the event is a pass of, if it says.
-std::optional<std::uint64_t> FrameOfPass(const Event& event, std::string_view text, const Trace& trace);
-
-// Stores a graph, given as JSON without white space, unless the run has it already. Returns its key.
-std::string InternGraph(Run& run, std::string_view graph);
+inline std::optional<std::uint64_t> FrameOfPass(const Event& event, std::string_view text, const Trace& trace) {
+  if (text.empty() || !IsGpuPass(event, trace)) return std::nullopt;
+  return Measures(text).Find(MeasureId::kPassFrame);
+}
 
 // Makes the events of one GPU, whose frames may come late and in any order.
 class GpuTimeline {
@@ -55,6 +49,7 @@ class GpuTimeline {
     std::optional<std::int64_t> begin{};  // Nothing if its clock is not the run's.
     std::optional<std::int64_t> duration{};
     std::string arguments{};  // A member list, without "frame".
+    std::vector<Measure> work{};
   };
   struct Frame {
     std::uint64_t number = 0;
@@ -65,8 +60,8 @@ class GpuTimeline {
   };
 
   // `own_frames` makes these the frames of `process`, rather than marks within the frames that it has.
-  GpuTimeline(Trace& trace, TrackId process, bool own_frames, GpuLevel level = GpuLevel::kVerbose)
-      : trace_(trace), process_(process), own_frames_(own_frames), level_(level) {}
+  GpuTimeline(Trace& trace, TrackId process, bool own_frames)
+      : trace_(trace), process_(process), own_frames_(own_frames) {}
 
   // Positions count up from `position`; returns the next.
   std::uint64_t Add(const Frame& frame, std::uint64_t position, Batch& batch);
@@ -84,7 +79,6 @@ class GpuTimeline {
   Trace& trace_;
   TrackId process_;
   bool own_frames_;
-  GpuLevel level_;
   std::vector<Lane> lanes_;
 };
 

@@ -44,4 +44,21 @@ StackId Importer::Import(StackId id) {
   return copy;
 }
 
+bool Importer::ImportMeasureTypes() {
+  while (measures_.size() < from_.measures.size()) {
+    const auto id = static_cast<MeasureId>(measures_.size());
+    const MeasureType& type = from_.measures[id];
+    if (measures_.emplace_back(to_.measures.Intern(type.kind, type.name, type.unit)) != id) same_measure_ids_ = false;
+  }
+  return same_measure_ids_;
+}
+
+std::string_view Importer::ImportText(std::string_view text) {
+  const Measures measures(text);
+  if (measures.empty() || ImportMeasureTypes()) return text;
+  std::vector<Measure> list = measures.List();
+  for (Measure& measure : list) measure.id = measures_[Index(measure.id)];
+  return text_ = WithMeasures(list, measures.Rest());
+}
+
 }  // namespace ludus::trace

@@ -38,6 +38,11 @@ class Importer {
 
   StackId Import(StackId id);
 
+  // Copies the types of measure, in their order. True if each has the same id in both traces, as it mostly has.
+  bool ImportMeasureTypes();
+  // An event's text, with the ids of its measures imported. It is valid until the next call.
+  std::string_view ImportText(std::string_view text);
+
  private:
   template <class Id>
   static constexpr Id kUnknown = static_cast<Id>(UINT32_MAX);
@@ -52,6 +57,9 @@ class Importer {
   std::vector<StringId> strings_;
   std::vector<TrackId> tracks_;
   std::vector<StackId> stacks_;
+  std::vector<MeasureId> measures_{MeasureId::kNone};
+  bool same_measure_ids_ = true;
+  std::string text_;
 };
 
 }  // namespace ludus::trace

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "libtrace/base/defects.hpp"
 #include "libtrace/base/dense_index.hpp"
 #include "libtrace/model/event.hpp"
+#include "libtrace/model/measures.hpp"
 #include "libtrace/model/run.hpp"
 #include "libtrace/model/string_table.hpp"
 
@@ -115,6 +117,9 @@ class Trace {
   [[nodiscard]] std::uint64_t OffsetOf(const Event& event) const { return event.position >> position_shift; }
 
   StringTable strings;
+  MeasureTypes measures;
+  // The sample types of which a cut has dropped weights.
+  std::set<MeasureId> weights_left_out;
   std::deque<Run> runs;
   Defects defects;
   // Things worth telling the user that are nobody's fault, such as records from a newer writer, with their counts.

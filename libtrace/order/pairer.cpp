@@ -11,9 +11,14 @@ namespace ludus::trace {
 namespace {
 
 std::string JoinTexts(std::string_view of_begin, std::string_view of_end) {
+  // The recorder's ends bring nothing but measures.
+  if (Measures(of_end).Rest().empty() && Measures(of_begin).empty()) return std::string(of_end).append(of_begin);
+  std::vector<Measure> measures = Measures(of_begin).List();
+  for (const Measure& measure : Measures(of_end)) measures.push_back(measure);
   const EventText begin = EventText::Split(of_begin);
   const EventText end = EventText::Split(of_end);
-  std::string text = EventText{MergeMembers(begin.args, end.args), begin.fields, end.fields}.Join();
+  std::string text =
+      WithMeasures(measures, EventText{MergeMembers(begin.args, end.args), begin.fields, end.fields}.Join());
   kTextLimit.Check(text.size());
   return text;
 }

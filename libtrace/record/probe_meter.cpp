@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "libtrace/base/error.hpp"
+#include "libtrace/model/span_counts.hpp"
 #include "libtrace/record/held_region.hpp"
 #include "libtrace/record/probe_listener.hpp"
 #include "libtrace/record/probes/probe_reader.hpp"
@@ -44,7 +45,8 @@ class TreeOfProbes final : public ProbeMeter {
     run_ = std::make_unique<ProbeRun>(ProbeRun{subject.trace, subject.trace.Key(subject.process).run,
                                                TickClock(probe::ReadClockPair(use_tsc)), true, use_tsc});
     root_ = subject.pid;
-    for (const std::string& name : plan_.counts()) run_->count_keys.push_back(Quoted(name) + ":");
+    for (const std::string& name : plan_.counts())
+      run_->count_types.push_back(subject.trace.measures.Intern(MeasureKind::kCount, name, UnitOfSpanCount(name)));
     run_->unread_counts.resize(plan_.counts().size());
     plan_.Describe(subject.run);
     next_search_ = ClockNs() + kSearchEveryNs / 5;

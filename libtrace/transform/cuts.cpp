@@ -1,6 +1,7 @@
 #include "libtrace/transform/cuts.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "libtrace/base/error.hpp"
 #include "libtrace/base/glob.hpp"
@@ -41,13 +42,41 @@ bool Cutter::Next(Batch& batch) {
   }
   if (ended_) {
     CheckFramesWereFound();
+    CheckWeightWasFound();
     return false;
   }
   if (!state_) state_.emplace(RunState{incoming_.run, FrameClock(trace_)});
   batch.run = incoming_.run;
-  for (const Event& event : incoming_.events) Cut(event, incoming_.TextOf(event), batch);
+  for (const Event& event : incoming_.events) {
+    if (event.kind == Kind::kSample && !cuts_.weight.empty()) {
+      CutWeights(event, incoming_.TextOf(event), batch);
+    } else {
+      Cut(event, incoming_.TextOf(event), batch);
+    }
+  }
   has_incoming_ = false;
   return true;
+}
+
+void Cutter::CutWeights(const Event& sample, std::string_view text, Batch& out) {
+  std::vector<Measure> kept;
+  ForEachWeight(text, [&](const Measure& weight) {
+    if (trace_.measures[weight.id].name == cuts_.weight) {
+      kept.push_back(weight);
+    } else {
+      trace_.weights_left_out.insert(weight.id);
+    }
+  });
+  if (kept.empty()) return StartWindow(sample);
+  saw_weight_ = true;
+  const Measures weights(text);
+  Cut(sample, weights.empty() ? std::string(text) : WithMeasures(kept, weights.Rest()), out);
+}
+
+// A window counts from the run's first event, whether or not that is kept.
+void Cutter::StartWindow(const Event& event) {
+  if (state_->window || IsTimelessSample(event)) return;
+  state_->window.emplace(trace_, cuts_.window, trace_.EnsureRun(state_->run).first_time.value_or(event.time));
 }
 
 void Cutter::Cut(const Event& event, std::string_view text, Batch& out) {
@@ -55,9 +84,15 @@ void Cutter::Cut(const Event& event, std::string_view text, Batch& out) {
     out.Add(event, text);
     return;
   }
-  if (!state_->window) {
-    state_->window.emplace(trace_, cuts_.window, trace_.EnsureRun(state_->run).first_time.value_or(event.time));
+  if (IsTimelessSample(event)) {
+    if (cuts_.window.Any() || cuts_.ByFrame()) {
+      ++trace_.notices["stack samples that have no time were left out by the cut"];
+    } else if (Chosen(event)) {
+      out.Add(event, text);
+    }
+    return;
   }
+  StartWindow(event);
   if (frame_span_ != StringId::kEmpty) {
     if (FrameClock::BeginsFrame(event)) return;
     if (event.kind == Kind::kSpan && event.name == frame_span_ && !event.Has(kClipped)) {
@@ -78,7 +113,7 @@ void Cutter::Keep(const Event& event, std::string_view text, Batch& out) {
   if (FrameClock::BeginsFrame(event)) {
     const FrameClock::Tick tick = state_->clock.Advance(event);
     kept.id = state_->current_frames[Index(tick.process)] = tick.index + 1;
-    if (event.Has(kEssential)) state_->with_gpu_frames.Intern(Index(tick.process));
+    if (event.Has(kOfGpu)) state_->with_gpu_frames.Intern(Index(tick.process));
     saw_frame_ = true;
   }
   if (!InChosenFrames(kept, text)) {
@@ -135,6 +170,18 @@ bool Cutter::ChosenByName(const Event& event) {
     if (until == nullptr || end > *until) state_->matched_until[Index(event.track)] = end;
   }
   return matches || (until != nullptr && event.time < *until);
+}
+
+void Cutter::CheckWeightWasFound() {
+  if (cuts_.weight.empty() || saw_weight_) return;
+  if (trace_.weights_left_out.empty()) {
+    trace_.notices["has no stack samples for --weight to choose from"] = 1;
+    return;
+  }
+  std::vector<std::string_view> names;
+  for (const MeasureId type : trace_.weights_left_out) names.emplace_back(trace_.measures[type].name);
+  throw Error(
+      fmt::format("has no samples of the type '{}'; give --weight one of: {}", cuts_.weight, fmt::join(names, ", ")));
 }
 
 void Cutter::CheckFramesWereFound() const {

@@ -22,10 +22,13 @@ struct Cuts {
   std::int64_t min_duration = 0;
   // Spans of this name become the frames, in place of any that the trace has.
   std::string frame_span;
+  // Only stack samples of the type with this name are kept, with only that weight.
+  std::string weight{};
 
   [[nodiscard]] bool ByFrame() const { return first_frame || end_frame; }
   [[nodiscard]] bool Any() const {
-    return window.Any() || ByFrame() || !threads.empty() || !names.empty() || min_duration > 0 || !frame_span.empty();
+    return window.Any() || ByFrame() || !threads.empty() || !names.empty() || min_duration > 0 || !frame_span.empty() ||
+           !weight.empty();
   }
 };
 
@@ -50,17 +53,21 @@ class Cutter final : public Source {
   };
 
   void Cut(const Event& event, std::string_view text, Batch& out);
+  void CutWeights(const Event& sample, std::string_view text, Batch& out);
+  void StartWindow(const Event& event);
   void Keep(const Event& event, std::string_view text, Batch& out);
   bool InChosenFrames(const Event& event, std::string_view text);
   bool Chosen(const Event& event);
   bool ChosenByName(const Event& event);
   void CheckFramesWereFound() const;
+  void CheckWeightWasFound();
 
   Source& source_;
   Trace& trace_;
   Cuts cuts_;
   StringId frame_span_;
   bool saw_frame_ = false;
+  bool saw_weight_ = false;
   Batch incoming_;
   bool has_incoming_ = false;
   bool ended_ = false;

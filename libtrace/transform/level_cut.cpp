@@ -11,11 +11,7 @@ bool LevelCut::Next(Batch& batch) {
   if (!more) return false;
   first_unfinished_run_ = batch.run;
   for (Event& event : batch.events) {
-    if (event.text_size == 0 || (!IsGpuPass(event, trace_) && !GpuFrameNumber(event, batch).Exists())) continue;
-    EventText text = EventText::Split(batch.TextOf(event));
-    const std::string kept = ArgumentsAtLevel(text.args, level_);
-    text.args = kept;
-    batch.SetText(event, text.Join());
+    if (IsGpuPass(event, trace_) || event.Has(kOfGpu)) batch.SetText(event, TextAtLevel(batch.TextOf(event), level_));
   }
   return true;
 }

@@ -38,14 +38,14 @@ class Merge::Intake final : public Sink {
     MergePart& part = current_->part;
     const bool by_marker = merge_.options_.alignment.by == Alignment::By::kMarker;
     for (Event event : batch.events) {
-      if (event.HasTime()) {
+      if (event.HasTime() && !IsTimelessSample(event)) {
         part.first_time = std::min(part.first_time, event.time);
         part.last_time = std::max(part.last_time, event.End());
         if (by_marker && !part.marker_time && IsMarker(event)) part.marker_time = event.time;
       }
       current_->importer->Import(event);
       event.position = merge_.position_++;
-      current_->writer.Add(event, batch.TextOf(event));
+      current_->writer.Add(event, current_->importer->ImportText(batch.TextOf(event)));
     }
   }
 

@@ -50,7 +50,7 @@ void FrameTracker::AddFrameEvent(const Event& event) {
   slot.waiting_for = 1;
   slot.whole = event.kind == Kind::kFrame;
   const bool timed = slot.whole && !event.Has(kNoDuration);
-  slot.of_gpu = timed && event.Has(kEssential);
+  slot.of_gpu = timed && event.Has(kOfGpu);
   slot.last_moment = timed ? event.End() : INT64_MAX;
   Frame& frame = slot.frame;
   frame.sequence = sequence_++;

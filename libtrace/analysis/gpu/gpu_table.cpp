@@ -53,10 +53,10 @@ void GpuTable::Add(const Event& event, const Batch& batch) {
     if (!event.Has(kClipped)) AddPass(event, batch);
   } else if (event.kind == Kind::kCounter && trace_.Info(event.track).role != Role::kNone) {
     AddDuration(event);
-  } else if (GpuFrameNumber(event, batch).Exists()) {
+  } else if (event.Has(kOfGpu)) {
     ++GpuOf(event).frames;
-    if (const JsonView graph = FindMember(batch.ArgsOf(event), kGraphArgument); graph.IsString())
-      graphs_.emplace(graph.text());
+    if (const std::optional<std::int64_t> graph = Measures(batch.TextOf(event)).Find(MeasureId::kGraph))
+      graphs_.insert(*graph);
   }
 }
 
@@ -70,13 +70,10 @@ void GpuTable::AddPass(const Event& event, const Batch& batch) {
     if (!event.Has(kNoDuration)) gpu.frames_with_times.Add(*frame);
     if (event.kind == Kind::kSpan) gpu.frames_with_places.Add(*frame);
   }
-  if (event.Has(kEssential)) {
-    // Only counts add up: "pipeline" and "workgroup_size" describe the work.
-    for (const JsonMember& member : FindMember(batch.ArgsOf(event), kWorkArgument).Members()) {
-      const std::optional<Number> amount = member.value.AsNumber();
-      const std::string name = member.key.String();
-      if (amount && name.ends_with("_count")) pass.work[name] = pass.work[name] + *amount;
-    }
+  for (const Measure& measure : Measures(batch.TextOf(event))) {
+    if (measure.kind != MeasureKind::kWork) continue;
+    Number& total = pass.work[trace_.measures[measure.id].name];
+    total = total + Number::Unsigned(static_cast<std::uint64_t>(measure.value));
   }
   if (event.kind != Kind::kSpan) return;
   gpu.busy_ns = gpu.busy_ns.value_or(0) + std::max(event.End(), gpu.busy_until) - std::max(event.time, gpu.busy_until);

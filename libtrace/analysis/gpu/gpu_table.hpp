@@ -55,7 +55,7 @@ class GpuTable {
 
   const Trace& trace_;
   std::map<TrackId, Gpu> gpus_;
-  std::set<std::string, std::less<>> graphs_;
+  std::set<std::int64_t> graphs_;  // Their hashes.
 };
 
 }  // namespace ludus::trace

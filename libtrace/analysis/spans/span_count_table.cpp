@@ -3,32 +3,31 @@
 #include <algorithm>
 
 #include "libtrace/base/dense_index.hpp"
-#include "libtrace/json/view.hpp"
-#include "libtrace/model/span_counts.hpp"
 
 namespace ludus::trace {
 
-void SpanCountTable::Open(std::uint32_t group, const Event& span, std::string_view arguments, std::uint32_t lane) {
+void SpanCountTable::Open(std::uint32_t group, const Event& span, const Measures& measures, const MeasureTypes& types,
+                          std::uint32_t lane) {
   if (span.Has(kClipped)) return;
-  const auto add = [&](std::string_view name, JsonView value) {
-    const std::int64_t amount = value.Integer().value_or(-1);
-    if (amount >= 0) Add(name, amount, group, span, GrowTo(lanes_, lane));
-  };
-  while (const std::optional<JsonMember> argument = TakeMember(arguments)) {
-    if (argument->Is(kSpanCpuKey)) add(kSpanCpuKey, argument->value);
-    if (!argument->Is(kSpanCountsKey) || !argument->value.IsObject()) continue;
-    std::string_view counts = argument->value.Inside();
-    while (const std::optional<JsonMember> count = TakeMember(counts)) add(count->key.String(), count->value);
+  for (const Measure& measure : measures) {
+    if (measure.kind > MeasureKind::kCount || measure.value < 0) continue;
+    std::uint32_t& column = GrowTo(columns_, Index(measure.id), UINT32_MAX);
+    if (column == UINT32_MAX) column = ColumnNamed(types[measure.id].name);
+    Add(column, measure.value, group, span, GrowTo(lanes_, lane));
   }
 }
 
-void SpanCountTable::Add(std::string_view name, std::int64_t amount, std::uint32_t group, const Event& span,
-                         Lane& lane) {
-  const auto column = static_cast<std::size_t>(std::find(names_.begin(), names_.end(), name) - names_.begin());
+std::uint32_t SpanCountTable::ColumnNamed(const std::string& name) {
+  const auto column = static_cast<std::uint32_t>(std::find(names_.begin(), names_.end(), name) - names_.begin());
   if (column == names_.size()) {
     kSpanCountLimit.Check(column + 1);
-    names_.emplace_back(name);
+    names_.push_back(name);
   }
+  return column;
+}
+
+inline void SpanCountTable::Add(std::size_t column, std::int64_t amount, std::uint32_t group, const Event& span,
+                                Lane& lane) {
   SpanCount& count = GrowTo(GrowTo(groups_, group), column);
   ++count.spans;
   count.total += amount;

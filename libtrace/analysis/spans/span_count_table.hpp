@@ -7,6 +7,7 @@
 
 #include "libtrace/base/limits.hpp"
 #include "libtrace/model/event.hpp"
+#include "libtrace/model/measures.hpp"
 
 namespace ludus::trace {
 
@@ -22,8 +23,9 @@ struct SpanCount {
 // Totals, for each group of spans, of the counts that `record --per-span` gives them (span_counts.hpp).
 class SpanCountTable {
  public:
-  // For kEssential spans, as the Nester opens them. A clipped span's counts are not of its part, so they are left out.
-  void Open(std::uint32_t group, const Event& span, std::string_view arguments, std::uint32_t lane);
+  // For spans, as the Nester opens them. A clipped span's counts are not of its part, so they are left out.
+  void Open(std::uint32_t group, const Event& span, const Measures& measures, const MeasureTypes& types,
+            std::uint32_t lane);
   void EndRun() { lanes_.clear(); }
 
   // In the order in which they were met. CPU time is one of them.
@@ -39,9 +41,11 @@ class SpanCountTable {
   // For each count, the open spans that have it.
   using Lane = std::vector<std::vector<OpenSpan>>;
 
-  void Add(std::string_view name, std::int64_t amount, std::uint32_t group, const Event& span, Lane& lane);
+  std::uint32_t ColumnNamed(const std::string& name);
+  void Add(std::size_t column, std::int64_t amount, std::uint32_t group, const Event& span, Lane& lane);
 
   std::vector<std::string> names_;
+  std::vector<std::uint32_t> columns_;  // By the type of measure.
   std::vector<std::vector<SpanCount>> groups_;
   std::vector<Lane> lanes_;
 };

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "libtrace/base/error.hpp"
+#include "libtrace/model/measure_arguments.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -54,13 +55,17 @@ GpuTimeline::Pass GpuDecoder::TakePass(Cursor& cursor, bool calibrated) const {
   if (record.graph_pass != probe::kNoGraphPass) json.Field("graph_pass_id", record.graph_pass);
   if (record.has_work != 0) {
     const auto work = cursor.Take<probe::GpuWorkRecord>();
-    json.Key(kWorkArgument).Object([&] {
-      for (std::size_t index = 0; index < kCountNames.size(); ++index)
-        json.Field(kCountNames[index], work.counts[index]);
-      if (work.pipeline != 0) json.Field("pipeline", TextOf(work.pipeline));
-      if (work.workgroup_size[0] != 0)
-        json.Field("workgroup_size", std::vector(work.workgroup_size.begin(), work.workgroup_size.end()));
-    });
+    for (std::size_t index = 0; index < kCountNames.size(); ++index) {
+      const MeasureId type = process_.run.trace.measures.Intern(MeasureKind::kWork, kCountNames[index], "count");
+      pass.work.push_back({MeasureKind::kWork, type, static_cast<std::int64_t>(work.counts[index])});
+    }
+    if (work.pipeline != 0 || work.workgroup_size[0] != 0) {
+      json.Key(kWorkArgument).Object([&] {
+        if (work.pipeline != 0) json.Field("pipeline", TextOf(work.pipeline));
+        if (work.workgroup_size[0] != 0)
+          json.Field("workgroup_size", std::vector(work.workgroup_size.begin(), work.workgroup_size.end()));
+      });
+    }
   }
   pass.arguments = json.Take();
   return pass;

@@ -16,8 +16,8 @@ struct ProbeRun {
   bool live = true;  // The clock is to be read as events come.
   bool use_tsc = false;
   ProbeManifest manifest{};
-  // For each count that spans carry: its key in JSON, with the colon, and how many spans came without it.
-  std::vector<std::string> count_keys{};
+  // For each count that spans carry: its type, and how many spans came without it.
+  std::vector<MeasureId> count_types{};
   std::vector<std::uint64_t> unread_counts{};
 
   [[nodiscard]] Run& run() const { return trace.runs[index]; }

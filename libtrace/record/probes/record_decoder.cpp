@@ -2,10 +2,7 @@
 
 #include <bit>
 
-#include <fmt/format.h>
-
 #include "libtrace/base/limits.hpp"
-#include "libtrace/model/span_counts.hpp"
 
 namespace ludus::trace {
 
@@ -15,7 +12,7 @@ using probe::Word;
 RecordDecoder::RecordDecoder(ProbedProcess& process)
     : process_(process),
       trace_(process.run.trace),
-      count_words_(process.run.count_keys.size()),
+      count_words_(process.run.count_types.size()),
       series_(process),
       gpu_(process) {}
 
@@ -48,28 +45,21 @@ inline bool RecordDecoder::Begin(Thread& thread, std::uint32_t id, std::span<con
     arguments = member;
   }
   thread.open.push_back({id, name.text, cpu_ns, batch_number_, batch.events.size()});
-  batch.Add({.time = thread.time,
-             .track = thread.track,
-             .name = name.text,
-             .category = name.detail,
-             .kind = Kind::kBegin,
-             .flags = cpu_ns != 0 || count_words_ > 0 ? unsigned{kEssential} : 0},
-            arguments);
+  batch.Add(
+      {.time = thread.time, .track = thread.track, .name = name.text, .category = name.detail, .kind = Kind::kBegin},
+      arguments);
   return true;
 }
 
-void RecordDecoder::AppendCounts(std::span<const Word> at_begin, std::span<const Word> at_end) {
-  bool any = false;
+void RecordDecoder::AddCounts(std::span<const Word> at_begin, std::span<const Word> at_end) {
   for (std::size_t index = 0; index < count_words_; ++index) {
     if (at_end[index] == probe::kUnread || at_end[index] < at_begin[index]) {
       ++process_.run.unread_counts[index];
       continue;
     }
-    if (!arguments_.empty()) arguments_ += ',';
-    if (!std::exchange(any, true)) arguments_.append("\"").append(kSpanCountsKey).append("\":{");
-    arguments_.append(process_.run.count_keys[index]).append(fmt::format_int(at_end[index] - at_begin[index]).c_str());
+    measures_.push_back({MeasureKind::kCount, process_.run.count_types[index],
+                         static_cast<std::int64_t>(at_end[index] - at_begin[index])});
   }
-  if (any) arguments_ += '}';
 }
 
 // Named blocks may end out of turn. Any other end closes the innermost span, whatever its id.
@@ -86,32 +76,25 @@ inline bool RecordDecoder::End(Thread& thread, std::uint32_t id, std::span<const
   thread.open.erase(place);
   Event* const begin = open.batch_number == batch_number_ ? &batch.events[open.index] : nullptr;
   const bool has_cpu = !payload.empty() && open.cpu_ns != 0 && payload[0] >= open.cpu_ns;
-  arguments_.clear();
-  if (has_cpu) arguments_.append("\"cpu_ns\":").append(fmt::format_int(payload[0] - open.cpu_ns).c_str());
+  measures_.clear();
+  if (has_cpu)
+    measures_.push_back(
+        {MeasureKind::kCpuTime, MeasureId::kCpuTime, static_cast<std::int64_t>(payload[0] - open.cpu_ns)});
   if (count_words_ > 0) [[unlikely]] {
     const auto words = static_cast<std::ptrdiff_t>(count_words_);
     const auto at_begin = thread.counts.begin() + depth * words;
-    AppendCounts({at_begin, count_words_}, payload.subspan(1));
+    AddCounts({at_begin, count_words_}, payload.subspan(1));
     thread.counts.erase(at_begin, at_begin + words);
   }
-  const bool measured = !arguments_.empty();
+  text_.clear();
+  if (!measures_.empty()) AppendEventText(text_, measures_, begin != nullptr ? batch.TextOf(*begin) : "");
   if (begin == nullptr) {
-    batch.Add({.time = thread.time,
-               .track = thread.track,
-               .name = open.name,
-               .kind = Kind::kEnd,
-               .flags = measured ? unsigned{kEssential} : 0},
-              arguments_);
+    batch.Add({.time = thread.time, .track = thread.track, .name = open.name, .kind = Kind::kEnd}, text_);
     return true;
   }
   begin->kind = Kind::kSpan;
   begin->value = thread.time - begin->time;
-  if (measured) {
-    if (begin->text_size > 0) arguments_.insert(0, 1, ',').insert(0, batch.TextOf(*begin));
-    begin->text_offset = static_cast<std::uint32_t>(batch.text.size());
-    begin->text_size = static_cast<std::uint32_t>(arguments_.size());
-    batch.text += arguments_;
-  }
+  if (!text_.empty()) batch.SetText(*begin, text_);
   return true;
 }
 

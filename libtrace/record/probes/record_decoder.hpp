@@ -53,7 +53,7 @@ class RecordDecoder {
   Thread* ThreadOf(const Writer& writer, Batch& batch);
   bool Begin(Thread& thread, std::uint32_t id, std::span<const probe::Word> payload, Batch& batch);
   bool End(Thread& thread, std::uint32_t id, std::span<const probe::Word> payload, Batch& batch);
-  void AppendCounts(std::span<const probe::Word> at_begin, std::span<const probe::Word> at_end);
+  void AddCounts(std::span<const probe::Word> at_begin, std::span<const probe::Word> at_end);
   bool DecodeOther(const Thread& thread, probe::Head head, std::span<const probe::Word> payload, Batch& batch);
   void Abandon(Thread& thread, std::int64_t time, Batch& batch);
 
@@ -64,7 +64,8 @@ class RecordDecoder {
   GpuDecoder gpu_;
   std::vector<Thread> threads_;  // By bucket.
   DenseMap<StringId, std::string> caller_arguments_;
-  std::string arguments_;
+  std::vector<Measure> measures_;  // Of the span that is ending.
+  std::string text_;
   std::uint64_t batch_number_ = 0;
   std::int64_t latest_time_ = 0;
   bool in_frame_ = false;
