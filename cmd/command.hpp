@@ -10,7 +10,7 @@
 
 namespace ludus::cmd {
 
-enum ExitStatus : int { kDone = 0, kFinding = 1, kUnusable = 2, kUndecided = 3, kRecorderFailed = 125 };
+enum ExitStatus : int { kDone = 0, kFinding = 1, kUnusable = 2, kUndecided = 3 };
 
 // The command line is wrong.
 class UsageError : public trace::Error {
@@ -25,6 +25,7 @@ struct Option {
   std::function<void(const std::string&)> set;  // Called for each use. May throw Error.
   std::string group = "Options";
 
+  [[nodiscard]] std::string LongName() const { return names.substr(names.rfind(',') + 1); }
   // With a value_name such as "[=HOW]", it is a switch that may be given a value. Without one, `set` gets "".
   [[nodiscard]] bool HasOptionalValue() const { return value_name.starts_with("[="); }
 };

@@ -52,7 +52,7 @@ void Declare(CLI::App& app, const Command& command) {
       try {
         std::for_each(values.begin(), values.end(), option.set);
       } catch (const trace::Error& error) {
-        throw UsageError(option.names.substr(option.names.rfind(',') + 1) + ": " + error.what());
+        throw UsageError(option.LongName() + ": " + error.what());
       }
       return true;
     };

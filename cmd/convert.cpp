@@ -25,7 +25,7 @@ struct Convert {
     output->Commit();
     WarnOfNotices(file->name(), file->trace());
     WarnOfDefects(file->name(), file->trace());
-    writing.WarnOfLosses(*writer);
+    writing.WarnOfLosses(writer->losses());
     return kDone;
   }
 };

@@ -1,10 +1,14 @@
 #include <algorithm>
 #include <array>
-#include <set>
 
+#include <fmt/format.h>
+
+#include "cmd/command_words.hpp"
 #include "cmd/console.hpp"
 #include "cmd/diff_captures.hpp"
-#include "cmd/diff_experiment.hpp"
+#include "cmd/record_options.hpp"
+#include "libtrace/base/escape.hpp"
+#include "libtrace/io/folder.hpp"
 #include "libtrace/report/diff_report.hpp"
 
 namespace ludus::cmd {
@@ -13,10 +17,12 @@ namespace {
 constexpr const char* kRunning = "Running";
 constexpr const char* kRecording = "Recording, as in record";
 // An experiment decides these itself, or they attach to a program that it would not have started.
-constexpr std::array<std::string_view, 6> kNotPassedOn{"--output", "--to", "--repeat", "--quiet", "--pid", "--typhon"};
+constexpr std::array<std::string_view, 4> kNotPassedOn{"--repeat", "--warmup", "--quiet", "--pid"};
 
-std::string_view LongName(const Option& option) {
-  return std::string_view(option.names).substr(option.names.rfind(',') + 1);
+void ShowFailedRun(const std::vector<std::string>& output, const trace::JobOutcome& outcome) {
+  for (const std::string& line : output) Say(trace::ForTerminal(line) + '\n');
+  for (const std::string& warning : outcome.warnings) Warn(warning);
+  if (outcome.error) Complain(*outcome.error);
 }
 
 // An unset variable in a script must not switch the rules off.
@@ -30,11 +36,13 @@ std::function<void(const std::string&)> StorePath(std::string& path) {
 struct Diff {
   Reading reading;
   Reporting reporting;
-  Command record = RecordCommand();
-  ExperimentOptions experiment;
-  std::set<std::string> running_options;  // Those that were given.
+  RecordSettings recording;
+  trace::ExperimentOptions experiment;
+  std::vector<std::string> prepare;
+  std::vector<std::string> running_options;  // Those that were given.
   std::string rules_path;
   std::vector<trace::Rule> thresholds;
+  bool shell = false;
   bool run = false;
   bool self_check = false;
   bool paired = false;
@@ -45,17 +53,19 @@ struct Diff {
     if (!self_check && operands.size() != 2)
       throw UsageError(run ? "--run takes two commands, each in quotes" : "diff needs BASE and HEAD");
     if (run || self_check) {
-      if (experiment.duet && running_options.contains("--collect"))
+      if (experiment.duet && !recording.options.collect.empty())
         throw UsageError("in a duet both programs would write the file of --collect; use {trace}");
+      CheckStackOptions(recording.options.stacks);
     } else if (!running_options.empty()) {
-      throw UsageError(*running_options.begin() + " needs --run or --self-check");
+      throw UsageError(*std::min_element(running_options.begin(), running_options.end()) +
+                       " needs --run or --self-check");
     } else if (operands[0] == "-" && operands[1] == "-") {
       throw UsageError("only one side can be standard input");
     }
   }
 
   trace::Comparison CompareStored(const std::vector<std::string>& operands, const trace::Rules& rules) {
-    const std::array files{FilesOf(operands[0]), FilesOf(operands[1])};
+    const std::array files{trace::FilesOf(operands[0]), trace::FilesOf(operands[1])};
     std::vector<std::string> inputs = files[0];
     inputs.insert(inputs.end(), files[1].begin(), files[1].end());
     inputs.push_back(rules_path);
@@ -72,10 +82,18 @@ struct Diff {
 
   trace::Comparison CompareCommands(const std::vector<std::string>& operands, const trace::Rules& rules) {
     reporting.Open({rules_path});
-    experiment.commands = {operands.front(), operands.back()};
+    experiment.programs = {ParseProgram(operands.front(), shell), ParseProgram(operands.back(), shell)};
+    for (const std::string& line : prepare) experiment.prepare.push_back(ParseProgram(line, shell));
+    experiment.recording = recording.options;
     // Stopping early would understate what a full comparison can detect.
     if (self_check) experiment.looks = {experiment.looks.back()};
-    return RunExperiment(experiment, reading, rules);
+    const auto show_pair = [this](std::uint32_t pair) {
+      ShowProgress([&] {
+        return pair == 0 ? "warming up" : fmt::format("pair {} of at most {}", pair, experiment.looks.back());
+      });
+    };
+    return RunExperiment(experiment, rules, ExperimentFiles(reading, recording.byte_budget),
+                         {show_pair, Warn, ShowFailedRun});
   }
 
   int Run(const std::vector<std::string>& operands) {
@@ -105,39 +123,14 @@ struct Diff {
              [this, count](const std::string& text) { experiment.warmup = count(text, 0); }},
             {"--seed", "N", "Fix the order of the runs",
              [this](const std::string& text) { experiment.seed = ParseCount(text, 0, UINT64_MAX); }},
-            {"--prepare", "COMMAND", "Run this before each run (repeatable)", Append(experiment.prepare)},
-            {"--shell", "", "Give the commands to /bin/sh", Enable(experiment.shell)},
+            {"--prepare", "COMMAND", "Run this before each run (repeatable)", Append(prepare)},
+            {"--shell", "", "Give the commands to /bin/sh", Enable(shell)},
             {"--save", "FOLDER", "Keep the runs there, as base.sgpt and head.sgpt", StorePath(experiment.save)}};
   }
 
   void AddRunningOption(Command& command, Option option, const char* group) {
     option.group = group;
-    option.set = [this, name = std::string(LongName(option)), set = std::move(option.set)](const std::string& value) {
-      set(value);
-      running_options.insert(name);
-    };
-    command.options.push_back(std::move(option));
-  }
-
-  // Record's own setter checks the value, so that a mistake is found before anything runs.
-  void AddRecordOptions(Command& command) {
-    for (Option& option : std::exchange(record.options, {})) {
-      const std::string name(LongName(option));
-      const auto is_same = [&](const Option& ours) { return LongName(ours) == name; };
-      if (std::count(kNotPassedOn.begin(), kNotPassedOn.end(), name) > 0 ||
-          std::any_of(command.options.begin(), command.options.end(), is_same)) {
-        continue;
-      }
-      option.set = [this, name, is_switch = option.value_name.empty() || option.HasOptionalValue(),
-                    check = std::move(option.set)](const std::string& value) {
-        check(value);
-        experiment.for_record.push_back(is_switch && !value.empty() ? std::string(name).append("=" + value) : name);
-        if (!is_switch) experiment.for_record.push_back(value);
-        if (name == "--duration") experiment.duration_ns = ParseDuration(value);
-        if (name == "--frame-limit") experiment.frame_limit = ParseCount(value, 0, UINT64_MAX);
-      };
-      AddRunningOption(command, std::move(option), kRecording);
-    }
+    command.options.push_back(Noted(std::move(option), running_options));
   }
 };
 
@@ -163,7 +156,10 @@ Command DiffCommand() {
   state->reporting.AddOptions(command, trace::ReportFormat::kJunit);
   for (Option& option : state->RunningOptions()) state->AddRunningOption(command, std::move(option), kRunning);
   state->reading.AddOptions(command);
-  state->AddRecordOptions(command);
+  for (Option& option : RecordingOptions(state->recording)) {
+    if (std::count(kNotPassedOn.begin(), kNotPassedOn.end(), option.LongName()) == 0)
+      state->AddRunningOption(command, std::move(option), kRecording);
+  }
   command.most_operands = 2;
   command.run = [state](const std::vector<std::string>& operands) { return state->Run(operands); };
   return command;

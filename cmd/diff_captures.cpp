@@ -1,16 +1,16 @@
 #include "cmd/diff_captures.hpp"
 
 #include <algorithm>
-#include <cstring>
-#include <filesystem>
 
 #include <fmt/format.h>
 
 #include "cmd/console.hpp"
+#include "cmd/record_options.hpp"
 #include "converters/formats.hpp"
+#include "converters/live_capture.hpp"
 #include "libtrace/gate/baseline.hpp"
 #include "libtrace/gate/measurer.hpp"
-#include "libtrace/model/importer.hpp"
+#include "libtrace/io/folder.hpp"
 
 namespace ludus::cmd {
 namespace {
@@ -32,23 +32,6 @@ void CheckCutLeftSomething(const std::string& name, const trace::Cuts& cuts, con
 }
 
 }  // namespace
-
-std::vector<std::string> FilesOf(const std::string& path) {
-  std::error_code error;
-  if (path == "-" || !std::filesystem::is_directory(path, error)) return {path};
-  std::vector<std::string> files;
-  for (const auto& entry : std::filesystem::directory_iterator(path, error)) {
-    // A recording that replaces another leaves it as NAME.old.
-    const std::string name = entry.path().filename();
-    if (!name.starts_with('.') && !name.ends_with(".old") && !entry.is_directory()) files.push_back(entry.path());
-  }
-  if (error) throw trace::SystemError("cannot read " + path, error.value());
-  if (files.empty()) throw trace::Error(fmt::format("{}: the folder holds no traces", path));
-  std::sort(files.begin(), files.end(), [](const std::string& first, const std::string& second) {
-    return strverscmp(first.c_str(), second.c_str()) < 0;
-  });
-  return files;
-}
 
 trace::Capture MeasureFile(const std::string& path, const Reading& reading, bool with_warnings) {
   const auto file = reading.Open(path, false);
@@ -80,7 +63,7 @@ trace::Capture MeasureFile(const std::string& path, const Reading& reading, bool
 int ConvertToBaseline(const std::string& path, const Reading& reading, const Writing& writing) {
   if (writing.Format().name != kNativeFormat)
     throw UsageError(fmt::format("a baseline is written as sgpt, not {}", writing.Format().name));
-  const std::vector<std::string> files = FilesOf(path);
+  const std::vector<std::string> files = trace::FilesOf(path);
   const auto output = writing.Open(trace::Output::Mode::kWholeOrNothing, files);
   trace::Capture capture;
   for (const std::string& file : files) {
@@ -93,29 +76,21 @@ int ConvertToBaseline(const std::string& path, const Reading& reading, const Wri
   return kDone;
 }
 
-SavedCapture::SavedCapture(const std::string& path)
-    : output_(path), writer_(trace::WritableFormat(kNativeFormat).open_writer(output_, trace_, {})) {}
-
-void SavedCapture::Append(const std::string& recording, const trace::Pairing& pairing) {
-  trace::TraceFile file(recording, {});
-  const auto run = static_cast<std::uint32_t>(trace_.runs.size());
-  trace_.EnsureRun(run);
-  trace::Importer importer(file.trace(), trace_);
-  importer.SetRun(run);
-  writer_->BeginRun(run);
-  for (trace::Batch batch; file.Next(batch);) {
-    for (trace::Event& event : batch.events) importer.Import(event);
-    batch.run = run;
-    writer_->Write(batch);
-  }
-  trace_.runs[run] = file.trace().EnsureRun(0);
-  trace_.runs[run].pairing = pairing;
-  writer_->EndRun(run);
-}
-
-void SavedCapture::Commit() {
-  writer_->Finish();
-  output_.Commit();
+trace::CaptureFiles ExperimentFiles(const Reading& reading, std::optional<std::uint64_t> byte_budget) {
+  const trace::Format* const format = &trace::WritableFormat(kNativeFormat);
+  const auto record = [format, byte_budget](trace::Source& live, trace::Trace& trace, const std::string& path,
+                                            const trace::Warner& warn) {
+    trace::Output output(path, trace::Output::Mode::kAsItGoes);
+    const trace::LiveTotals totals =
+        CaptureLive(live, trace, output, {.format = format, .byte_budget = byte_budget, .warn = warn});
+    for (const std::string& warning : RecordingWarnings(totals, trace, path)) warn(warning);
+  };
+  return {.record = record,
+          .measure = [reading](const std::string& path,
+                               bool with_cuts) { return MeasureFile(path, with_cuts ? reading : Reading(), false); },
+          .open = OpenAnyTrace,
+          .open_writer = [format](trace::Output& output,
+                                  const trace::Trace& trace) { return format->open_writer(output, trace, {}); }};
 }
 
 }  // namespace ludus::cmd

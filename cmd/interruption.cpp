@@ -21,6 +21,7 @@ struct PendingOutput {
   std::string message;
 };
 const PendingOutput* volatile pending_output = nullptr;
+volatile std::sig_atomic_t interrupted = 0;
 
 ino_t InodeOf(const std::string& path) {
   struct stat status {};
@@ -37,6 +38,12 @@ void EndBySignal(int number) {
   raise(number);
 }
 
+void HandleInterruption(void (*handler)(int)) {
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    if (std::signal(number, handler) == SIG_IGN) std::signal(number, SIG_IGN);  // As under nohup.
+  }
+}
+
 }  // namespace
 
 void ExplainInterruption(const std::string& output_path) {
@@ -49,9 +56,12 @@ void ExplainInterruption(const std::string& output_path) {
   // It is never freed: a signal may come while the program exits.
   pending_output = new PendingOutput{path, trace::PartPathFor(path), InodeOf(path),
                                      "ludus-prof: interrupted; " + trace::ForTerminal(fate) + '\n'};
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-    if (std::signal(number, EndBySignal) == SIG_IGN) std::signal(number, SIG_IGN);  // As under nohup.
-  }
+  HandleInterruption(EndBySignal);
+}
+
+std::function<bool()> CatchInterruption() {
+  HandleInterruption([](int) { interrupted = 1; });
+  return [] { return interrupted != 0; };
 }
 
 }  // namespace ludus::cmd

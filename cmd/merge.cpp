@@ -108,7 +108,7 @@ struct MergeFiles {
     trace::Pump(cuts.Any() ? static_cast<trace::Source&>(cutter) : merge, merged, {writer.get()});
     ClearProgress();
     output->Commit();
-    writing.WarnOfLosses(*writer);
+    writing.WarnOfLosses(writer->losses());
     return kDone;
   }
 };

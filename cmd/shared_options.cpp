@@ -68,6 +68,14 @@ std::function<void(const std::string&)> Enable(bool& flag) {
   return [&flag](const std::string&) { flag = true; };
 }
 
+Option Noted(Option option, std::vector<std::string>& given) {
+  option.set = [&given, name = option.LongName(), set = std::move(option.set)](const std::string& value) {
+    set(value);
+    given.push_back(name);
+  };
+  return option;
+}
+
 std::uint64_t ParseCount(const std::string& text, std::uint64_t least, std::uint64_t most) {
   const std::optional<trace::Number> number = trace::ParseNumber(text);
   if (number && !number->IsReal() && number->Integer() >= least && number->Integer() <= most) return number->bits;
@@ -194,9 +202,8 @@ std::unique_ptr<trace::Sink> Writing::OpenWriter(trace::Output& output, const tr
                                .source = input == "-" ? "" : trace::ToValidUtf8(input)});
 }
 
-void Writing::WarnOfLosses(const trace::Sink& writer) const {
-  for (const auto& [what, count] : writer.losses())
-    Warn(fmt::format("{} cannot hold {} ({})", Format().name, what, count));
+void Writing::WarnOfLosses(const std::map<std::string, std::uint64_t>& losses) const {
+  for (const auto& [what, count] : losses) Warn(fmt::format("{} cannot hold {} ({})", Format().name, what, count));
 }
 
 void Reporting::AddOptions(Command& command, trace::ReportFormat last) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -17,6 +18,9 @@ namespace ludus::cmd {
 std::function<void(const std::string&)> Store(std::string& text);
 std::function<void(const std::string&)> Append(std::vector<std::string>& texts);
 std::function<void(const std::string&)> Enable(bool& flag);
+
+// The same option, which also adds its long name to `given` whenever it is used.
+Option Noted(Option option, std::vector<std::string>& given);
 
 // These throw Error.
 std::uint64_t ParseCount(const std::string& text, std::uint64_t least, std::uint64_t most);
@@ -62,7 +66,7 @@ class Writing {
   [[nodiscard]] std::unique_ptr<trace::Sink> OpenWriter(trace::Output& output, const trace::Trace& trace,
                                                         trace::Resources resources,
                                                         const std::string& input = "-") const;
-  void WarnOfLosses(const trace::Sink& writer) const;
+  void WarnOfLosses(const std::map<std::string, std::uint64_t>& losses) const;
 
   [[nodiscard]] const std::string& path() const { return path_; }
 

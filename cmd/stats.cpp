@@ -1,10 +1,9 @@
 #include <fmt/format.h>
 
 #include "cmd/shared_options.hpp"
-#include "libtrace/order/orderer.hpp"
-#include "libtrace/record/live_windows.hpp"
 #include "libtrace/record/recorder.hpp"
 #include "libtrace/report/stats_report.hpp"
+#include "libtrace/transform/live_stretches.hpp"
 
 namespace ludus::cmd {
 namespace {
@@ -12,22 +11,6 @@ namespace {
 constexpr std::int64_t kSecondNs = 1'000'000'000;
 constexpr std::size_t kStatsRowsForPeople = 30;
 constexpr std::string_view kClearScreen = "\x1b[H\x1b[2J";
-
-// Lets the spans that are open at the end of a stretch pass on to the next.
-class Carrier final : public trace::Source {
- public:
-  Carrier(trace::Source& ordered, trace::LiveWindows& windows) : ordered_(ordered), windows_(windows) {}
-
-  bool Next(trace::Batch& batch) override {
-    if (!ordered_.Next(batch)) return false;
-    windows_.CarryOver(batch);
-    return true;
-  }
-
- private:
-  trace::Source& ordered_;
-  trace::LiveWindows& windows_;
-};
 
 struct StatsJob {
   Reading reading;
@@ -67,16 +50,12 @@ struct StatsJob {
     reporting.Open({});
     trace::Trace trace;
     trace::Recorder recorder(trace, live);
-    trace::LiveWindows windows(recorder);
+    trace::LiveStretches stretches(recorder, trace, cuts, reading.resources());
     trace::RunningStats running(trace);
     trace::Output screen("-", trace::Output::Mode::kAsItGoes);
     const std::string source = fmt::format("process {}", pid);
     running.BeginRun(0);
-    while (windows.Open(interval_ns.value_or(kSecondNs))) {
-      trace::Orderer ordered(windows, trace, reading.resources());
-      Carrier carrier(ordered, windows);
-      trace::Cutter cut(carrier, trace, cuts);
-      for (trace::Batch batch; cut.Next(batch);) running.Write(batch);
+    while (stretches.WriteNext(interval_ns.value_or(kSecondNs), running)) {
       if (!watch) continue;
       if (screen.IsTerminal() && reporting.Style().ForPeople()) screen.Write(kClearScreen);
       screen.Write(Report(running, source));

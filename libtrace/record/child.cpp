@@ -11,7 +11,7 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include "libtrace/record/meter.hpp"
+#include "libtrace/io/clock.hpp"
 #include "libtrace/record/proc.hpp"
 
 namespace ludus::trace {

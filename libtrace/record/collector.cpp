@@ -8,7 +8,7 @@
 #include <fmt/format.h>
 
 #include "libtrace/base/error.hpp"
-#include "libtrace/record/meter.hpp"
+#include "libtrace/io/clock.hpp"
 
 namespace ludus::trace {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "libtrace/base/error.hpp"
 #include "libtrace/base/utf8.hpp"
-#include "libtrace/record/meter.hpp"
+#include "libtrace/io/clock.hpp"
 #include "libtrace/record/proc.hpp"
 
 namespace ludus::trace {

@@ -1,17 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <ctime>
 
+#include "libtrace/io/clock.hpp"
 #include "libtrace/model/trace.hpp"
 
 namespace ludus::trace {
-
-inline std::int64_t ClockNs(clockid_t clock = CLOCK_MONOTONIC) {
-  timespec now{};
-  clock_gettime(clock, &now);
-  return now.tv_sec * 1'000'000'000 + now.tv_nsec;
-}
 
 // The run that a meter writes into.
 struct Subject {

@@ -12,7 +12,7 @@
 #include <cerrno>
 
 #include "libtrace/base/error.hpp"
-#include "libtrace/record/meter.hpp"
+#include "libtrace/io/clock.hpp"
 
 namespace ludus::trace {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "libtrace/record/meter.hpp"
+#include "libtrace/io/clock.hpp"
 
 namespace ludus::trace::stacks {
 namespace {

@@ -1,6 +1,6 @@
 #include "libtrace/record/stacks/record_reader.hpp"
 
-#include "libtrace/record/meter.hpp"
+#include "libtrace/io/clock.hpp"
 
 namespace ludus::trace::stacks {
 namespace {

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <queue>
 
-#include "libtrace/record/meter.hpp"
+#include "libtrace/io/clock.hpp"
 
 namespace ludus::trace::stacks {
 namespace {

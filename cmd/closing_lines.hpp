@@ -1,14 +1,9 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <fmt/format.h>
-
-#include "cmd/byte_budget.hpp"
-#include "cmd/console.hpp"
 #include "libtrace/analysis/summarizer.hpp"
 #include "libtrace/base/units.hpp"
 #include "libtrace/model/well_known.hpp"
@@ -16,11 +11,10 @@
 
 namespace ludus::cmd {
 
-// Watches the capture being written, for the byte budget and for the closing lines.
-class CaptureWatch final : public trace::Sink {
+// Watches a program's capture being written, for the lines that `record` ends with.
+class ClosingLines final : public trace::Sink {
  public:
-  CaptureWatch(trace::Trace& trace, const trace::Output& output, std::optional<std::uint64_t> budget)
-      : trace_(trace), budget_(output, budget), summarizer_(trace, {}) {}
+  explicit ClosingLines(trace::Trace& trace) : trace_(trace), summarizer_(trace, {}) {}
 
   void BeginRun(std::uint32_t run) override { summarizer_.BeginRun(run); }
   void EndRun(std::uint32_t run) override { summarizer_.EndRun(run); }
@@ -32,21 +26,12 @@ class CaptureWatch final : public trace::Sink {
       if (event.kind == trace::Kind::kSpan || event.kind == trace::Kind::kBegin) ++spans_;
       if (event.kind == trace::Kind::kCounter && IsOurs(event.track)) counters_.Add(event);
       if (event.kind == trace::Kind::kSample) ++samples_;
-      if (event.kind == trace::Kind::kLoss) losses_[event.name] += static_cast<std::uint64_t>(event.value);
       if (event.Has(trace::kAbandons) && open_at_end_.size() < kOpenSpansShown) open_at_end_.push_back(event.name);
     }
     summarizer_.Write(counters_);
-    CheckBudget();
   }
 
-  void CheckBudget() { budget_.Check(); }
-
-  void WarnOfLosses() const {
-    for (const auto& [what, count] : losses_)
-      Warn(fmt::format("lost while recording: {} ({})", trace_.strings[what], trace::FormatCount(count)));
-  }
-
-  [[nodiscard]] trace::Document ClosingLines(std::string title) const {
+  [[nodiscard]] trace::Document Result(std::string title) const {
     trace::Document document = RecordingDocument(summarizer_.Result(), std::move(title));
     std::string line = trace::Plural(spans_, "span");
     for (const trace::StringId& name : open_at_end_)
@@ -71,14 +56,12 @@ class CaptureWatch final : public trace::Sink {
   }
 
   const trace::Trace& trace_;
-  ByteBudget budget_;
   trace::Summarizer summarizer_;
   trace::Batch counters_;
   std::vector<std::optional<bool>> ours_;
   std::uint64_t spans_ = 0;
   std::uint64_t samples_ = 0;
   std::vector<trace::StringId> open_at_end_;
-  std::map<trace::StringId, std::uint64_t> losses_;
 };
 
 }  // namespace ludus::cmd

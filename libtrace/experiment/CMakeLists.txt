@@ -1,0 +1,1 @@
+ludus_library(experiment PUBLIC ludus::gate ludus::record)

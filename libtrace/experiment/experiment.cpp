@@ -1,0 +1,209 @@
+#include "libtrace/experiment/experiment.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <deque>
+#include <filesystem>
+#include <random>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "libtrace/base/units.hpp"
+#include "libtrace/experiment/supervisor.hpp"
+#include "libtrace/io/clock.hpp"
+#include "libtrace/io/private_folder.hpp"
+#include "libtrace/record/child.hpp"
+#include "libtrace/record/exit_status.hpp"
+
+namespace ludus::trace {
+namespace {
+
+constexpr std::array<std::string_view, 2> kSides{"base", "head"};
+// A pair that is under way at --max-time may finish, unless it takes as long again, and at least this.
+constexpr std::int64_t kLeastOvertimeNs = 5'000'000'000;
+
+[[noreturn]] void Become(const Program& program) {
+  std::vector<char*> arguments;
+  arguments.reserve(program.words.size() + 1);
+  for (const std::string& word : program.words) arguments.push_back(const_cast<char*>(word.c_str()));
+  arguments.push_back(nullptr);
+  execvp(arguments[0], arguments.data());
+  throw CannotStart(program.words[0], errno);
+}
+
+class Experiment {
+ public:
+  Experiment(const ExperimentOptions& options, const CaptureFiles& files, const ExperimentListener& listener)
+      : options_(options), files_(files), listener_(listener), started_ns_(ClockNs()) {
+    const std::uint64_t seed = options.seed.value_or(ClockNs(CLOCK_REALTIME));
+    random_.seed(seed);
+    pairing_ = {.design = options.duet ? Design::kDuet : Design::kInterleaved,
+                .experiment = fmt::format("seed {} at {}", seed, ClockNs(CLOCK_REALTIME)),
+                .looks = static_cast<std::uint32_t>(options.looks.size())};
+    MakeJobs();
+    if (options.max_time_ns) {
+      const std::int64_t limit = std::min(*options.max_time_ns, INT64_MAX / 4);
+      deadline_ns_ = started_ns_ + limit + std::max(limit, kLeastOvertimeNs);
+    }
+    if (options.save.empty()) return;
+    std::error_code error;
+    std::filesystem::create_directories(options.save, error);
+    if (error) throw SystemError("cannot make the folder " + options.save, error.value());
+    for (const std::string_view side : kSides)
+      saved_.emplace_back(fmt::format("{}/{}.sgpt", options.save, side), files);
+  }
+
+  Comparison Conduct(const Rules& rules) {
+    for (std::uint32_t round = 0; round < options_.warmup && HasTime(); ++round) {
+      listener_.on_pair(0);
+      RunPair(round % 2, false);
+    }
+    for (std::size_t first = 0;;) {
+      listener_.on_pair(pairing_.pair + 1);
+      // Each side goes first equally often, so that whatever going first costs cancels.
+      first = pairing_.pair % 2 == 0 ? random_() % 2 : 1 - first;
+      RunPair(first, true);
+      const std::uint32_t pairs = ++pairing_.pair;
+      const bool last = pairs == options_.looks.back() || !HasTime();
+      const bool looks = last || std::count(options_.looks.begin(), options_.looks.end(), pairs) > 0;
+      // After the first pair only to find a mistake in the rules early.
+      if (!looks && pairs > 1) continue;
+      Comparison comparison = Compare(captures_[0], captures_[1], rules, true);
+      if (!last && (!looks || comparison.verdict == Verdict::kInconclusive)) continue;
+      if (std::count(options_.looks.begin(), options_.looks.end(), pairs) == 0)
+        comparison.warnings.push_back(fmt::format("--max-time ended the runs after {}", Plural(pairs, "pair")));
+      for (SavedCapture& capture : saved_) capture.Commit();
+      return comparison;
+    }
+  }
+
+ private:
+  void MakeJobs() {
+    for (std::size_t side = 0; side < kSides.size(); ++side) {
+      const Program& program = options_.programs.at(side);
+      // What prepares a run may be what makes its program.
+      if (options_.prepare.empty()) CheckRunnable(program.words.at(0));
+      recorders_.emplace_back([this, side](const Warner& warn) { return RecordOnce(side, warn); }, program.variables,
+                              Recording(side) + ".log", signals_);
+    }
+    for (const Program& step : options_.prepare) {
+      preparations_.emplace_back([&step](const Warner&) -> int { Become(step); }, step.variables,
+                                 scratch_.path() + "/prepare.log", signals_);
+    }
+  }
+
+  // The whole of a recorder's process.
+  [[nodiscard]] int RecordOnce(std::size_t side, const Warner& warn) const {
+    RecordOptions recording = options_.recording;
+    recording.command = options_.programs.at(side).words;
+    recording.open_trace = files_.open;
+    Trace trace;
+    Recorder recorder(trace, std::move(recording));
+    files_.record(recorder, trace, Recording(side), warn);
+    return recorder.exit_status();
+  }
+
+  [[nodiscard]] bool HasTime() const {
+    return ClockNs() - started_ns_ + last_pair_ns_ <= options_.max_time_ns.value_or(INT64_MAX);
+  }
+
+  [[nodiscard]] std::string Recording(std::size_t side) const {
+    return fmt::format("{}/{}.sgpt", scratch_.path(), kSides.at(side));
+  }
+
+  void RunPair(std::size_t first, bool measured) {
+    const std::int64_t begin = ClockNs();
+    const std::vector<std::size_t> order{first, 1 - first};
+    if (options_.duet) {
+      Record(order);
+    } else {
+      for (const std::size_t side : order) Record({side});
+    }
+    // Reading waits until both have run, so that the two are as close in time as they can be.
+    for (std::size_t side = 0; side < kSides.size(); ++side) {
+      if (measured) Keep(side);
+      unlink(Recording(side).c_str());
+    }
+    last_pair_ns_ = ClockNs() - begin;
+  }
+
+  void Record(const std::vector<std::size_t>& sides) {
+    for (std::size_t step = 0; step < preparations_.size(); ++step) {
+      Job& job = preparations_[step];
+      RunTogether({&job}, {.deadline_ns = deadline_ns_}, signals_);
+      if (job.outcome().status != 0 || job.outcome().overdue) Fail(job, "--prepare", options_.prepare[step]);
+    }
+    const bool is_first_pair = last_pair_ns_ == 0;
+    std::vector<Job*> jobs(sides.size());
+    std::transform(sides.begin(), sides.end(), jobs.begin(), [&](std::size_t side) { return &recorders_[side]; });
+    RunTogether(jobs, {options_.duet, options_.duet && is_first_pair, deadline_ns_}, signals_);
+    for (const std::size_t side : sides) {
+      const JobOutcome& outcome = recorders_[side].outcome();
+      if (outcome.overdue || (outcome.status != 0 && !EndedAsAsked(outcome, side)))
+        Fail(recorders_[side], fmt::format("the {}", kSides.at(side)), options_.programs.at(side));
+      pairing_.threads = std::max(pairing_.threads, outcome.threads);
+      for (const std::string& warning : outcome.warnings) {
+        if (is_first_pair && warnings_.insert(warning).second) listener_.on_warning(warning);
+      }
+    }
+  }
+
+  // A run that the recorder was told to cut short has not failed.
+  [[nodiscard]] bool EndedAsAsked(const JobOutcome& outcome, std::size_t side) const {
+    if (outcome.error || access(Recording(side).c_str(), R_OK) != 0) return false;
+    const Capture capture = files_.measure(Recording(side), false);
+    if (capture.empty()) return false;
+    const Run& run = capture.front().run;
+    // A shell script passes on the signal that ended it as its status.
+    const std::int64_t signal = run.signal.value_or(run.exit_code.value_or(0) - kSignalStatusBase);
+    if (signal != SIGTERM && signal != SIGKILL) return false;
+    const RecordOptions& asked = options_.recording;
+    return (asked.duration_ns && run.wall_ns >= asked.duration_ns) ||
+           (asked.probe.frame_limit && capture.front().frames + 1 >= *asked.probe.frame_limit);
+  }
+
+  [[noreturn]] void Fail(Job& job, std::string_view who, const Program& program) const {
+    const JobOutcome& outcome = job.outcome();
+    listener_.on_failure(job.LastOutput(), outcome);
+    scratch_.CheckSpace();  // Without any, the program could not even say what went wrong.
+    throw Error(outcome.overdue ? fmt::format("{} was still running long after --max-time: {}", who, program.text)
+                                : fmt::format("{} failed with exit status {}: {}", who, outcome.status, program.text));
+  }
+
+  void Keep(std::size_t side) {
+    Capture capture = files_.measure(Recording(side), true);
+    if (capture.size() != 1)
+      throw Error(fmt::format("the {} gave {}, not one", kSides.at(side), Plural(capture.size(), "run")));
+    capture.front().run.pairing = pairing_;
+    captures_.at(side).push_back(std::move(capture.front()));
+    if (!saved_.empty()) saved_[side].Append(Recording(side), pairing_);
+  }
+
+  const ExperimentOptions& options_;
+  const CaptureFiles& files_;
+  const ExperimentListener& listener_;
+  SignalWatch signals_;  // Outlives the folder, so that no signal leaves that behind.
+  PrivateFolder scratch_;
+  std::deque<Job> recorders_;  // By side.
+  std::deque<Job> preparations_;
+  std::array<Capture, 2> captures_;
+  std::deque<SavedCapture> saved_;
+  std::set<std::string> warnings_;
+  std::mt19937_64 random_;
+  Pairing pairing_;
+  std::int64_t started_ns_;
+  std::int64_t deadline_ns_ = INT64_MAX;
+  std::int64_t last_pair_ns_ = 0;
+};
+
+}  // namespace
+
+Comparison RunExperiment(const ExperimentOptions& options, const Rules& rules, const CaptureFiles& files,
+                         const ExperimentListener& listener) {
+  return Experiment(options, files, listener).Conduct(rules);
+}
+
+}  // namespace ludus::trace

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "libtrace/experiment/capture_files.hpp"
+#include "libtrace/gate/comparison.hpp"
+#include "libtrace/record/recorder.hpp"
+
+namespace ludus::trace {
+
+struct Program {
+  std::string text;  // As the user gave it.
+  std::vector<std::string> words;
+  // NAME=VALUE. Starting `env` for them would be measured as part of the program.
+  std::vector<std::string> variables;
+};
+
+struct ExperimentOptions {
+  std::array<Program, 2> programs;               // The base and the head.
+  std::vector<Program> prepare;                  // Run before each of them.
+  RecordOptions recording;                       // Without a command.
+  std::vector<std::uint32_t> looks{10, 20, 30};  // After how many pairs.
+  std::uint32_t warmup = 1;
+  std::optional<std::int64_t> max_time_ns;
+  std::optional<std::uint64_t> seed;
+  std::string save;  // A folder for the runs.
+  bool duet = false;
+};
+
+// What an experiment has to tell while it runs.
+struct ExperimentListener {
+  // Before each pair, with its number from 1, or 0 while warming up.
+  std::function<void(std::uint32_t pair)> on_pair;
+  Warner on_warning;
+  // Before the failure is thrown, with the end of what the run wrote.
+  std::function<void(const std::vector<std::string>& output, const JobOutcome&)> on_failure;
+};
+
+// Records pairs of runs until a look gives a verdict. Each run has a recorder process of its own, so that two can run
+// at once. Throws Error if one fails. Call it with no other thread running, and with little memory in use: see Job.
+Comparison RunExperiment(const ExperimentOptions& options, const Rules& rules, const CaptureFiles& files,
+                         const ExperimentListener& listener);
+
+}  // namespace ludus::trace

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "libtrace/io/descriptor.hpp"
+#include "libtrace/record/signal_watch.hpp"
+
+namespace ludus::trace {
+
+using Warner = std::function<void(const std::string&)>;
+
+struct JobOutcome {
+  int status = 0;  // As a shell would give it.
+  std::vector<std::string> warnings{};
+  std::optional<std::string> error{};  // Why the work itself gave up.
+  bool overdue = false;
+  std::uint32_t threads = 0;  // The most in any of its descendants, if they were watched.
+};
+
+// Work that can be done any number of times, each time in a new process.
+//
+// The kernel's peak memory for a program includes that of the process which it was forked from, and ours grows with
+// every run that we read. So a copy of us is put aside when the job is made, and the new processes come from that copy.
+class Job {
+ public:
+  // Returns an exit status, throws, or replaces the process.
+  using Work = std::function<int(const Warner&)>;
+
+  // All output goes to the file `log`. `variables` are NAME=VALUE for the environment. The work sees our memory as it
+  // is now, and no other thread may be running.
+  Job(const Work& work, const std::vector<std::string>& variables, std::string log, const SignalWatch& signals);
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+  ~Job();
+
+  void Start(std::optional<int> cpu);
+  // Does not wait. The SignalWatch wakes whenever there is news.
+  bool HasEnded();
+
+  // These are of the last start.
+  [[nodiscard]] int pid() const { return pid_; }
+  JobOutcome& outcome() { return outcome_; }
+  // The end of what it wrote.
+  [[nodiscard]] std::vector<std::string> LastOutput() const;
+
+ private:
+  // False if nothing was waiting.
+  bool Receive(int flags);
+
+  std::string log_;
+  Descriptor socket_;
+  int copy_ = -1;
+  int pid_ = 0;
+  bool ended_ = false;
+  JobOutcome outcome_;
+};
+
+}  // namespace ludus::trace

@@ -1,0 +1,63 @@
+#include "libtrace/experiment/supervisor.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+
+#include "libtrace/base/error.hpp"
+#include "libtrace/io/clock.hpp"
+#include "libtrace/record/child.hpp"
+#include "libtrace/record/proc.hpp"
+
+namespace ludus::trace {
+namespace {
+
+constexpr std::int64_t kWatchEveryNs = 2'000'000;
+constexpr std::int64_t kLongestWaitNs = 1'000'000'000;
+
+std::uint32_t MostThreadsBelow(int pid) {
+  std::size_t most = 0;
+  for (const int process : TreeOf(pid)) {
+    if (process != pid) most = std::max(most, ThreadsOf(process).size());
+  }
+  return static_cast<std::uint32_t>(most);
+}
+
+// A recorder passes on a request to end, but not SIGKILL.
+void KillWithDescendants(int pid) {
+  for (const int process : TreeOf(pid)) kill(process, SIGKILL);
+}
+
+}  // namespace
+
+void RunTogether(std::vector<Job*> jobs, const Supervision& how, SignalWatch& signals) {
+  // The scheduler put us where there was room.
+  const std::optional<int> cpu = how.on_one_cpu ? std::optional(std::max(sched_getcpu(), 0)) : std::nullopt;
+  for (Job* job : jobs) job->Start(cpu);
+
+  bool interrupted = false;
+  bool asked_to_end = false;
+  for (std::int64_t deadline = how.deadline_ns; !jobs.empty();) {
+    const std::int64_t pause = how.watch_threads ? kWatchEveryNs : kLongestWaitNs;
+    const auto signal = signals.WaitUntil(std::min(deadline, ClockNs() + pause));
+    std::erase_if(jobs, [](Job* job) { return job->HasEnded(); });
+    const bool overdue = ClockNs() >= deadline;
+    for (Job* job : jobs) {
+      JobOutcome& outcome = job->outcome();
+      if (how.watch_threads) outcome.threads = std::max(outcome.threads, MostThreadsBelow(job->pid()));
+      outcome.overdue |= overdue;
+      if (overdue && asked_to_end) {
+        KillWithDescendants(job->pid());
+      } else if (overdue || (signal && !signal->whole_group)) {
+        kill(job->pid(), SIGTERM);
+      }
+    }
+    interrupted |= signal.has_value();
+    if (!signal && !overdue) continue;
+    asked_to_end = true;
+    deadline = ClockNs() + Child::kGraceNs;
+  }
+  if (interrupted) throw Error("interrupted before there was a verdict");
+}
+
+}  // namespace ludus::trace

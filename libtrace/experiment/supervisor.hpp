@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "libtrace/experiment/job.hpp"
+
+namespace ludus::trace {
+
+struct Supervision {
+  bool on_one_cpu = false;
+  bool watch_threads = false;
+  std::int64_t deadline_ns = INT64_MAX;  // On the monotonic clock.
+};
+
+// Starts the jobs together and waits for all of them. Throws Error once they have ended, if we were told to stop.
+void RunTogether(std::vector<Job*> jobs, const Supervision& how, SignalWatch& signals);
+
+}  // namespace ludus::trace

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+#include <ctime>
+
+namespace ludus::trace {
+
+inline std::int64_t ClockNs(clockid_t clock = CLOCK_MONOTONIC) {
+  timespec now{};
+  clock_gettime(clock, &now);
+  return now.tv_sec * 1'000'000'000 + now.tv_nsec;
+}
+
+}  // namespace ludus::trace
