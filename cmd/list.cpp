@@ -2,7 +2,7 @@
 
 #include "cmd/shared_options.hpp"
 #include "converters/formats.hpp"
-#include "libtrace/record/perf_events.hpp"
+#include "libtrace/record/counters/perf_events.hpp"
 
 namespace ludus::cmd {
 namespace {

@@ -13,8 +13,8 @@
 #include "converters/live_capture.hpp"
 #include "converters/typhon/live.hpp"
 #include "libtrace/base/units.hpp"
-#include "libtrace/record/child.hpp"
-#include "libtrace/record/exit_status.hpp"
+#include "libtrace/record/process/child.hpp"
+#include "libtrace/record/process/exit_status.hpp"
 
 namespace ludus::cmd {
 namespace {

@@ -26,7 +26,7 @@ endif()
 foreach(source IN LISTS tests)
   cmake_path(GET source STEM name)
   add_executable(${name} ${source})
-  target_link_libraries(${name} PRIVATE test_support ludus::converters ludus::report ludus::record)
+  target_link_libraries(${name} PRIVATE test_support ludus::converters ludus::report ludus::experiment)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   target_compile_options(${name} PRIVATE -O0)
   add_test(NAME ${name} COMMAND ${name})
@@ -39,6 +39,7 @@ if(LUDUS_PROF_SANITIZE)
     ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};LDFLAGS=-fsanitize=address,undefined -no-pie")
 endif()
 
+add_test(NAME includes_test COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/includes_test.py)
 add_test(NAME limits_test COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/limits_test.py $<TARGET_FILE:ludus-prof>)
 set_tests_properties(limits_test PROPERTIES ENVIRONMENT PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/bench
   DISABLED ${LUDUS_PROF_SANITIZE})  # Its gigabytes of input would take minutes there.

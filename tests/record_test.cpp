@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "libtrace/record/scaled_count.hpp"
+#include "libtrace/record/counters/scaled_count.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/figures.hpp"
 #include "tests/support/shell.hpp"

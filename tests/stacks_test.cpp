@@ -3,8 +3,8 @@
 #include <cmath>
 #include <random>
 
-#include "libtrace/record/stacks/address_ranges.hpp"
-#include "libtrace/record/stacks/demangle.hpp"
+#include "libtrace/symbols/address_ranges.hpp"
+#include "libtrace/symbols/demangle.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/shell.hpp"
 

@@ -7,7 +7,7 @@
 #include "libtrace/io/private_folder.hpp"
 #include "libtrace/model/well_known.hpp"
 #include "libtrace/order/orderer.hpp"
-#include "libtrace/record/probes/probe_reader.hpp"
+#include "libtrace/record/probes/decoding/probe_reader.hpp"
 #include "libtrace/target/probe/process.hpp"
 #include "ludus/profiling/capture.hpp"
 

@@ -15,8 +15,8 @@
 #include "libtrace/experiment/supervisor.hpp"
 #include "libtrace/io/clock.hpp"
 #include "libtrace/io/private_folder.hpp"
-#include "libtrace/record/child.hpp"
-#include "libtrace/record/exit_status.hpp"
+#include "libtrace/record/process/child.hpp"
+#include "libtrace/record/process/exit_status.hpp"
 
 namespace ludus::trace {
 namespace {

@@ -13,8 +13,8 @@
 #include <cstdlib>
 
 #include "libtrace/base/error.hpp"
-#include "libtrace/record/child.hpp"
-#include "libtrace/record/exit_status.hpp"
+#include "libtrace/record/process/child.hpp"
+#include "libtrace/record/process/exit_status.hpp"
 
 namespace ludus::trace {
 namespace {

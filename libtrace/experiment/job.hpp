@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "libtrace/io/descriptor.hpp"
-#include "libtrace/record/signal_watch.hpp"
+#include "libtrace/record/process/signal_watch.hpp"
 
 namespace ludus::trace {
 

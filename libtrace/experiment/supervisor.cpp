@@ -6,8 +6,8 @@
 
 #include "libtrace/base/error.hpp"
 #include "libtrace/io/clock.hpp"
-#include "libtrace/record/child.hpp"
-#include "libtrace/record/proc.hpp"
+#include "libtrace/record/process/child.hpp"
+#include "libtrace/record/process/proc.hpp"
 
 namespace ludus::trace {
 namespace {

@@ -45,9 +45,9 @@ Names DefectsOf(const Capture& capture) {
   return codes;
 }
 
-class Doubter {
+class DoubtFinder {
  public:
-  Doubter(MetricTable& table, const Capture& base, const Capture& head) : table_(table), base_(base), head_(head) {}
+  DoubtFinder(MetricTable& table, const Capture& base, const Capture& head) : table_(table), base_(base), head_(head) {}
 
   std::vector<std::string> CheckAll() {
     CheckSide("base", base_, head_);
@@ -227,7 +227,7 @@ bool SampledAlike(const Capture& base, const Capture& head) {
 }
 
 std::vector<std::string> RaiseDoubts(MetricTable& table, const Capture& base, const Capture& head) {
-  return Doubter(table, base, head).CheckAll();
+  return DoubtFinder(table, base, head).CheckAll();
 }
 
 }  // namespace ludus::trace

@@ -44,20 +44,20 @@ std::map<std::string_view, SampleCounts> CountsByFunction(const Capture& capture
 
 // Goes outwards from the function's nodes, for as long as one caller has most of the gain.
 void AddCallers(const CallTree& paths, const std::vector<double>& gained, FunctionGain& gain) {
-  struct Walk {
+  struct CallerToVisit {
     std::uint32_t node;
     double gained;
   };
   const auto named = std::find_if(paths.calls.begin(), paths.calls.end(),
                                   [&](const CallTree::Call& call) { return call.name == gain.name; });
   gain.module = named->module;
-  std::vector<Walk> walks;
+  std::vector<CallerToVisit> walks;
   for (std::uint32_t node = 1; node < paths.nodes.size(); ++node) {
     if (&paths.CallOf(node) == &*named) walks.push_back({node, gained[node]});
   }
   while (gain.callers.size() < kMostCallers && !walks.empty()) {
     std::map<std::uint32_t, double> by_caller;
-    for (Walk& walk : walks) {
+    for (CallerToVisit& walk : walks) {
       walk.node = paths.nodes[walk.node].parent;
       by_caller[paths.nodes[walk.node].call] += walk.gained;
     }
@@ -66,7 +66,7 @@ void AddCallers(const CallTree& paths, const std::vector<double>& gained, Functi
     });
     if (most.first == 0 || most.second < gain.Gained() / 2) return;
     gain.callers.push_back(paths.calls[most.first].name);
-    std::erase_if(walks, [&](const Walk& walk) { return paths.nodes[walk.node].call != most.first; });
+    std::erase_if(walks, [&](const CallerToVisit& walk) { return paths.nodes[walk.node].call != most.first; });
   }
 }
 

@@ -22,9 +22,10 @@ std::uint64_t MedianFrames(const Capture& capture) {
   return MedianOf(counts).bits;
 }
 
-class Builder {
+class MetricTableBuilder {
  public:
-  Builder(MetricTable& table, const Capture& base, const Capture& head) : table_(table), base_runs_(base.size()) {
+  MetricTableBuilder(MetricTable& table, const Capture& base, const Capture& head)
+      : table_(table), base_runs_(base.size()) {
     for (const Capture* side : {&base, &head}) {
       for (const RunMetrics& run : *side) runs_.push_back(&run);
     }
@@ -273,7 +274,7 @@ MetricTable::MetricTable(const Capture& base, const Capture& head) {
     head_frames = MedianFrames(head);
     scaled = !all_runs([&](const RunMetrics& run) { return run.frames == base_frames; });
   }
-  Builder builder(*this, base, head);
+  MetricTableBuilder builder(*this, base, head);
   builder.AddSpans();
   builder.AddFigures();
   SetShares(*this);

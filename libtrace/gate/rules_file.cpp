@@ -35,9 +35,9 @@ std::string ReadText(const std::string& path) {
   }
 }
 
-class Reader {
+class RulesReader {
  public:
-  explicit Reader(std::string path) : path_(std::move(path)) {}
+  explicit RulesReader(std::string path) : path_(std::move(path)) {}
 
   [[nodiscard]] Rules Read(const toml::table& top) const {
     CheckKeys(top, "threshold, floor, tolerance, ignore, rule, budget");
@@ -167,7 +167,7 @@ class Reader {
 }  // namespace
 
 Rules ReadRules(const std::string& path) {
-  const Reader reader(path);
+  const RulesReader reader(path);
   try {
     return reader.Read(toml::parse(ReadText(path)));
   } catch (const toml::parse_error& error) {

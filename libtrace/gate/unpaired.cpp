@@ -47,7 +47,7 @@ bool HasRatio(const Metric& metric) {
 double Movement(const Metric& metric) { return std::abs(std::log(Median(metric.head) / Median(metric.base))); }
 
 // How far the metrics of one kind moved.
-class Peers {
+class PeerMovements {
  public:
   void Add(const Metric& metric) {
     all_.push_back(Movement(metric));
@@ -86,8 +86,8 @@ class UnpairedRule {
     for (const Metric& metric : table.metrics) {
       if (IsPeer(metric)) peers_.at(Index(metric.kind)).Add(metric);
     }
-    for (Peers& peers : peers_) peers.Sort();
-    const Peers& totals = peers_.at(Index(MetricKind::kSpanTotal));
+    for (PeerMovements& peers : peers_) peers.Sort();
+    const PeerMovements& totals = peers_.at(Index(MetricKind::kSpanTotal));
     if (totals.Others(nullptr) < kEnoughPeers) return;
     const double scatter = totals.Noise(nullptr, 0.5);
     still_ = scatter < kStill;
@@ -150,7 +150,7 @@ class UnpairedRule {
   std::size_t AddPeerNoise(const Metric& metric, Noise& noise) const {
     const bool has_own = (IsOfSpan(metric.kind) && metric.counter.empty()) || metric.kind == MetricKind::kGpuTime;
     if (!has_own && !FollowsLoad(metric)) return 0;
-    const Peers& peers = peers_.at(Index(has_own ? metric.kind : MetricKind::kSpanTypical));
+    const PeerMovements& peers = peers_.at(Index(has_own ? metric.kind : MetricKind::kSpanTypical));
     const Metric* member = IsPeer(metric) ? &metric : nullptr;
     const bool few = peers.Others(member) < kEnoughPeers;
     noise.to_rule_out = peers.Noise(member, quantile_);
@@ -196,7 +196,7 @@ class UnpairedRule {
 
   const MetricTable& table_;
   double tests_;
-  std::array<Peers, kMetricKindCount> peers_;
+  std::array<PeerMovements, kMetricKindCount> peers_;
   double quantile_ = kPeerQuantile;
   bool busy_ = false;
   bool still_ = false;

@@ -7,16 +7,16 @@
 #include <fmt/format.h>
 
 #include "libtrace/base/utf8.hpp"
-#include "libtrace/record/attachment.hpp"
-#include "libtrace/record/child.hpp"
-#include "libtrace/record/counter_meter.hpp"
-#include "libtrace/record/exit_status.hpp"
-#include "libtrace/record/heap_meter.hpp"
-#include "libtrace/record/heap_shim.hpp"
-#include "libtrace/record/memory_meter.hpp"
-#include "libtrace/record/probe_meter.hpp"
-#include "libtrace/record/proc.hpp"
-#include "libtrace/record/stack_meter.hpp"
+#include "libtrace/record/counters/counter_meter.hpp"
+#include "libtrace/record/heap/heap_meter.hpp"
+#include "libtrace/record/heap/heap_shim.hpp"
+#include "libtrace/record/probes/probe_meter.hpp"
+#include "libtrace/record/process/attachment.hpp"
+#include "libtrace/record/process/child.hpp"
+#include "libtrace/record/process/exit_status.hpp"
+#include "libtrace/record/process/memory_meter.hpp"
+#include "libtrace/record/process/proc.hpp"
+#include "libtrace/record/stacks/stack_meter.hpp"
 
 namespace ludus::trace {
 namespace {

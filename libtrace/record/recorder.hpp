@@ -8,8 +8,8 @@
 
 #include "libtrace/model/stream.hpp"
 #include "libtrace/record/collector.hpp"
-#include "libtrace/record/probe_options.hpp"
-#include "libtrace/record/stack_options.hpp"
+#include "libtrace/record/probes/probe_options.hpp"
+#include "libtrace/record/stacks/stack_options.hpp"
 
 namespace ludus::trace {
 

@@ -22,18 +22,18 @@ bool Fits(Int128 value) { return value >= INT64_MIN && value <= INT64_MAX; }
 bool IsUnixTime(Int128 time) { return time >= 1'000'000'000'000'000'000 && time < 4'000'000'000'000'000'000; }
 
 // A part, and where its time 0 lies on some axis.
-struct Placed {
+struct PlacedPart {
   MergePart* part;
   Int128 zero;
 
   [[nodiscard]] Int128 Start() const { return zero + part->first_time; }
 };
-using Group = std::vector<Placed>;
+using Group = std::vector<PlacedPart>;
 
 template <class Figure>
 Int128 Least(const Group& group, Figure figure) {
   Int128 least = figure(group.front());
-  for (const Placed& placed : group) least = std::min<Int128>(least, figure(placed));
+  for (const PlacedPart& placed : group) least = std::min<Int128>(least, figure(placed));
   return least;
 }
 
@@ -49,12 +49,12 @@ void Settle(const Group& group, Int128 origin) {
 }
 
 void SettleAtStart(const Group& group) {
-  Settle(group, Least(group, [](const Placed& placed) { return placed.Start(); }));
+  Settle(group, Least(group, [](const PlacedPart& placed) { return placed.Start(); }));
 }
 
 // The part with the earliest zero keeps its times.
 void SettleOnClock(const Group& group, Run& merged) {
-  const Int128 base = Least(group, [](const Placed& placed) { return placed.zero; });
+  const Int128 base = Least(group, [](const PlacedPart& placed) { return placed.zero; });
   merged.base_ns = static_cast<std::int64_t>(std::clamp<Int128>(base, INT64_MIN, INT64_MAX));
   Settle(group, merged.base_ns);
 }
@@ -80,21 +80,21 @@ void AlignByMarker(const Group& all, const std::string& marker) {
 }
 
 // The parts whose times can be compared with one another.
-struct Clocks {
+struct PartsByClock {
   Group on_wall_clock;
   std::vector<Group> others;
 };
 
-Clocks SortByClock(const Group& all) {
+PartsByClock SortByClock(const Group& all) {
   // Parts that share a clock share one anchor too, so that they stay exact among themselves.
   std::map<std::string, std::int64_t> anchors;
-  for (const Placed& placed : all) {
+  for (const PlacedPart& placed : all) {
     const Run& run = placed.part->run;
     if (!run.clock.empty() && run.clock_to_unix_ns) anchors.try_emplace(run.clock, run.clock_to_unix_ns.value_or(0));
   }
-  Clocks clocks;
+  PartsByClock clocks;
   std::map<std::string, std::size_t> named;
-  for (const Placed& placed : all) {
+  for (const PlacedPart& placed : all) {
     const Run& run = placed.part->run;
     const auto shared = anchors.find(run.clock);
     const std::optional<std::int64_t> anchor = shared != anchors.end() ? shared->second : run.clock_to_unix_ns;
@@ -112,11 +112,12 @@ Clocks SortByClock(const Group& all) {
 
 void RemarkOnWallClock(Group group, std::vector<std::string>& remarks) {
   if (group.size() < 2) return;
-  std::stable_sort(group.begin(), group.end(), [](const Placed& a, const Placed& b) { return a.Start() < b.Start(); });
+  std::stable_sort(group.begin(), group.end(),
+                   [](const PlacedPart& a, const PlacedPart& b) { return a.Start() < b.Start(); });
   Group estimated;
   Int128 reached = group.front().Start();
   Int128 gap = 0;
-  for (const Placed& placed : group) {
+  for (const PlacedPart& placed : group) {
     if (placed.part->run.settings.contains(kWallClockSetting)) estimated.push_back(placed);
     gap = std::max(gap, placed.Start() - reached);
     reached = std::max(reached, placed.zero + placed.part->last_time);
@@ -135,7 +136,7 @@ void RemarkOnWallClock(Group group, std::vector<std::string>& remarks) {
 
 std::vector<std::string> AlignByClock(const Group& all, bool insisted, Run& merged) {
   const Run& first = all.front().part->run;
-  const auto shares_clock = [&](const Placed& placed) { return placed.part->run.clock == first.clock; };
+  const auto shares_clock = [&](const PlacedPart& placed) { return placed.part->run.clock == first.clock; };
   if (all.size() == 1 || (!first.clock.empty() && std::all_of(all.begin(), all.end(), shares_clock))) {
     merged.clock = first.clock;
     merged.clock_to_unix_ns = first.clock_to_unix_ns;
@@ -143,7 +144,7 @@ std::vector<std::string> AlignByClock(const Group& all, bool insisted, Run& merg
     return {};
   }
   std::vector<std::string> remarks;
-  const Clocks clocks = SortByClock(all);
+  const PartsByClock clocks = SortByClock(all);
   if (clocks.others.empty()) {
     merged.clock_to_unix_ns = 0;
     SettleOnClock(clocks.on_wall_clock, merged);
@@ -186,7 +187,7 @@ std::vector<std::string> Align(const Alignment& alignment, std::span<MergePart> 
   if (alignment.by == By::kMarker) {
     AlignByMarker(all, alignment.marker);
   } else if (alignment.by == By::kStart) {
-    for (const Placed& placed : all) SettleAtStart({placed});
+    for (const PlacedPart& placed : all) SettleAtStart({placed});
   } else {
     return AlignByClock(all, alignment.by == By::kClock, merged);
   }

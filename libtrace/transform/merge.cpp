@@ -22,15 +22,15 @@ void MoveGraphs(Run& from, Run& to) {
 
 }  // namespace
 
-class Merge::Intake final : public Sink {
+class Merge::InputSink final : public Sink {
  public:
-  Intake(Merge& merge, const Trace& input, std::string origin, std::int64_t offset_ns)
+  InputSink(Merge& merge, const Trace& input, std::string origin, std::int64_t offset_ns)
       : merge_(merge), input_(input), origin_(std::move(origin)), offset_ns_(offset_ns) {}
 
   void BeginRun(std::uint32_t run) override {
     const std::string origin =
         run == 0 || merge_.options_.as_runs ? origin_ : fmt::format("{} run {}", origin_, run + 1);
-    current_ = std::make_unique<Current>(merge_, MergePart{origin, {}, offset_ns_});
+    current_ = std::make_unique<OpenPart>(merge_, MergePart{origin, {}, offset_ns_});
     current_->importer = NewImporter();
   }
 
@@ -63,8 +63,8 @@ class Merge::Intake final : public Sink {
   }
 
  private:
-  struct Current {
-    Current(Merge& merge, MergePart begun) : part(std::move(begun)), writer(merge.file_) {}
+  struct OpenPart {
+    OpenPart(Merge& merge, MergePart begun) : part(std::move(begun)), writer(merge.file_) {}
 
     MergePart part;
     RowWriter writer;
@@ -85,7 +85,7 @@ class Merge::Intake final : public Sink {
   const Trace& input_;
   std::string origin_;
   std::int64_t offset_ns_;
-  std::unique_ptr<Current> current_;
+  std::unique_ptr<OpenPart> current_;
 };
 
 // Two passes of 64 at once join 4096 inputs.
@@ -95,7 +95,7 @@ Merge::Merge(Trace& merged, MergeOptions options, Resources resources)
       most_at_once_(std::clamp<std::size_t>(resources.memory / 4 / rows::kBlockBytes, 4, 64)) {}
 
 std::unique_ptr<Sink> Merge::Add(const Trace& input, std::string origin, std::int64_t offset_ns) {
-  return std::make_unique<Intake>(*this, input, std::move(origin), offset_ns);
+  return std::make_unique<InputSink>(*this, input, std::move(origin), offset_ns);
 }
 
 bool Merge::Move(const std::string& origin, std::int64_t offset_ns) {

@@ -34,7 +34,7 @@ class Merge final : public Source {
   bool Next(Batch& batch) override;
 
  private:
-  class Intake;
+  class InputSink;
 
   Trace& merged_;
   MergeOptions options_;

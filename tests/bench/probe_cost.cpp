@@ -8,7 +8,7 @@
 
 #include <ludus/profiling.hpp>
 
-#include "libtrace/target/probe/control.hpp"
+#include "libtrace/target/shared/control.hpp"
 
 // probe_cost            prints the nanoseconds of the floor, a span and a snapshot of 20 gauges
 // probe_cost SECONDS    makes five million spans a second, and prints how many in all and how long it took

@@ -2,7 +2,7 @@
 
 #include "libtrace/base/error.hpp"
 #include "libtrace/order/orderer.hpp"
-#include "libtrace/record/probes/probe_reader.hpp"
+#include "libtrace/record/probes/decoding/probe_reader.hpp"
 #include "tests/fuzz/pipeline.hpp"
 #include "tests/fuzz/region_image.hpp"
 #include "tests/fuzz/target.hpp"

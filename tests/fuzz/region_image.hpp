@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "libtrace/target/probe/layout.hpp"
+#include "libtrace/target/shared/probe_layout.hpp"
 
 // A probe's region is megabytes of zeros. Its image holds only how each part of it begins, with a mark after each.
 

@@ -53,16 +53,16 @@ void RecordReader::Read(std::string_view record) {
     const auto task = fields.Read<TaskFields>();
     processes_.Exit(task.pid, task.tid);
   } else if (header.type == PERF_RECORD_LOST) {
-    haul_.lost += fields.Read<std::array<std::uint64_t, 2>>()[1];
+    stack_batch_.lost += fields.Read<std::array<std::uint64_t, 2>>()[1];
   } else if (header.type == PERF_RECORD_THROTTLE) {
-    ++haul_.throttled;
+    ++stack_batch_.throttled;
   }
 }
 
-Haul RecordReader::Take() {
-  ++haul_number_;
-  haul_.retired = processes_.TakeRetired();
-  return std::exchange(haul_, {});
+StackBatch RecordReader::Take() {
+  ++batch_number_;
+  stack_batch_.retired = processes_.TakeRetired();
+  return std::exchange(stack_batch_, {});
 }
 
 void RecordReader::ReadMapping(ByteReader& fields, std::int64_t unix_ns) {
@@ -77,21 +77,21 @@ void RecordReader::ReadSample(ByteReader& fields, bool in_kernel) {
   const auto time = fields.Read<std::int64_t>();
   const auto period = fields.Read<std::uint64_t>();
   if (event_.type != PERF_TYPE_SOFTWARE && period < kFewestCyclesPerSecond / event_.sample_freq) return;
-  if (haul_.places.size() > kMostPlacesWaiting) {
-    ++haul_.dropped;
+  if (stack_batch_.places.size() > kMostPlacesWaiting) {
+    ++stack_batch_.dropped;
     return;
   }
   Process& process = processes_[pid];
   Process::Thread& thread = process.threads[tid];
-  const std::size_t first = haul_.places.size();
+  const std::size_t first = stack_batch_.places.size();
   if (in_kernel) Add(kernel_.PlaceAt(address, false));
   const bool has_chain = (event_.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
-  const std::size_t first_in_program = haul_.places.size();
+  const std::size_t first_in_program = stack_batch_.places.size();
   Unwound ending = has_chain ? FollowChain(fields, pid, process) : Unwind(fields, pid, process);
   // In the midst of exec or exit, a thread has no program.
-  if (in_kernel && haul_.places.size() == first_in_program) ending = Unwound::kOutermost;
-  haul_.samples.push_back({time, pid, tid, first, haul_.places.size(), ending,
-                           std::exchange(thread.announced, true) ? std::nullopt : std::optional(thread.name)});
+  if (in_kernel && stack_batch_.places.size() == first_in_program) ending = Unwound::kOutermost;
+  stack_batch_.samples.push_back({time, pid, tid, first, stack_batch_.places.size(), ending,
+                                  std::exchange(thread.announced, true) ? std::nullopt : std::optional(thread.name)});
 }
 
 // Where a chain of frame pointers leaves the code, there is no telling whether it ended or broke.
@@ -133,10 +133,10 @@ Unwound RecordReader::Unwind(ByteReader& fields, int pid, Process& process) {
 }
 
 void RecordReader::Add(Place& place) {
-  haul_.places.push_back(&place);
-  if (place.listed_in == haul_number_ || (place.listed_in != 0 && !place.module.Changes())) return;
-  place.listed_in = haul_number_;
-  haul_.unnamed.push_back(&place);
+  stack_batch_.places.push_back(&place);
+  if (place.listed_in == batch_number_ || (place.listed_in != 0 && !place.module.Changes())) return;
+  place.listed_in = batch_number_;
+  stack_batch_.unnamed.push_back(&place);
 }
 
 }  // namespace ludus::trace::stacks

@@ -10,12 +10,12 @@
 #include <vector>
 
 #include "libtrace/io/bytes.hpp"
-#include "libtrace/record/stacks/processes.hpp"
+#include "libtrace/symbols/processes.hpp"
 
 namespace ludus::trace::stacks {
 
 // The samples of a stretch of time, unwound.
-struct Haul {
+struct StackBatch {
   struct Sample {
     std::int64_t time;  // On the monotonic clock.
     int pid, tid;
@@ -44,7 +44,7 @@ class RecordReader {
 
   static std::int64_t TimeOf(std::string_view record);
   void Read(std::string_view record);
-  Haul Take();
+  StackBatch Take();
 
   Processes& processes() { return processes_; }
 
@@ -59,8 +59,8 @@ class RecordReader {
   std::int64_t clock_to_unix_ns_;
   Processes processes_;
   Module kernel_{kKernel, MakeKernelNamer()};
-  Haul haul_;
-  std::uint64_t haul_number_ = 1;
+  StackBatch stack_batch_;
+  std::uint64_t batch_number_ = 1;
 };
 
 }  // namespace ludus::trace::stacks

@@ -12,13 +12,15 @@ bool IsNear(const Limit& limit, std::size_t amount) { return amount > limit.most
 
 }  // namespace
 
-void SampleWriter::Write(const Haul& haul, std::int64_t base_ns, Batch& batch) {
-  for (Place* place : haul.unnamed) MakeFrames(*place);
-  for (const Haul::Sample& sample : haul.samples) {
+void SampleWriter::Write(const StackBatch& stack_batch, std::int64_t base_ns, Batch& batch) {
+  for (Place* place : stack_batch.unnamed) MakeFrames(*place);
+  for (const StackBatch::Sample& sample : stack_batch.samples) {
     const TrackId thread = ThreadOf(sample);
     if (sample.time < base_ns) continue;
-    batch.Add(
-        {.time = sample.time - base_ns, .value = Index(StackOf(haul, sample)), .track = thread, .kind = Kind::kSample});
+    batch.Add({.time = sample.time - base_ns,
+               .value = Index(StackOf(stack_batch, sample)),
+               .track = thread,
+               .kind = Kind::kSample});
   }
 }
 
@@ -36,21 +38,21 @@ void SampleWriter::MakeFrames(Place& place) {
   }
 }
 
-StackId SampleWriter::StackOf(const Haul& haul, const Haul::Sample& sample) {
+StackId SampleWriter::StackOf(const StackBatch& stack_batch, const StackBatch::Sample& sample) {
   const auto marked = [&](std::string_view why) {
     return trace_.InternStack({.function = trace_.strings.Intern(why)});
   };
   if (IsNear(kStackLimit, trace_.StackCount())) {
     const StackId caller = marked(kTooManyStacks);
     if (sample.first_place == sample.end_place || trace_.StackCount() > kStackLimit.most / 8 * 7) return caller;
-    const StackFrame& leaf = haul.places[sample.first_place]->frames.back();
+    const StackFrame& leaf = stack_batch.places[sample.first_place]->frames.back();
     return trace_.InternStack({caller, leaf.function, leaf.module, leaf.file});
   }
   StackId stack = sample.ending == Unwound::kOutermost
                       ? StackId::kNone
                       : marked(sample.ending == Unwound::kCutShort ? kStackCutShort : kCallerUnknown);
   for (std::size_t place = sample.end_place; place-- > sample.first_place;) {
-    for (StackFrame frame : haul.places[place]->frames) {
+    for (StackFrame frame : stack_batch.places[place]->frames) {
       frame.caller = stack;
       stack = trace_.InternStack(frame);
     }
@@ -58,7 +60,7 @@ StackId SampleWriter::StackOf(const Haul& haul, const Haul::Sample& sample) {
   return stack;
 }
 
-TrackId SampleWriter::ThreadOf(const Haul::Sample& sample) {
+TrackId SampleWriter::ThreadOf(const StackBatch::Sample& sample) {
   if (IsNear(kTrackLimit, trace_.TrackCount())) {
     const TrackId* const known = threads_.Find(std::uint64_t{Index(sample.pid)} << 32U | Index(sample.tid));
     return known != nullptr ? *known : trace_.Thread(process_, "others");

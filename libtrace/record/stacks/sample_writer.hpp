@@ -13,12 +13,12 @@ class SampleWriter {
   // `process` is the one that was launched or attached to.
   SampleWriter(Trace& trace, TrackId process) : trace_(trace), process_(process) {}
 
-  void Write(const Haul& haul, std::int64_t base_ns, Batch& batch);
+  void Write(const StackBatch& stack_batch, std::int64_t base_ns, Batch& batch);
 
  private:
   void MakeFrames(Place& place);
-  StackId StackOf(const Haul& haul, const Haul::Sample& sample);
-  TrackId ThreadOf(const Haul::Sample& sample);
+  StackId StackOf(const StackBatch& stack_batch, const StackBatch::Sample& sample);
+  TrackId ThreadOf(const StackBatch::Sample& sample);
   void Name(TrackId track, StringId name);
 
   Trace& trace_;

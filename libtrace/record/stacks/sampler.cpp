@@ -21,11 +21,11 @@ Sampler::Sampler(std::deque<Ring>& rings, RecordReader& reader)
   thread_ = std::async(std::launch::async, [this] { Run(); });
 }
 
-Haul Sampler::Take() {
+StackBatch Sampler::Take() {
   if (stop_time_ != INT64_MAX && thread_.valid()) thread_.get();
   // The caller keeps the run's time, and must not wait for a sampler that is busy.
   const std::unique_lock lock(reading_, std::try_to_lock);
-  return lock ? reader_.Take() : Haul{};
+  return lock ? reader_.Take() : StackBatch{};
 }
 
 void Sampler::Stop() {

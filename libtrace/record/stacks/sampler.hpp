@@ -21,7 +21,7 @@ class Sampler {
   ~Sampler() { Stop(); }
 
   // What has been unwound since the last call. After Stop, that is all that came before it.
-  Haul Take();
+  StackBatch Take();
   // Does not wait.
   void Stop();
 

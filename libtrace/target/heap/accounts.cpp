@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "libtrace/target/probe/handover.hpp"
+#include "libtrace/target/shared/handover.hpp"
 
 namespace ludus::heap {
 namespace {

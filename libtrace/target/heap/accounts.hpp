@@ -3,7 +3,7 @@
 #include <pthread.h>
 
 #include "libtrace/target/heap/block_sizes.hpp"
-#include "libtrace/target/heap/layout.hpp"
+#include "libtrace/target/shared/heap_layout.hpp"
 
 // Counting blocks as they come and go. Nothing in the shim may allocate, or need the C++ runtime.
 //

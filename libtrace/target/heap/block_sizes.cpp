@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "libtrace/target/probe/control.hpp"
+#include "libtrace/target/shared/control.hpp"
 
 namespace ludus::heap {
 namespace {

@@ -1,7 +1,4 @@
 # The probe goes into other people's programs, so it needs nothing but libc: no C++ runtime, and none of the rest.
-add_library(ludus_probe_layout INTERFACE)
-target_include_directories(ludus_probe_layout INTERFACE ${PROJECT_SOURCE_DIR} include)
-
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(ludus_probe_objects OBJECT ${sources})
 target_link_libraries(ludus_probe_objects PRIVATE ludus_probe_layout)
@@ -10,7 +7,7 @@ set_target_properties(ludus_probe_objects PROPERTIES POSITION_INDEPENDENT_CODE O
 
 add_library(ludus_probe STATIC $<TARGET_OBJECTS:ludus_probe_objects>)
 add_library(ludus::probe ALIAS ludus_probe)
-target_include_directories(ludus_probe PUBLIC include)
+target_include_directories(ludus_probe PUBLIC ../include)
 set_target_properties(ludus_probe PROPERTIES OUTPUT_NAME ludus-probe)
 
 # For languages that load libraries. It cannot be unloaded, since threads and forks call back into it.
@@ -21,7 +18,7 @@ set_target_properties(ludus_probe_ffi PROPERTIES
 add_dependencies(programs ludus_probe_ffi)
 
 install(TARGETS ludus_probe ludus_probe_ffi)
-install(DIRECTORY include/ TYPE INCLUDE)
+install(DIRECTORY ../include/ TYPE INCLUDE)
 
 # These find the rest relative to themselves, so that the installed tree can be moved.
 file(RELATIVE_PATH LIB_TO_INCLUDE ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})

@@ -2,9 +2,9 @@
 
 #include <cstring>
 
-#include "libtrace/target/probe/gpu_record.hpp"
 #include "libtrace/target/probe/registry.hpp"
 #include "libtrace/target/probe/thread.hpp"
+#include "libtrace/target/shared/gpu_record.hpp"
 
 namespace ludus::profiling {
 inline namespace v1 {

@@ -4,9 +4,9 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "libtrace/target/probe/handover.hpp"
 #include "libtrace/target/probe/registry.hpp"
 #include "libtrace/target/probe/thread.hpp"
+#include "libtrace/target/shared/handover.hpp"
 
 namespace ludus::probe {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-#include "libtrace/target/probe/control.hpp"
+#include "libtrace/target/shared/control.hpp"
 
 // The probe's state for the whole process. Nothing here or in the rest of the probe may need the C++ runtime.
 

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "libtrace/target/probe/layout.hpp"
+#include "libtrace/target/shared/probe_layout.hpp"
 
 // Every name that records refer to, each under an id of its own. Nothing here blocks or allocates.
 

@@ -7,8 +7,8 @@
 
 #include <utility>
 
-#include "libtrace/target/heap/layout.hpp"
-#include "libtrace/target/probe/control.hpp"
+#include "libtrace/target/shared/control.hpp"
+#include "libtrace/target/shared/heap_layout.hpp"
 
 namespace ludus::probe {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <linux/perf_event.h>
 
-#include "libtrace/target/probe/layout.hpp"
+#include "libtrace/target/shared/probe_layout.hpp"
 
 namespace ludus::probe {
 

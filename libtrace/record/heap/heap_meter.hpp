@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "libtrace/record/process/meter.hpp"
+
+namespace ludus::trace {
+
+class HeapShim;
+class ProbeManifest;
+
+// The memory domain "heap": what a launched process and its descendants ask of malloc and new.
+class HeapMeter : public Meter {
+ public:
+  // The program must have these NAME=VALUE in its environment.
+  [[nodiscard]] virtual std::vector<std::string> Variables() const = 0;
+  // `program` is the path of what is run. The manifest gets what the domain cannot see.
+  virtual void Start(const Subject& subject, const std::string& program, ProbeManifest& manifest) = 0;
+};
+
+std::unique_ptr<HeapMeter> MakeHeapMeter(const HeapShim& shim);
+
+}  // namespace ludus::trace

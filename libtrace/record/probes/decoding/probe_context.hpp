@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "libtrace/record/probes/decoding/probe_names.hpp"
+#include "libtrace/record/probes/decoding/tick_clock.hpp"
+
+namespace ludus::trace {
+
+// What the readers of all the probes in one run share.
+struct ProbeRun {
+  Trace& trace;
+  std::uint32_t index;
+  TickClock clock;
+  bool live = true;  // The clock is to be read as events come.
+  bool use_tsc = false;
+  ProbeManifest manifest{};
+  // For each count that spans carry: its type, and how many spans came without it.
+  std::vector<MeasureId> count_types{};
+  std::vector<std::uint64_t> unread_counts{};
+
+  [[nodiscard]] Run& run() const { return trace.runs[index]; }
+};
+
+// One process of that run. It gets a track only once it has something to put on it.
+class ProbedProcess {
+ public:
+  // The ids of flows in any process but the leader mean nothing outside it.
+  ProbedProcess(ProbeRun& probe_run, const probe::Region& region, int pid, std::string name, bool leads)
+      : run(probe_run),
+        names(region, probe_run.trace.strings, probe_run.manifest),
+        flow_flags(leads ? 0U : unsigned{kLocalId}),
+        pid_(pid),
+        name_(std::move(name)) {}
+
+  TrackId Track() {
+    if (track_ != TrackId::kNone) return track_;
+    track_ = run.trace.Process(run.index, std::to_string(pid_));
+    if (StringId& name = run.trace.Info(track_).name; name == StringId::kEmpty) name = run.trace.strings.Intern(name_);
+    return track_;
+  }
+  TrackId MainThread() { return run.trace.Thread(Track(), std::to_string(pid_)); }
+
+  ProbeRun& run;
+  ProbeNames names;
+  unsigned flow_flags;
+
+ private:
+  int pid_;
+  std::string name_;
+  TrackId track_{};
+};
+
+}  // namespace ludus::trace

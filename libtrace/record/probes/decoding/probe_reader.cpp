@@ -1,0 +1,121 @@
+#include "libtrace/record/probes/decoding/probe_reader.hpp"
+
+namespace ludus::trace {
+namespace {
+
+using probe::ChunkState;
+using probe::Word;
+
+constexpr std::size_t kLargeBatchBytes = 1U << 20U;
+// More than any program could have dropped, so that sums of losses cannot overflow.
+constexpr Word kMostLost = Word{1} << 48U;
+
+}  // namespace
+
+ProbeReader::ProbeReader(ProbeRun& run, const Origin& origin)
+    : region_(origin.region),
+      pool_(origin.pool),
+      capture_(origin.capture),
+      process_(run, origin.region, origin.pid, origin.name, origin.leads),
+      decoder_(process_),
+      consumed_(pool_.size) {}
+
+void ProbeReader::Free(std::uint32_t index) {
+  consumed_[index] = 0;
+  pool_.chunks[index].state.store(ChunkState::kFree, std::memory_order_release);
+  region_.header().frees.fetch_add(1, std::memory_order_release);
+}
+
+// A thread finishes one chunk before it claims the next. So if chunks claimed after the search began are left for
+// later, the rest can be read in the order of their claiming with no gap in any thread's records.
+void ProbeReader::FindPending() {
+  pending_.clear();
+  const Word claims = region_.header().claims.load(std::memory_order_acquire);
+  for (std::uint32_t index = 0; index < pool_.size; ++index) {
+    const probe::Chunk& chunk = pool_.chunks[index];
+    const ChunkState state = chunk.state.load(std::memory_order_acquire);
+    if (state != ChunkState::kWriting && state != ChunkState::kFull) continue;
+    const UnreadChunk pending{chunk.sequence, chunk.committed.load(std::memory_order_acquire), index,
+                              state == ChunkState::kFull};
+    if (chunk.capture != capture_) {
+      if (pending.full) Free(index);
+    } else if (pending.sequence < claims && (pending.full || pending.committed != consumed_[index])) {
+      pending_.push_back(pending);
+    }
+  }
+  std::sort(pending_.begin(), pending_.end(),
+            [](const UnreadChunk& first, const UnreadChunk& second) { return first.sequence < second.sequence; });
+}
+
+void ProbeReader::Read(const UnreadChunk& pending, Batch& batch) {
+  probe::Chunk& chunk = pool_.chunks[pending.index];
+  const RecordDecoder::Writer writer{chunk.bucket, chunk.tenancy, chunk.tid, chunk.thread_name.load()};
+  const Word origin = chunk.origin.load(std::memory_order_relaxed);
+  const Word from = consumed_[pending.index] - origin;
+  const Word to = pending.committed - origin;
+  const bool in_bounds = from <= to && to <= probe::kChunkWords && writer.bucket < probe::kMostThreads;
+  if (in_bounds) copy_.assign(pool_.WordsOf(chunk) + from, pool_.WordsOf(chunk) + to);
+  if (pending.full) {
+    Free(pending.index);
+  } else {
+    chunk.consumed.store(consumed_[pending.index] = pending.committed, std::memory_order_release);
+  }
+  if (!in_bounds || !decoder_.Decode(writer, copy_, batch)) ++damaged_;
+}
+
+bool ProbeReader::Drain(Batch& batch) {
+  ProbeRun& run = process_.run;
+  FindPending();
+  // In this order, so that every record that was found has its names, and a reading of the clock after it.
+  process_.names.Refresh();
+  if (run.live && !pending_.empty()) run.clock.Add(probe::ReadClockPair(run.use_tsc));
+  decoder_.ForgetBatch();
+  decoder_.series().AddNewCapacities(decoder_.latest_time(), batch);
+  const std::size_t most_bytes = batch.Bytes() + kLargeBatchBytes;
+  bool more = false;
+  for (const UnreadChunk& pending : pending_) {
+    if (reads_left_ == 0) break;
+    more = batch.Bytes() >= most_bytes;
+    if (more) break;
+    if (reads_left_) --*reads_left_;
+    Read(pending, batch);
+  }
+  Report(drops_, region_.TotalDropped(), batch);
+  Report(invalid_samples_, region_.header().invalid_gpu_samples.load(), batch);
+  Report(damage_, damaged_, batch);
+  return more;
+}
+
+void ProbeReader::Stop() {
+  if (!reads_left_) reads_left_ = std::size_t{2} * pool_.size;
+}
+
+// The totals are read first: any frame that ended before then is drained, and any that ends later takes its share.
+bool ProbeReader::DrainWithTallies(Batch& batch) {
+  std::array<Word, probe::kMostTallies> totals{};
+  process_.names.Refresh();
+  region_.SumTallies(totals.data(), static_cast<std::uint32_t>(process_.names.tallies().size()));
+  if (Drain(batch)) return true;
+  decoder_.series().AddTallies(totals, false, decoder_.latest_time(), batch);
+  return false;
+}
+
+void ProbeReader::Finish(std::int64_t time, Batch& batch) {
+  Stop();
+  while (DrainWithTallies(batch)) {
+  }
+  decoder_.AbandonOpenSpans(time, batch);
+}
+
+void ProbeReader::Report(Loss& loss, Word total, Batch& batch) {
+  if (total <= loss.reported || total > kMostLost) return;
+  const Word added = total - loss.reported;
+  loss.reported = total;
+  batch.Add({.time = decoder_.latest_time(),
+             .value = static_cast<std::int64_t>(added),
+             .track = process_.MainThread(),
+             .name = process_.run.trace.strings.Intern(loss.what),
+             .kind = Kind::kLoss});
+}
+
+}  // namespace ludus::trace

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "libtrace/record/probes/decoding/record_decoder.hpp"
+
+namespace ludus::trace {
+
+// Takes one capture's events out of a probe's pool. The program may have written anything there, and may still be
+// writing: whatever is used is copied first and checked afterwards, and each call does a bounded amount of work.
+class ProbeReader {
+ public:
+  struct Origin {
+    probe::Region region;
+    probe::Pool pool;
+    std::uint32_t capture;
+    int pid;
+    std::string name;
+    bool leads;
+  };
+
+  ProbeReader(ProbeRun& run, const Origin& origin);
+
+  // Adds what has been committed, or as much as makes a large batch. True if more is waiting.
+  bool Drain(Batch& batch);
+  // From now on Drain comes to an end even if the program goes on writing.
+  void Stop();
+  // Drain, and then what the tallies have counted in the frame that is in progress.
+  bool DrainWithTallies(Batch& batch);
+  // After the last Drain. The process is known to have lived until `time`.
+  void Finish(std::int64_t time, Batch& batch);
+
+ private:
+  struct UnreadChunk {
+    probe::Word sequence;
+    probe::Word committed;
+    std::uint32_t index;
+    bool full;
+  };
+  struct Loss {
+    std::string_view what;
+    probe::Word reported = 0;
+  };
+
+  void FindPending();
+  void Read(const UnreadChunk& pending, Batch& batch);
+  void Free(std::uint32_t index);
+  void Report(Loss& loss, probe::Word total, Batch& batch);
+
+  probe::Region region_;
+  probe::Pool pool_;
+  std::uint32_t capture_;
+  ProbedProcess process_;
+  RecordDecoder decoder_;
+  std::vector<probe::Word> consumed_;  // Of each chunk.
+  std::vector<UnreadChunk> pending_;
+  std::vector<probe::Word> copy_;
+  std::optional<std::size_t> reads_left_;
+  probe::Word damaged_ = 0;
+  Loss drops_{"events that the probe had no room for; see --buffer"};
+  Loss invalid_samples_{"GPU samples that were not valid"};
+  Loss damage_{"stretches of the probe's memory that the program overwrote"};
+};
+
+}  // namespace ludus::trace

@@ -1,0 +1,248 @@
+#include "libtrace/record/probes/probe_meter.hpp"
+
+#include <sys/stat.h>
+
+#include <list>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "libtrace/base/error.hpp"
+#include "libtrace/model/span_counts.hpp"
+#include "libtrace/record/probes/decoding/probe_reader.hpp"
+#include "libtrace/record/probes/held_region.hpp"
+#include "libtrace/record/probes/probe_listener.hpp"
+#include "libtrace/record/probes/span_plan.hpp"
+#include "libtrace/record/process/proc.hpp"
+
+namespace ludus::trace {
+namespace {
+
+static_assert(ProbeOptions::kLeastBuffer == probe::kChunkBytes);
+static_assert(ProbeOptions::kMostBuffer / probe::kChunkBytes == probe::kMostChunks);
+
+// How often an attached recorder looks for probes in new descendants, and in programs that have been exec'd.
+constexpr std::int64_t kSearchEveryNs = 100'000'000;
+constexpr std::size_t kMostComplaints = 8;
+
+class ProcessTreeProbeMeter final : public ProbeMeter {
+ public:
+  ProcessTreeProbeMeter(const ProbeOptions& options, const std::string& label)
+      : options_(options),
+        plan_(options),
+        settings_{.chunks = static_cast<std::uint32_t>(options.buffer_bytes / probe::kChunkBytes),
+                  .use_tsc = probe::IsTscTrustworthy() ? 1U : 0U,
+                  .gpu_level = options.gpu_level,
+                  .frame_limit = options.frame_limit.value_or(0)},
+        holder_(probe::HolderFromNow(label, fmt::format("uid {} (pid {})", geteuid(), getpid()))) {
+    plan_.Ask(settings_);
+  }
+
+  std::string Invite() override { return listener_.emplace(settings_).Variable(probe::Invitation::kVariable); }
+
+  void Start(const Subject& subject) override {
+    const bool use_tsc = settings_.use_tsc != 0;
+    run_ = std::make_unique<ProbeRun>(ProbeRun{subject.trace, subject.trace.Key(subject.process).run,
+                                               TickClock(probe::ReadClockPair(use_tsc)), true, use_tsc});
+    root_ = subject.pid;
+    for (const std::string& name : plan_.counts())
+      run_->count_types.push_back(subject.trace.measures.Intern(MeasureKind::kCount, name, UnitOfSpanCount(name)));
+    run_->unread_counts.resize(plan_.counts().size());
+    plan_.Describe(subject.run);
+    next_search_ = ClockNs() + kSearchEveryNs / 5;
+    if (listener_) return;
+    try {
+      AttachTo(root_);
+    } catch (const ForeignProbe& error) {
+      Complain(root_, error);
+    } catch (const Error& error) {
+      throw Error(fmt::format("cannot record process {}: {}", root_, error.what()));
+    }
+    Search();
+  }
+
+  void Sample(std::int64_t /*time*/, Batch& /*batch*/) override {}
+
+  bool Drain(Batch& batch) override {
+    if (!stopped_) {
+      alive_until_ = ClockNs() - run_->run().base_ns;
+      if (listener_) TakeArrivals();
+      if (ClockNs() >= next_search_) Search();
+    }
+    bool more = false;
+    for (auto probed = probes_.begin(); probed != probes_.end();) {
+      // Looked at first, so that the drain which follows is the last that can find anything.
+      if (probed->pid != root_ && kill(probed->pid, 0) != 0 && errno == ESRCH) probed->Retire();
+      const bool waiting =
+          options_.tallies_in_progress ? probed->reader->DrainWithTallies(batch) : probed->reader->Drain(batch);
+      more = more || waiting;
+      reached_frame_limit_ = reached_frame_limit_ || IsAtFrameLimit(probed->held.region().header());
+      if (waiting || !probed->retired) {
+        ++probed;
+        continue;
+      }
+      probed->reader->Finish(0, batch);
+      probed = probes_.erase(probed);
+    }
+    return more;
+  }
+
+  void Stop() override {
+    while (listener_ && TakeArrivals()) {
+    }
+    listener_.reset();
+    stopped_ = true;
+    for (ConnectedProbe& probed : probes_) {
+      probed.held.Stop();
+      probed.reader->Stop();
+    }
+  }
+
+  void Finish(std::int64_t /*time*/, Batch& batch) override {
+    for (ConnectedProbe& probed : probes_)
+      probed.reader->Finish(probed.pid == root_ && !reached_frame_limit_ ? alive_until_ : 0, batch);
+    probes_.clear();
+    Run& run = run_->run();
+    run_->manifest.WriteTo(run);
+    const bool linked = had_probes_ || !complained_of_.empty();
+    plan_.Finish(linked, run_->unread_counts, run);
+    if (!linked && options_.frame_limit) run.unavailable.push_back({"frames", kNoProbe});
+  }
+
+  [[nodiscard]] ProbeManifest& Manifest() override { return run_->manifest; }
+  [[nodiscard]] bool HasProbes() const override { return !probes_.empty(); }
+  [[nodiscard]] bool ReachedFrameLimit() const override { return reached_frame_limit_; }
+
+ private:
+  struct ConnectedProbe {
+    ConnectedProbe(Descriptor file, const probe::Holder& holder) : held(std::move(file), holder) {}
+
+    void Retire() {
+      retired = true;
+      reader->Stop();
+    }
+
+    HeldRegion held;
+    std::unique_ptr<ProbeReader> reader;
+    int pid = 0;
+    probe::Word image = 0;
+    bool retired = false;
+  };
+
+  ConnectedProbe& Add(Descriptor file, int pid, const std::string& name) {
+    ConnectedProbe& probed = probes_.emplace_back(std::move(file), holder_);
+    if (listener_) {
+      probed.held.Adopt();
+    } else {
+      probed.held.Start(settings_);
+    }
+    const probe::Region& region = probed.held.region();
+    probed.pid = pid;
+    probed.reader = std::make_unique<ProbeReader>(
+        *run_, ProbeReader::Origin{region, region.pool, probed.held.capture(), pid, name, pid == root_});
+    had_probes_ = true;
+    return probed;
+  }
+
+  bool TakeArrivals() {
+    std::vector<ProbeListener::Arrival> arrivals = listener_->TakeArrivals();
+    for (ProbeListener::Arrival& arrival : arrivals) {
+      for (ConnectedProbe& earlier : probes_) {
+        if (earlier.pid == arrival.pid && earlier.image != arrival.image) earlier.Retire();
+      }
+      try {
+        if (!arrival.region) throw Error("too many open files; raise ulimit -n");
+        if (struct stat status{}; fstat(arrival.region.get(), &status) == 0) tried_.insert(status.st_ino);
+        Add(std::move(arrival.region), arrival.pid, arrival.name).image = arrival.image;
+      } catch (const Error& error) {
+        Complain(arrival.pid, error);
+      }
+    }
+    return !arrivals.empty();
+  }
+
+  void AttachTo(int pid) {
+    const std::vector<RegionFile> regions = FindRegionsOf(pid);
+    for (ConnectedProbe& probed : probes_) {
+      const auto is_same = [&](const RegionFile& region) { return region.inode == probed.image; };
+      if (probed.pid == pid && !regions.empty() && std::none_of(regions.begin(), regions.end(), is_same))
+        probed.Retire();
+    }
+    for (const RegionFile& region : regions) {
+      // Closing a second descriptor of a region would end our lock on it.
+      if (!tried_.insert(region.inode).second) continue;
+      Descriptor file(open(region.path.c_str(), O_RDWR | O_CLOEXEC));
+      if (!file) throw SystemError("cannot open its probe's memory", errno);
+      Add(std::move(file), pid, NameOf(pid)).image = region.inode;
+    }
+  }
+
+  // A launched probe that did not understand its invitation, or never saw it, cannot tell us so.
+  void CheckHasReported(int pid) {
+    for (const RegionFile& region : FindRegionsOf(pid)) {
+      if (tried_.contains(region.inode)) continue;
+      const Descriptor file(open(region.path.c_str(), O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+      if (struct stat status{}; fstat(file.get(), &status) != 0 || status.st_ino != region.inode) continue;
+      const MappedRegion mapped(file);
+      if (mapped.IsBeingMade()) continue;
+      mapped.CheckVersion();
+      // It is on its way to us, or to another recorder.
+      if (probe::AwaitsHolder(mapped.region().header()) || probe::IsLockedByAnother(file.get())) continue;
+      throw Error(
+          fmt::format("its probe did not reach the recorder; let it keep the variable {} and its network namespace",
+                      probe::Invitation::kVariable));
+    }
+  }
+
+  void Search() {
+    const std::int64_t began = ClockNs();
+    for (const int pid : TreeOf(root_)) {
+      try {
+        if (!listener_) {
+          AttachTo(pid);
+        } else if (!complained_of_.contains(pid)) {
+          CheckHasReported(pid);
+        }
+      } catch (const Error& error) {
+        Complain(pid, error);
+      }
+    }
+    // Launched probes come by themselves, so there the search is only for mistakes, and grows rare.
+    const std::int64_t every_ns = listener_ ? alive_until_ / 2 : kSearchEveryNs;
+    next_search_ = ClockNs() + std::max(every_ns, 20 * (ClockNs() - began));
+  }
+
+  void Complain(int pid, const Error& error) {
+    if (complained_of_.size() < kMostComplaints && complained_of_.insert(pid).second)
+      run_->run().unavailable.push_back({fmt::format("spans of process {}", pid), error.what()});
+  }
+
+  [[nodiscard]] bool IsAtFrameLimit(const probe::Header& header) const {
+    const probe::Word limit = settings_.frame_limit;
+    return limit > 0 && (header.frame_marks > limit || (header.frame_marks == 0 && header.gpu_frames >= limit));
+  }
+
+  ProbeOptions options_;
+  SpanPlan plan_;
+  probe::Settings settings_;
+  probe::Holder holder_;
+  std::optional<ProbeListener> listener_;
+  std::unique_ptr<ProbeRun> run_;
+  int root_ = 0;
+  std::list<ConnectedProbe> probes_;
+  std::set<std::uint64_t> tried_;
+  std::int64_t next_search_ = 0;
+  std::int64_t alive_until_ = 0;
+  std::set<int> complained_of_;
+  bool had_probes_ = false;
+  bool reached_frame_limit_ = false;
+  bool stopped_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<ProbeMeter> MakeProbeMeter(const ProbeOptions& options, const std::string& label) {
+  return std::make_unique<ProcessTreeProbeMeter>(options, label);
+}
+
+}  // namespace ludus::trace

@@ -1,5 +1,0 @@
-find_path(LIBDW_INCLUDE_DIR elfutils/libdw.h REQUIRED)
-
-# Only libdw's headers are used here: the library is loaded when stacks are asked for.
-ludus_library(stack_reader PUBLIC ludus::io ludus::model)
-target_include_directories(ludus_stack_reader SYSTEM PRIVATE ${LIBDW_INCLUDE_DIR})

@@ -1,0 +1,141 @@
+#include <dwarf.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <tuple>
+
+#include <fmt/format.h>
+
+#include "libtrace/symbols/demangle.hpp"
+#include "libtrace/symbols/namer.hpp"
+#include "libtrace/symbols/source_table.hpp"
+#include "libtrace/symbols/unwind_table.hpp"
+
+// Names from an ELF file: its symbols, its debug information, and for want of both its offsets.
+
+namespace ludus::trace::stacks {
+namespace {
+
+class SymbolTable {
+ public:
+  explicit SymbolTable(ElfImage& image) {
+    if (const ElfImage* const full = image.Having(".symtab")) Add(*full, ".symtab");
+    Add(image, ".dynsym");
+    // Of several names for one function, the public one has the fewest underscores before it.
+    const auto rank = [](const Symbol& symbol) {
+      return std::tuple(symbol.start, symbol.size == 0, symbol.local, std::strspn(symbol.name, "_"),
+                        std::strlen(symbol.name));
+    };
+    std::stable_sort(symbols_.begin(), symbols_.end(), [&](const Symbol& first, const Symbol& second) {
+      return first.start != second.start ? first.start < second.start : rank(first) < rank(second);
+    });
+    const auto same_start = [](const Symbol& first, const Symbol& second) { return first.start == second.start; };
+    symbols_.erase(std::unique(symbols_.begin(), symbols_.end(), same_start), symbols_.end());
+  }
+
+  // A symbol with no size, as assemblers leave them, is believed unless another function is known to begin after it.
+  [[nodiscard]] const char* Find(std::uint64_t address, std::uint64_t function_start) const {
+    const auto after = std::partition_point(symbols_.begin(), symbols_.end(),
+                                            [&](const Symbol& symbol) { return symbol.start <= address; });
+    if (after == symbols_.begin()) return nullptr;
+    const Symbol& symbol = *std::prev(after);
+    return (symbol.size > 0 ? address - symbol.start < symbol.size : symbol.start >= function_start) ? symbol.name
+                                                                                                     : nullptr;
+  }
+
+ private:
+  struct Symbol {
+    std::uint64_t start, size;
+    const char* name;
+    bool local;
+  };
+
+  void Add(const ElfImage& image, std::string_view section_name) {
+    const ElfImage::Section* const section = image.Find(section_name);
+    Elf_Data* const data = section != nullptr ? Dw().elf_getdata(section->handle, nullptr) : nullptr;
+    GElf_Sym symbol{};
+    for (int index = 0; data != nullptr && Dw().gelf_getsym(data, index, &symbol) != nullptr; ++index) {
+      if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF) continue;
+      const char* const name = Dw().elf_strptr(image.elf(), section->header.sh_link, symbol.st_name);
+      if (name != nullptr && *name != '\0')
+        symbols_.push_back({symbol.st_value, symbol.st_size, name, GELF_ST_BIND(symbol.st_info) == STB_LOCAL});
+    }
+  }
+
+  std::vector<Symbol> symbols_;
+};
+
+// Even a stripped file lists where its functions begin, in the index of its unwind table.
+std::vector<std::uint64_t> FunctionStarts(const ElfImage& image) {
+  constexpr std::array<char, 4> kUsualLayout{1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
+                                             DW_EH_PE_datarel | DW_EH_PE_sdata4};
+  constexpr std::size_t kHeaderBytes = 12;
+  constexpr std::size_t kEntryBytes = 8;
+  const ElfImage::Section* const section = image.Find(".eh_frame_hdr");
+  const Elf_Data* const data = section != nullptr ? Dw().elf_getdata(section->handle, nullptr) : nullptr;
+  if (data == nullptr || data->d_buf == nullptr) return {};
+  const std::string_view bytes(static_cast<const char*>(data->d_buf), data->d_size);
+  if (!bytes.starts_with({kUsualLayout.data(), kUsualLayout.size()})) return {};
+  std::vector<std::uint64_t> starts;
+  for (std::size_t at = kHeaderBytes; at + kEntryBytes <= bytes.size(); at += kEntryBytes) {
+    std::int32_t distance = 0;
+    std::memcpy(&distance, bytes.data() + at, sizeof distance);
+    starts.push_back(section->header.sh_addr + distance);
+  }
+  std::sort(starts.begin(), starts.end());
+  return starts;
+}
+
+class FileNamer final : public Namer {
+ public:
+  FileNamer(const CodeFile& file, std::string module) : file_(file), module_(std::move(module)) {}
+
+  std::vector<Call> CallsAt(std::uint64_t offset) override {
+    if (!file_.IsIntact()) return {{Unnamed(offset)}};
+    if (!tables_) tables_ = std::make_unique<Tables>(file_);
+    const std::uint64_t address = tables_->image.AddressOf(offset);
+    for (const ElfImage::Section& section : tables_->image.sections()) {
+      if (section.name.starts_with(".plt") && address - section.header.sh_addr < section.header.sh_size)
+        return {{module_ + "+plt"}};
+    }
+    std::vector<Call> calls = tables_->sources.CallsAt(address);
+    const auto after = std::upper_bound(tables_->starts.begin(), tables_->starts.end(), address);
+    const std::uint64_t start = after == tables_->starts.begin() ? 0 : *std::prev(after);
+    if (const char* const symbol = tables_->symbols.Find(address, start)) calls[0].function = FunctionNameOf(symbol);
+    if (calls[0].function.empty()) calls[0].function = Unnamed(start != 0 && HasUnwindRule(offset) ? start : address);
+    return calls;
+  }
+
+ private:
+  struct Tables {
+    explicit Tables(const CodeFile& file)
+        : image(file), symbols(image), starts(FunctionStarts(image)), sources(image) {}
+
+    ElfImage image;
+    SymbolTable symbols;
+    std::vector<std::uint64_t> starts;
+    SourceTable sources;
+  };
+
+  // Code without one is no part of the function that the index lists before it.
+  bool HasUnwindRule(std::uint64_t offset) {
+    if (!unwind_table_) unwind_table_ = std::make_unique<UnwindTable>(file_);
+    return !unwind_table_->RuleAt(offset).program.empty();
+  }
+
+  [[nodiscard]] std::string Unnamed(std::uint64_t offset) const { return fmt::format("{}+{:#x}", module_, offset); }
+
+  const CodeFile& file_;
+  std::string module_;
+  std::unique_ptr<Tables> tables_;
+  std::unique_ptr<UnwindTable> unwind_table_;
+};
+
+}  // namespace
+
+std::unique_ptr<Namer> MakeFileNamer(const CodeFile& file, std::string module) {
+  return std::make_unique<FileNamer>(file, std::move(module));
+}
+
+}  // namespace ludus::trace::stacks

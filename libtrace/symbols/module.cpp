@@ -1,0 +1,24 @@
+#include "libtrace/symbols/module.hpp"
+
+#include "libtrace/symbols/unwind_table.hpp"
+
+namespace ludus::trace::stacks {
+
+Module::Module(std::string name, CodeFile file)
+    : name_(std::move(name)), file_(std::move(file)), namer_(MakeFileNamer(file_, name_)) {}
+
+Module::Module(std::string name, std::unique_ptr<Namer> namer) : name_(std::move(name)), namer_(std::move(namer)) {}
+
+Module::~Module() = default;
+
+Place& Module::PlaceAt(std::uint64_t offset, bool with_rule) {
+  const auto [index, added] = offsets_.Intern(offset);
+  if (!added) return places_[index];
+  Place& place = places_.emplace_back(Place{*this, offset});
+  if (!with_rule || !file_ || !file_.IsIntact()) return place;
+  if (!unwind_table_) unwind_table_ = std::make_unique<UnwindTable>(file_);
+  place.rule = unwind_table_->RuleAt(offset);
+  return place;
+}
+
+}  // namespace ludus::trace::stacks

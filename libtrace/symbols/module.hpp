@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "libtrace/model/trace.hpp"
+#include "libtrace/symbols/frame_rule.hpp"
+#include "libtrace/symbols/namer.hpp"
+
+namespace ludus::trace::stacks {
+
+class Module;
+class UnwindTable;
+
+// An address that was seen on a stack. libdw is asked about each once, and three threads fill it in, one after another.
+struct Place {
+  Module& module;
+  std::uint64_t offset;
+  FrameRule rule{};                  // The sampler's.
+  std::uint64_t listed_in = 0;       // The sampler's: the last StackBatch that asked for its name.
+  std::vector<Call> calls{};         // The namer's, until the meter has made them into frames.
+  std::vector<StackFrame> frames{};  // The meter's, with no callers.
+};
+
+// A file of code, the kernel, or all the code that one process generated.
+class Module {
+ public:
+  // The file is closed if it could not be found.
+  Module(std::string name, CodeFile file);
+  Module(std::string name, std::unique_ptr<Namer> namer);
+  ~Module();
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  // Whether an address may come to mean something else.
+  [[nodiscard]] bool Changes() const { return name_ == kGeneratedCode; }
+
+  // For the sampler's thread. A place lasts as long as its module.
+  Place& PlaceAt(std::uint64_t offset, bool with_rule);
+  // For the namer's thread.
+  Namer& namer() { return *namer_; }
+
+ private:
+  std::string name_;
+  CodeFile file_;
+  std::unique_ptr<Namer> namer_;
+  std::unique_ptr<UnwindTable> unwind_table_;
+  DenseIndex<std::uint64_t> offsets_;
+  std::deque<Place> places_;
+};
+
+}  // namespace ludus::trace::stacks
