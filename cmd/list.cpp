@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include "cmd/shared_options.hpp"
 #include "converters/formats.hpp"
 #include "libtrace/record/counters/perf_events.hpp"
@@ -7,61 +9,64 @@
 namespace ludus::cmd {
 namespace {
 
-using trace::Column;
-using trace::Section;
+using trace::kLastPlace;
+using trace::TableOf;
 
-Section Listing(std::string title, std::initializer_list<const char*> columns) {
-  Section section{std::move(title)};
-  for (const char* column : columns) section.table.columns.push_back({column, Column::kLeft, 0, true});
-  return section;
-}
+struct TriedEvent : trace::EventListing {
+  std::string status;
+  std::string reason{};
+};
 
 // Each is really opened: that libpfm4 can encode an event proves nothing about this kernel.
-std::pair<std::string, std::string> TryEvent(const std::string& name) {
+TriedEvent TryEvent(const trace::EventListing& event) {
   try {
-    const trace::OpenedEvent opened = trace::OpenEvent(trace::ResolveEvent(name), 0, true);
-    return {opened.descriptors.empty() ? "unavailable"
-            : opened.kernel_excluded   ? "user space only"
-                                       : "works",
-            opened.reason};
+    const trace::OpenedEvent opened = trace::OpenEvent(trace::ResolveEvent(event.name), 0, true);
+    const char* status = opened.kernel_excluded ? "user space only" : "works";
+    return {event, opened.descriptors.empty() ? "unavailable" : status, opened.reason};
   } catch (const trace::Error&) {
-    return {"needs a mask", ""};
+    return {event, "needs a mask"};
   }
 }
 
-Section Events(bool for_people) {
-  Section section = Listing("Events for record -e", {"name", "status", "source", "description"});
-  if (!for_people) section.table.columns.push_back({"reason"});
-  const bool has_pmu = TryEvent("cycles").second.empty();
+std::string ListEvents(const trace::ReportStyle& style) {
+  const bool has_pmu = TryEvent({"cycles", "", ""}).reason.empty();
+  std::vector<TriedEvent> events;
+  std::vector<std::string> notes;
   for (const trace::EventListing& event : trace::KnownEvents(has_pmu)) {
-    const auto [status, reason] = TryEvent(event.name);
-    section.table.rows.push_back({event.name, status, event.source, event.description});
-    if (!for_people) section.table.rows.back().push_back(reason);
+    const std::string& reason = events.emplace_back(TryEvent(event)).reason;
     const std::string note = "unavailable: " + reason;
-    if (!reason.empty() && std::count(section.notes.begin(), section.notes.end(), note) == 0)
-      section.notes.push_back(note);
+    if (!reason.empty() && std::count(notes.begin(), notes.end(), note) == 0) notes.push_back(note);
   }
-  return section;
+  TableOf table(events);
+  table.section = {.title = "Events for record -e", .notes = notes};
+  table.Add("name", &TriedEvent::name).Show(1, "name");
+  table.Add("status", &TriedEvent::status).Show(2, "status");
+  table.Add("source", &TriedEvent::source).Show(3, "source");
+  table.Add("description", &TriedEvent::description).Show(kLastPlace, "description").Wrapped();
+  return RenderTable("events", table.Add("reason", &TriedEvent::reason), style);
 }
 
-Section Formats() {
-  Section section = Listing("Formats for --from and --to", {"name", "read", "write", "suffixes", "description"});
-  for (const trace::Format& format : trace::Formats()) {
-    std::string suffixes;
-    for (const std::string_view suffix : format.suffixes) suffixes.append(suffixes.empty() ? "" : " ").append(suffix);
-    section.table.rows.push_back({std::string(format.name), format.open_reader != nullptr ? "yes" : "no",
-                                  format.open_writer != nullptr ? "yes" : "no", suffixes,
-                                  std::string(format.description)});
-  }
-  return section;
+std::string ListFormats(const trace::ReportStyle& style) {
+  using trace::Format;
+  TableOf<Format> table;
+  for (const Format& format : trace::Formats()) table.rows.push_back(&format);
+  table.section.title = "Formats for --from and --to";
+  table.Add("name", &Format::name).Show(1, "name");
+  table.Add("read", [](const Format& format) { return format.open_reader != nullptr; }).Show(2, "read");
+  table.Add("write", [](const Format& format) { return format.open_writer != nullptr; }).Show(3, "write");
+  table.Add("suffixes", [](const Format& format) { return fmt::to_string(fmt::join(format.suffixes, " ")); })
+      .Show(4, "suffixes");
+  table.Add("description", &Format::description).Show(kLastPlace, "description").Wrapped();
+  return RenderTable("formats", table, style);
 }
 
-Section Defects() {
-  Section section = Listing("Defects", {"code", "meaning"});
-  for (const trace::DefectInfo& defect : trace::DefectCatalogue()) {
-    section.table.rows.push_back({std::string(defect.code), std::string(defect.meaning)});
-  }
-  return section;
+std::string ListDefects(const trace::ReportStyle& style) {
+  TableOf<trace::DefectInfo> table;
+  for (const trace::DefectInfo& defect : trace::DefectCatalogue()) table.rows.push_back(&defect);
+  table.section.title = "Defects";
+  table.Add("code", &trace::DefectInfo::code).Show(1, "code");
+  table.Add("meaning", &trace::DefectInfo::meaning).Show(kLastPlace, "meaning").Wrapped();
+  return RenderTable("defects", table, style);
 }
 
 int List(const std::string& what, Reporting& reporting) {
@@ -69,11 +74,7 @@ int List(const std::string& what, Reporting& reporting) {
     throw UsageError("cannot list '" + what + "'; choose events, formats or defects");
   reporting.Open({});
   const trace::ReportStyle style = reporting.Style();
-  reporting.Deliver(RenderListing(what,
-                                  what == "events"    ? Events(style.ForPeople())
-                                  : what == "formats" ? Formats()
-                                                      : Defects(),
-                                  style));
+  reporting.Deliver(what == "events" ? ListEvents(style) : what == "formats" ? ListFormats(style) : ListDefects(style));
   return kDone;
 }
 

@@ -24,7 +24,7 @@ struct StatsJob {
     trace::Stats stats = running.Result();
     stats.source = std::move(source);
     const std::size_t rows = top.value_or(reporting.Style().ForPeople() ? kStatsRowsForPeople : 0);
-    return RenderStats(std::move(stats), rows == 0 ? SIZE_MAX : rows, reporting.Style());
+    return RenderStats(stats, rows == 0 ? SIZE_MAX : rows, reporting.Style());
   }
 
   void OfTrace(const std::string& path) {

@@ -5,8 +5,6 @@
 
 #include "libtrace/base/units.hpp"
 #include "libtrace/report/diff_report.hpp"
-#include "libtrace/report/function_sections.hpp"
-#include "libtrace/report/run_lines.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -14,11 +12,17 @@ namespace {
 constexpr std::size_t kRowsShown = 10;
 constexpr std::size_t kFindingsShown = 20;
 
-std::string More(std::size_t hidden) { return fmt::format("and {} more; --format csv lists every metric", hidden); }
+// Keeps the first `most` items, and says where to find the rest.
+template <class Item>
+void Abridge(std::vector<Item>& items, std::size_t most, Section& section,
+             std::string_view where = "--format csv lists every metric") {
+  if (items.size() <= most) return;
+  section.notes.push_back(fmt::format("and {} more; {}", items.size() - most, where));
+  items.resize(most);
+}
 
 std::string DesignLine(const Comparison& comparison) {
-  const auto gated =
-      std::count_if(comparison.table.metrics.begin(), comparison.table.metrics.end(), std::mem_fn(&Metric::Gated));
+  const std::size_t gated = MetricsWhere(comparison, &Metric::Gated).size();
   const std::string runs = comparison.design == Design::kUnpaired
                                ? fmt::format("{} against {}", Plural(comparison.base_runs, "run"), comparison.head_runs)
                                : Plural(comparison.base_runs, "pair");
@@ -42,14 +46,19 @@ Section Opening(const Comparison& comparison) {
 
 Section Findings(const Comparison& comparison) {
   Section section{"Responsible"};
-  for (std::size_t index = 0; index < std::min(comparison.findings.size(), kFindingsShown); ++index) {
-    const Finding& finding = comparison.findings[index];
+  std::vector<Finding> findings = comparison.findings;
+  Abridge(findings, kFindingsShown, section);
+  for (const Finding& finding : findings) {
     section.lines.push_back(finding.path.empty() ? "the program as a whole" : finding.path);
     section.lines.push_back("  " + Describe(finding, comparison));
   }
-  if (comparison.findings.size() > kFindingsShown)
-    section.notes.push_back(More(comparison.findings.size() - kFindingsShown));
   return section;
+}
+
+Section Gains(const Comparison& comparison) {
+  Table table = TabulateGains(comparison);
+  Abridge(table.rows, kRowsShown, table.section, "--format json lists them");
+  return SectionOf(table);
 }
 
 Section Budgets(const Comparison& comparison) {
@@ -63,35 +72,26 @@ Section Budgets(const Comparison& comparison) {
   return section;
 }
 
-// The largest changes first, unless they have an order of their own.
-template <class Predicate>
-Section Metrics(std::string title, const Comparison& comparison, bool by_change, Predicate shown) {
-  std::vector<const Metric*> chosen;
-  for (const Metric& metric : comparison.table.metrics) {
-    if (shown(metric)) chosen.push_back(&metric);
-  }
+// The metrics for which `shown` holds. With `by_change`, the largest changes come first.
+Section Metrics(std::string title, const Comparison& comparison, bool by_change, const MetricTest& shown) {
+  std::vector<const Metric*> chosen = MetricsWhere(comparison, shown);
   const auto size = [&](const Metric* metric) {
     return by_change ? std::abs(metric->judgement.change.value_or(HUGE_VAL)) : 0;
   };
   std::stable_sort(chosen.begin(), chosen.end(),
                    [&](const Metric* first, const Metric* second) { return size(first) > size(second); });
-  Section section{std::move(title)};
-  section.table.columns = MetricColumns();
-  for (std::size_t index = 0; index < std::min(chosen.size(), kRowsShown); ++index)
-    section.table.rows.push_back(MetricRow(*chosen[index]));
-  if (chosen.size() > kRowsShown) section.notes.push_back(More(chosen.size() - kRowsShown));
-  return section;
+  TableOf<Metric> table = MetricColumns();
+  table.section.title = std::move(title);
+  Abridge(chosen, kRowsShown, table.section);
+  return SectionOf(table.AddRows(chosen));
 }
 
 Section OneSided(const Comparison& comparison, bool head) {
   Section section{head ? "Added" : "Removed"};
-  const std::vector<const Metric*> metrics = OnlyIn(comparison, head);
-  for (std::size_t index = 0; index < std::min(metrics.size(), kRowsShown); ++index) {
-    const Metric& metric = *metrics[index];
-    section.lines.push_back(
-        fmt::format("{} ({})", metric.FullName(), MedianText(metric, head ? metric.head : metric.base)));
-  }
-  if (metrics.size() > kRowsShown) section.notes.push_back(More(metrics.size() - kRowsShown));
+  std::vector<const Metric*> metrics = OnlyIn(comparison, head);
+  Abridge(metrics, kRowsShown, section);
+  for (const Metric* metric : metrics)
+    section.lines.push_back(metric->FullName() + " (" + MedianText(*metric, head ? metric->head : metric->base) + ")");
   return section;
 }
 
@@ -108,36 +108,19 @@ bool IsUngatedChange(const Metric& metric) {
 
 }  // namespace
 
-std::vector<Column> MetricColumns() {
-  return {{"base", Column::kRight, 2}, {"head", Column::kRight, 2}, {"change"},
-          {"low", Column::kRight, 1},  {"high", Column::kRight, 1}, {"metric", Column::kLeft}};
-}
-
-std::vector<std::string> MetricRow(const Metric& metric) {
-  const Judgement& judgement = metric.judgement;
-  const bool has_interval = judgement.low != judgement.high;
-  return {MedianText(metric, metric.base),
-          MedianText(metric, metric.head),
-          Percent(judgement.change),
-          has_interval ? Percent(judgement.low) : "",
-          has_interval ? Percent(judgement.high) : "",
-          Label(metric)};
-}
-
 Document ComparisonDocument(const Comparison& comparison, bool with_warnings) {
   Section whole = Metrics("Frames and process", comparison, false, IsWhole);
   const auto is_open = [](const Metric& metric) {
     return IsWhole(metric) && metric.Gated() && metric.judgement.verdict == Verdict::kInconclusive &&
            !metric.Unsettled();
   };
-  if (comparison.verdict < Verdict::kInconclusive &&
-      std::any_of(comparison.table.metrics.begin(), comparison.table.metrics.end(), is_open))
+  if (comparison.verdict < Verdict::kInconclusive && !MetricsWhere(comparison, is_open).empty())
     whole.notes.emplace_back(
         "Wall times here also measure the machine's other work, so the pass does not rest on them.");
   Document document{
       Opening(comparison),
       Findings(comparison),
-      GainSection(comparison.functions),
+      Gains(comparison),
       Budgets(comparison),
       {"To settle it", Advice(comparison)},
       Metrics("Unsettled", comparison, true,
@@ -148,7 +131,7 @@ Document ComparisonDocument(const Comparison& comparison, bool with_warnings) {
       Metrics("Changed, not gated", comparison, true, IsUngatedChange),
       OneSided(comparison, true),
       OneSided(comparison, false),
-      {"Not measured", UnavailableLines(comparison.unavailable)},
+      SectionOf(TabulateUnavailable(comparison.unavailable)),
       {"Warnings", with_warnings ? comparison.warnings : std::vector<std::string>()}};
   std::erase_if(document, [](const Section& section) { return section.lines.empty() && section.table.rows.empty(); });
   return document;

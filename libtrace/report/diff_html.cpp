@@ -27,10 +27,7 @@ std::string_view VerdictText(const Metric& metric) {
 std::vector<const Metric*> MostDecisiveFirst(const Comparison& comparison) {
   std::vector<std::size_t> blame(comparison.table.metrics.size(), SIZE_MAX);
   for (std::size_t place = comparison.findings.size(); place-- > 0;) blame[comparison.findings[place].metric] = place;
-  std::vector<const Metric*> metrics;
-  for (const Metric& metric : comparison.table.metrics) {
-    if (metric.OnBothSides()) metrics.push_back(&metric);
-  }
+  std::vector<const Metric*> metrics = MetricsWhere(comparison, &Metric::OnBothSides);
   const auto rank = [&](const Metric* metric) {
     const bool improved = metric->Gated() && metric->judgement.verdict == Verdict::kImproved;
     const bool of_whole = metric->kind == MetricKind::kFrame || metric->kind == MetricKind::kProcess;
@@ -44,7 +41,7 @@ std::vector<const Metric*> MostDecisiveFirst(const Comparison& comparison) {
   return metrics;
 }
 
-// Of many runs, neighbours give only their lowest and highest value.
+// If there are too many runs to draw, neighbouring runs are merged into their lowest and highest value.
 void WriteRuns(JsonWriter& json, const std::vector<Number>& values) {
   Envelope runs;
   for (std::size_t run = 0; run < values.size(); ++run) runs.Add(run, run, values[run].Approximate());
@@ -83,14 +80,8 @@ PageSection Forest(const Comparison& comparison) {
     metrics.resize(std::min(metrics.size(), rows));
     json.Objects("rows", metrics, [&](const Metric* metric) { WritePlot(json, *metric); });
   });
-  Table& table = part.section.table;
-  table.columns = {{"verdict", Column::kLeft}};
-  for (const Column& column : MetricColumns()) table.columns.push_back(column);
-  for (const Metric* metric : metrics) {
-    std::vector<std::string>& row = table.rows.emplace_back(MetricRow(*metric));
-    row.emplace(row.begin(), VerdictText(*metric));
-  }
-  table.hidden_rows = all - metrics.size();
+  part.section.table = SectionOf(MetricColumns().AddRows(metrics).Add("", VerdictText).Show(1, "verdict")).table;
+  part.section.table.hidden_rows = all - metrics.size();
   if (std::max(comparison.base_runs, comparison.head_runs) > kMostRunsDrawn)
     part.section.notes.emplace_back("Neighbouring runs are merged, keeping the highest and the lowest value.");
   return part;
@@ -126,7 +117,7 @@ CallTree SpanTree(const MetricTable& table, bool head) {
     const bool is_outermost = span.parent == Metric::kNone;
     tree.calls.push_back({span.name});
     tree.nodes.push_back({is_outermost ? CallTree::kRoot : span.parent + 1, index + 1, static_cast<Int128>(cost)});
-    // The table has also counted a span that only one side has in its nearest shared ancestor.
+    // The time of a span that only one side has is also in its nearest shared ancestor, so it is taken out there.
     hosts.push_back(span.Shared() ? index + 1 : is_outermost ? CallTree::kRoot : hosts[span.parent]);
     Int128& host = tree.nodes[hosts.back()].self;
     if (!span.Shared()) host -= std::min(host, tree.nodes.back().self);

@@ -12,7 +12,9 @@
 namespace ludus::trace {
 namespace {
 
-std::string Size(std::optional<double> change) { return fmt::format("{:.1f}%", 100 * std::abs(change.value_or(0))); }
+std::string Magnitude(std::optional<double> change) {
+  return fmt::format("{:.1f}%", 100 * std::abs(change.value_or(0)));
+}
 
 std::string Interval(const Judgement& judgement) {
   if (judgement.exact) return " (exact)";
@@ -24,15 +26,6 @@ bool Decides(const Metric& metric) {
   return metric.policy.standing == Standing::kRequired && metric.OnBothSides() && !metric.judgement.exact;
 }
 
-template <class Predicate>
-std::vector<const Metric*> MetricsWhere(const Comparison& comparison, Predicate holds) {
-  std::vector<const Metric*> chosen;
-  for (const Metric& metric : comparison.table.metrics) {
-    if (holds(metric)) chosen.push_back(&metric);
-  }
-  return chosen;
-}
-
 std::string AndMore(std::size_t count, std::string_view noun) {
   return count > 1 ? fmt::format(", and {}", Plural(count - 1, fmt::format("more {}", noun))) : "";
 }
@@ -41,14 +34,18 @@ std::string Brief(const Finding& finding, const Comparison& comparison) {
   const Metric& metric = comparison.table.metrics[finding.metric];
   const std::optional<double> change = metric.judgement.change;
   if (finding.kind == Finding::Kind::kBroad)
-    return fmt::format("a broad slowdown of about {}, in {}", Size(change), Plural(finding.members.size(), "span"));
+    return fmt::format("a broad slowdown of about {}, in {}", Magnitude(change),
+                       Plural(finding.members.size(), "span"));
   if (finding.cause == Finding::Cause::kNewSpan) return finding.name + " is new work";
   const std::string& name = metric.counter.empty() ? finding.name : metric.name;
   if (!change)
     return fmt::format("{} went from {} to {}", name, MedianText(metric, metric.base), MedianText(metric, metric.head));
   if (metric.kind == MetricKind::kSpanCalls)
-    return fmt::format("{} is called {} more often", finding.name, Size(change));
-  return fmt::format("{} is {} {}", name, Size(change), *change < 0 ? "lower" : metric.IsTime() ? "slower" : "higher");
+    return fmt::format("{} is called {} more often", finding.name, Magnitude(change));
+  return fmt::format("{} is {} {}", name, Magnitude(change),
+                     *change < 0       ? "lower"
+                     : metric.IsTime() ? "slower"
+                                       : "higher");
 }
 
 std::string WhyRegressed(const Comparison& comparison) {
@@ -65,7 +62,7 @@ std::string WhyRegressed(const Comparison& comparison) {
 }
 
 std::string WhyInconclusive(const Comparison& comparison) {
-  const std::vector<const Metric*> open = MetricsWhere(comparison, std::mem_fn(&Metric::Unsettled));
+  const std::vector<const Metric*> open = MetricsWhere(comparison, &Metric::Unsettled);
   for (const Metric* metric : open) {
     if (metric->judgement.doubted) return metric->doubt.reason;
   }
@@ -79,16 +76,23 @@ std::string WhyInconclusive(const Comparison& comparison) {
 
 std::string WhatWasRuledOut(const Comparison& comparison) {
   if (const std::optional<double> bound = RuledOut(comparison)) {
-    const std::string size = Size(std::ceil(*bound * 1000) / 1000);
+    const std::string size = Magnitude(std::ceil(*bound * 1000) / 1000);
     if (comparison.by_pairs) return fmt::format("a regression of more than {} is ruled out", size);
     return fmt::format("a regression of more than {} is ruled out, as far as unpaired runs can show", size);
   }
-  return MetricsWhere(comparison, std::mem_fn(&Metric::Gated)).empty()
-             ? "no metric is gated"
-             : "no metric is worse by more than its threshold";
+  return MetricsWhere(comparison, &Metric::Gated).empty() ? "no metric is gated"
+                                                          : "no metric is worse by more than its threshold";
 }
 
 }  // namespace
+
+std::vector<const Metric*> MetricsWhere(const Comparison& comparison, const MetricTest& holds) {
+  std::vector<const Metric*> chosen;
+  for (const Metric& metric : comparison.table.metrics) {
+    if (holds(metric)) chosen.push_back(&metric);
+  }
+  return chosen;
+}
 
 std::string Percent(std::optional<double> change) {
   constexpr double kLargestShown = 1e4;
@@ -170,7 +174,7 @@ std::vector<std::string> Advice(const Comparison& comparison) {
   if (comparison.verdict != Verdict::kInconclusive) return {};
   std::set<std::string> doubts;
   std::optional<double> pairs;
-  for (const Metric* metric : MetricsWhere(comparison, std::mem_fn(&Metric::Unsettled))) {
+  for (const Metric* metric : MetricsWhere(comparison, &Metric::Unsettled)) {
     if (metric->judgement.doubted) {
       doubts.insert(metric->doubt.reason);
     } else {

@@ -9,17 +9,18 @@
 
 namespace ludus::trace {
 
-struct Column {
+struct TextColumn {
   enum Align { kLeft, kRight };
 
   std::string title;
   Align align = kRight;
-  unsigned dispensable = 0;  // In a narrow terminal the highest goes first; 0 stays.
-  bool wraps = false;        // For the last column: prose, to be wrapped rather than shortened.
+  unsigned drop_rank = 0;  // A narrow terminal drops the column of the highest rank first, and never one of rank 0.
+  bool wraps = false;      // If the last column is too wide, it is wrapped rather than shortened.
 };
 
-struct Table {
-  std::vector<Column> columns;  // What is long, such as a name, comes last.
+// The cells of a Table (table.hpp), put into words.
+struct TextTable {
+  std::vector<TextColumn> columns;  // What is long, such as a name, comes last.
   std::vector<std::vector<std::string>> rows{};
   std::size_t hidden_rows = 0;
 };
@@ -27,9 +28,11 @@ struct Table {
 struct Section {
   std::string title;
   std::vector<std::string> lines{};
-  Table table{};
+  TextTable table{};
   std::vector<std::string> notes{};  // After the table.
 };
+
+std::string HiddenRowsNote(const TextTable& table);
 
 using Document = std::vector<Section>;
 

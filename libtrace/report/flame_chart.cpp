@@ -16,7 +16,7 @@ constexpr std::uint32_t kMostLevels = 200;
 
 using WriteBox = std::function<void(JsonWriter& json, std::uint32_t node)>;
 
-// The places in `visits` of what may be drawn, heaviest first. No child is ahead of its parent.
+// The indexes of the visits that may be drawn, heaviest first. The sort is stable, so a parent precedes its children.
 std::vector<std::uint32_t> HeaviestFirst(const CallTree& tree, const std::vector<CallVisit>& visits) {
   std::vector<std::uint32_t> places;
   for (std::uint32_t place = 0; place < visits.size(); ++place) {

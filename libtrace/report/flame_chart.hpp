@@ -22,7 +22,7 @@ struct FlameSides {
   std::function<void(JsonWriter& json, std::uint32_t node)> write_judgement{};
 };
 
-// A path is as wide as on the side where it is heavier, so that what went away still shows.
+// Each path is drawn with the larger of its two weights, so that a path that only the base has still shows.
 PageSection DifferentialFlameSection(Section section, const FlameSides& sides);
 
 }  // namespace ludus::trace

@@ -1,8 +1,5 @@
 #include "libtrace/report/frame_report.hpp"
 
-#include <fmt/format.h>
-
-#include "libtrace/base/escape.hpp"
 #include "libtrace/base/units.hpp"
 
 namespace ludus::trace {
@@ -10,11 +7,10 @@ namespace {
 
 using Write = std::function<void(std::string_view)>;
 
-std::string_view FigureName(SortKey key) {
-  return key == SortKey::kTotal ? "total_ns" : key == SortKey::kCount ? "count" : "self_ns";
-}
+// A narrow terminal drops columns from the right.
+unsigned NextDropRank(const Table& table) { return static_cast<unsigned>(table.columns.size()); }
 
-// A group that did not run in a frame truly took no time, whereas a gauge with no sample is unknown.
+// A group that did not run in a frame took no time, so its figure is 0 and not null.
 std::int64_t FigureOf(const Frame& frame, std::uint32_t group, SortKey key) {
   const Frame::Work* work = frame.work.Find(group);
   if (work == nullptr) return 0;
@@ -23,107 +19,102 @@ std::int64_t FigureOf(const Frame& frame, std::uint32_t group, SortKey key) {
                                   : work->self_ns;
 }
 
-// A frame with no times has only a place in the order.
-std::optional<Int128> BeginOf(const Frame& frame, const FrameTable& table) {
-  return frame.duration ? std::optional(table.trace.runs[frame.run].Absolute(frame.begin)) : std::nullopt;
-}
-
-void WriteJsonRow(JsonWriter& json, const Frame& frame, const FrameTable& table) {
-  json.Field("run", frame.run)
-      .Field("index", frame.index)
-      .Field("begin_ns", BeginOf(frame, table))
-      .Field("duration_ns", frame.duration);
-  const StringId origin = table.trace.Key(frame.process).origin;
-  if (origin != StringId::kEmpty) json.Field("origin", table.trace.strings[origin]);
-  json.Key("spans").Object([&] {
-    for (const FrameTable::Group& group : table.groups) {
+// JSON has an object of the spans that ran in a frame, and the other formats have a column for each group.
+void AddGroupColumns(const FrameTable& frames, SortKey key, TableOf<Frame>& table) {
+  table.AddObject("spans", [&](JsonWriter& json, const Frame& frame) {
+    for (const FrameTable::Group& group : frames.groups) {
       const Frame::Work* work = frame.work.Find(group.number);
       if (work == nullptr) continue;
-      json.Key(group.name).Object([&] {
-        json.Field("count", work->count).Field("total_ns", work->total_ns).Field("self_ns", work->self_ns);
-      });
+      json.Key(group.name).Open('{').Field("count", work->count).Field("total_ns", work->total_ns);
+      json.Field("self_ns", work->self_ns).Close('}');
     }
   });
+  const bool totals = key == SortKey::kTotal;
+  const bool counts = key == SortKey::kCount;
+  const std::string prefix = totals ? "total_ns:" : counts ? "count:" : "self_ns:";
+  table.section.title = std::string("Frames, with each group's ") + (totals   ? "total time"
+                                                                     : counts ? "count"
+                                                                              : "self time");
+  for (const FrameTable::Group& group : frames.groups) {
+    table.Add(prefix + group.name, [&group, key](const Frame& frame) { return FigureOf(frame, group.number, key); });
+    table.NotInJson().Show(4, group.name, counts ? "" : "ns").Droppable(NextDropRank(table));
+  }
+}
+
+void AddSeriesColumns(const FrameTable& frames, TableOf<Frame>& table) {
   for (const bool rises : {false, true}) {
-    json.Key(rises ? "deltas" : "gauges").Object([&] {
-      for (const auto& [number, series] : table.series) {
+    table.AddObject(rises ? "deltas" : "gauges", [&frames, rises](JsonWriter& json, const Frame& frame) {
+      for (const auto& [number, series] : frames.series) {
         const Number* amount = frame.gauges.Find(number);
         if (amount != nullptr && series.is_rise == rises) json.Field(series.name, *amount);
       }
     });
   }
+  for (const auto& numbered : frames.series) {
+    const FrameTable::Series& series = numbered.second;
+    const auto amount = [number = numbered.first](const Frame& frame) {
+      const Number* found = frame.gauges.Find(number);
+      return found != nullptr ? std::optional(*found) : std::nullopt;
+    };
+    table.Add((series.is_rise ? "delta:" : "gauge:") + series.name, amount).NotInJson();
+    table.Show(5, series.name).Droppable(NextDropRank(table)).As([&series, amount](const Frame& frame) {
+      return amount(frame) ? (series.is_rise ? "+" : "") + FormatValue(*amount(frame), series.unit) : "";
+    });
+  }
 }
 
-void WriteJson(const FrameTable& table, const Write& write) {
-  write(JsonReport([&](JsonWriter& json) {
-    json.Key("frames").Open('[');
-    table.log.ForEach(
-        [&](const Frame& frame) { write(json.Object([&] { WriteJsonRow(json, frame, table); }).Take()); });
-    json.Close(']');
-  }));
-}
-
-void WriteCsv(const FrameTable& table, SortKey key, const Write& write) {
-  std::string line = "run,index,begin_ns,duration_ns";
-  for (const FrameTable::Group& group : table.groups)
-    line.append(",").append(ForCsv(fmt::format("{}:{}", FigureName(key), group.name)));
-  for (const auto& [number, series] : table.series)
-    line.append(",").append(ForCsv((series.is_rise ? "delta:" : "gauge:") + series.name));
-  write(line + '\n');
-  table.log.ForEach([&](const Frame& frame) {
-    line = fmt::format("{},{},{}", frame.run, frame.index,
-                       frame.duration ? fmt::format("{},{}", BeginOf(frame, table).value_or(0), *frame.duration) : ",");
-    for (const FrameTable::Group& group : table.groups)
-      line.append(",").append(std::to_string(FigureOf(frame, group.number, key)));
-    for (const auto& [number, series] : table.series) {
-      const Number* amount = frame.gauges.Find(number);
-      line.append(",").append(amount != nullptr ? amount->ToString() : "");
-    }
-    write(line + '\n');
+Table PerFrameColumns(const FrameTable& frames, SortKey key) {
+  const Trace& trace = frames.trace;
+  const auto blank = [](const Frame&) { return ""; };
+  const auto origin = [&](const Frame& frame) { return trace.strings[trace.Key(frame.process).origin]; };
+  TableOf<Frame> table;
+  table.Add("run", &Frame::run).Show(1, "run", kIndexUnit);
+  if (trace.runs.size() <= 1) table.As(blank);
+  table.Add("index", &Frame::index).Show(2, "frame", kIndexUnit);
+  table.Add("begin_ns", [&](const Frame& frame) {
+    return frame.duration ? std::optional(trace.runs[frame.run].Absolute(frame.begin)) : std::nullopt;
   });
+  table.Add("duration_ns", &Frame::duration).Show(3, "took", "ns");
+  table.Add("origin", origin).OnlyIf([origin](const Frame& frame) { return !origin(frame).empty(); }).NotInCsv();
+  AddGroupColumns(frames, key, table);
+  AddSeriesColumns(frames, table);
+  // A layout treats the last column as names, which it neither aligns nor drops. This keeps figures out of it.
+  table.Add("", &Frame::run).Show(kLastPlace, "").As(blank);
+  return table;
 }
 
-// In pages, each with its heading, since a table is laid out whole.
-void WriteForPeople(const FrameTable& table, SortKey key, const ReportStyle& style, const Write& write) {
+// A layout needs all of a table's rows to size its columns, so people get the frames in pages.
+void WritePages(FrameLog& log, const Table& table, const ReportStyle& style, const Write& write) {
   constexpr std::size_t kCellsInPage = 20'000;
-  Section section{fmt::format("Frames, with each group's {}", key == SortKey::kTotal   ? "total time"
-                                                              : key == SortKey::kCount ? "count"
-                                                                                       : "self time")};
-  std::vector<Column>& columns = section.table.columns;
-  const auto add_column = [&](std::string title) {
-    columns.push_back({std::move(title), Column::kRight, static_cast<unsigned>(columns.size())});
-  };
-  columns = {{"run"}, {"frame"}, {"took"}};
-  for (const FrameTable::Group& group : table.groups) add_column(group.name);
-  for (const auto& [number, series] : table.series) add_column(series.name);
-  columns.push_back({""});
-  table.log.ForEach([&](const Frame& frame) {
-    if (section.table.rows.size() * columns.size() >= kCellsInPage) {
-      write(Render({section}, style) + '\n');
-      section.table.rows.clear();
+  Document page{SectionOf(table)};
+  std::vector<std::vector<std::string>>& rows = page[0].table.rows;
+  log.ForEach([&](const Frame& frame) {
+    if (rows.size() * table.shown.size() >= kCellsInPage) {
+      write(Render(page, style) + '\n');
+      rows.clear();
     }
-    std::vector<std::string>& row = section.table.rows.emplace_back();
-    row = {table.trace.runs.size() > 1 ? std::to_string(frame.run) : "", std::to_string(frame.index),
-           frame.duration ? FormatTime(static_cast<double>(*frame.duration)) : "-"};
-    for (const FrameTable::Group& group : table.groups) {
-      row.push_back(
-          FormatValue(Number::Signed(FigureOf(frame, group.number, key)), key == SortKey::kCount ? "" : "ns"));
-    }
-    for (const auto& [number, series] : table.series) {
-      const Number* amount = frame.gauges.Find(number);
-      row.push_back(amount == nullptr ? "" : (series.is_rise ? "+" : "") + FormatValue(*amount, series.unit));
-    }
-    row.emplace_back();
+    rows.push_back(TextRow(table, &frame));
   });
-  write(Render({section}, style));
+  write(Render(page, style));
 }
 
 }  // namespace
 
-void WriteFrameTable(const FrameTable& table, SortKey key, const ReportStyle& style, const Write& write) {
-  if (style.ForPeople()) return WriteForPeople(table, key, style, write);
-  if (style.format == ReportFormat::kJson) return WriteJson(table, write);
-  WriteCsv(table, key, write);
+void WriteFrameTable(const FrameTable& frames, SortKey key, const ReportStyle& style, const Write& write) {
+  const Table table = PerFrameColumns(frames, key);
+  if (style.ForPeople()) return WritePages(frames.log, table, style, write);
+  if (style.format == ReportFormat::kCsv) {
+    write(RenderCsv({table}));
+    return frames.log.ForEach([&](const Frame& frame) { write(CsvRow(table, &frame)); });
+  }
+  write(JsonReport([&](JsonWriter& json) {
+    json.Key("frames").Open('[');
+    frames.log.ForEach([&](const Frame& frame) {
+      WriteJsonRow(json, table, &frame);
+      write(json.Take());
+    });
+    json.Close(']');
+  }));
 }
 
 }  // namespace ludus::trace

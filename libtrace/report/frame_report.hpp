@@ -9,9 +9,9 @@
 
 namespace ludus::trace {
 
-// One row a frame, written a piece at a time. Where a group has one column, it holds the total time or the count if
-// that is the sort key, and otherwise self time.
-void WriteFrameTable(const FrameTable& table, SortKey key, const ReportStyle& style,
+// Writes one row for each frame, a piece at a time. A group's column holds its total time or its count if that is the
+// sort key, and otherwise its self time. JSON has all three.
+void WriteFrameTable(const FrameTable& frames, SortKey key, const ReportStyle& style,
                      const std::function<void(std::string_view)>& write);
 
 }  // namespace ludus::trace

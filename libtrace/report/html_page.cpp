@@ -8,7 +8,6 @@
 #include "libtrace/base/escape.hpp"
 #include "libtrace/base/units.hpp"
 #include "libtrace/report/page_assets.hpp"
-#include "libtrace/report/report.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -42,7 +41,7 @@ std::string Paragraph(std::string_view text, std::string_view style) {
   return fmt::format("<p class=\"{}\">{}</p>\n", style, HtmlText(text));
 }
 
-// As many of the items as fit, and always the first. Returns how many.
+// Appends as many items as fit in `room` bytes, and at least the first. Returns how many it appended.
 template <class Item, class Write>
 std::size_t AppendWithin(std::size_t room, const std::vector<Item>& items, std::string& out, Write write) {
   const std::size_t start = out.size();
@@ -63,8 +62,8 @@ void AppendParagraphs(const std::vector<std::string>& lines, std::string_view st
     out += Paragraph(fmt::format("and {}; --format text has all", Plural(lines.size() - shown, "more line")), "note");
 }
 
-// As in text, a column of blanks is left out. Names, which come last in a terminal, come first; prose stays last.
-std::vector<std::size_t> ColumnsShown(const Table& table) {
+// A column of blanks is left out, as it is in text. A last column of names moves to the front; one of prose stays.
+std::vector<std::size_t> ColumnsShown(const TextTable& table) {
   std::vector<std::size_t> columns;
   for (std::size_t column = 0; column < table.columns.size(); ++column) {
     const bool is_name = column + 1 == table.columns.size() && !table.columns[column].wraps;
@@ -76,10 +75,10 @@ std::vector<std::size_t> ColumnsShown(const Table& table) {
 }
 
 // Returns how many rows fitted.
-std::size_t AppendHtmlTable(const Table& table, std::size_t room, std::string& out) {
+std::size_t AppendHtmlTable(const TextTable& table, std::size_t room, std::string& out) {
   const std::vector<std::size_t> columns = ColumnsShown(table);
   const auto style_of = [&](std::size_t column) {
-    if (table.columns[column].align == Column::kRight) return "";
+    if (table.columns[column].align == TextColumn::kRight) return "";
     return column + 1 == table.columns.size() ? " class=\"text wide\"" : " class=\"text\"";
   };
   out += "<div class=\"table\"><table><thead><tr>";
@@ -102,7 +101,7 @@ std::size_t AppendHtmlTable(const Table& table, std::size_t room, std::string& o
 
 std::string SectionBody(const PageSection& part, std::string_view full_list, std::size_t room, bool with_chart) {
   const Section& section = part.section;
-  const Table& table = section.table;
+  const TextTable& table = section.table;
   std::string out;
   AppendParagraphs(section.lines, "line", table.rows.empty() ? room * 3 / 4 : room / 8, out);
   if (part.chart && with_chart) {
@@ -119,7 +118,7 @@ std::string SectionBody(const PageSection& part, std::string_view full_list, std
   return out;
 }
 
-// The sections that need little leave their room to the others.
+// The most bytes that one section may take, if all are to fit. Short sections leave more for the long ones.
 std::size_t RoomForEach(const Page& page) {
   for (std::size_t room = kSectionsBytes;; room = room * 2 / 3) {
     std::size_t bytes = SectionBody({page.opening}, "", room, false).size();
@@ -139,7 +138,7 @@ void AppendHead(const Page& page, std::string& out) {
 }
 
 void AppendOpening(const Page& page, std::size_t room, std::string& out) {
-  // The title is a subject, a colon, and what there is to say of it.
+  // The title is "FILE: DETAILS" or "VERDICT: REASON". A file's name and a reason may have colons of their own.
   const std::string_view title = page.opening.title;
   const std::size_t colon = page.verdict.empty() ? title.rfind(": ") : title.find(": ");
   out += page.verdict.empty() ? "<header>" : fmt::format("<header data-verdict=\"{}\">", page.verdict);

@@ -14,11 +14,11 @@
 
 namespace ludus::trace {
 
-// Of the 3 MB that a page may take, its charts may have this many bytes, and its sections' text the most of the rest.
-inline constexpr std::size_t kFlameBytes = 350'000;  // Twice.
+// A page may take 3 MB. These are the charts' shares of that; most of the rest goes to the text of the sections.
+inline constexpr std::size_t kFlameBytes = 350'000;  // For each of two flame graphs.
 inline constexpr std::size_t kTimelineBytes = 1'000'000;
 inline constexpr std::size_t kGpuBytes = 200'000;
-inline constexpr std::size_t kForestBytes = 800'000;  // In place of those two.
+inline constexpr std::size_t kForestBytes = 800'000;  // Only in a diff, which has no timeline and no GPU chart.
 
 struct Chart {
   std::string_view kind;  // As main.js knows it.
@@ -48,10 +48,10 @@ std::string RenderHtml(const Page& page);
 
 // A name as a chart shows it: without control characters, and with the middle of a long one left out.
 std::string ForChart(std::string_view name);
-// Enough digits to draw by.
+// Writes only as many digits as a chart can show.
 void WriteRounded(JsonWriter& json, double value);
 
-// One object, with as much detail as fits: `write_fields` is called with `detail`, and then with less until it does.
+// Writes a chart's JSON object. `write_fields` is called with `detail`, and again with less until the object fits.
 Chart FitChart(std::string_view kind, std::size_t most_bytes, std::size_t detail,
                const std::function<void(JsonWriter& json, std::size_t detail)>& write_fields);
 

@@ -5,26 +5,26 @@ namespace ludus::trace {
 namespace {
 
 // Leading spaces carry the depth of a tree, and Markdown would drop them.
-std::string Cell(std::string_view text) {
+std::string Indented(std::string_view text) {
   std::string cell;
   for (; text.starts_with("  "); text.remove_prefix(2)) cell += "&emsp;";
   return cell + ForMarkdown(text);
 }
 
-void AppendTable(const Table& table, std::string& out) {
+void AppendTable(const TextTable& table, std::string& out) {
   out += '\n';
-  for (const Column& column : table.columns) out.append("| ").append(ForMarkdown(column.title)).append(" ");
+  for (const TextColumn& column : table.columns) out.append("| ").append(ForMarkdown(column.title)).append(" ");
   out += "|\n";
-  for (const Column& column : table.columns) out += column.align == Column::kRight ? "|--:" : "|:--";
+  for (const TextColumn& column : table.columns) out += column.align == TextColumn::kRight ? "|--:" : "|:--";
   out += "|\n";
   for (const std::vector<std::string>& row : table.rows) {
-    for (const std::string& text : row) out.append("| ").append(Cell(text)).append(" ");
+    for (const std::string& text : row) out.append("| ").append(Indented(text)).append(" ");
     out += "|\n";
   }
 }
 
 void AppendLines(const std::vector<std::string>& lines, std::string& out) {
-  for (const std::string& line : lines) out.append("\n").append(Cell(line)).append("\n");
+  for (const std::string& line : lines) out.append("\n").append(Indented(line)).append("\n");
 }
 
 }  // namespace

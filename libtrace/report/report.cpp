@@ -1,13 +1,13 @@
 #include "libtrace/report/report.hpp"
-#include "libtrace/model/ids.hpp"
 
 #include <array>
 
 #include <fmt/format.h>
 
+#include "libtrace/base/dense_index.hpp"
 #include "libtrace/base/error.hpp"
 #include "libtrace/base/units.hpp"
-#include "libtrace/report/csv.hpp"
+#include "libtrace/model/ids.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -34,47 +34,43 @@ std::string Render(const Document& document, const ReportStyle& style) {
   return style.format == ReportFormat::kMarkdown ? RenderMarkdown(document) : RenderText(document, style.terminal);
 }
 
-void NoteHiddenRows(Section& section, std::size_t all) {
-  section.table.hidden_rows = all - section.table.rows.size();
-  if (section.table.hidden_rows > 0) section.notes.push_back(HiddenRowsNote(section.table));
-}
-
-std::string HiddenRowsNote(const Table& table) {
+std::string HiddenRowsNote(const TextTable& table) {
   return fmt::format("and {} more; --top 0 shows all", FormatCount(table.hidden_rows));
 }
 
-void WriteDefects(JsonWriter& json, const std::vector<DefectTally>& defects) {
-  json.Objects("defects", defects, [&](const DefectTally& tally) {
-    json.Field("code", tally.info.code).Field("count", tally.count).Field("offset", tally.offsets.front());
-    json.Field("offsets", tally.offsets).Field("message", tally.Message());
-  });
+std::string RenderTable(std::string_view key, const Table& table, const ReportStyle& style) {
+  if (style.ForPeople()) return Render({SectionOf(table)}, style);
+  if (style.format == ReportFormat::kCsv) return RenderCsv({table});
+  return JsonReport([&](JsonWriter& json) { WriteJson(json.Key(key), table); });
 }
 
-Table DefectTable(const std::vector<DefectTally>& defects) {
-  Table table{{{"defect", Column::kLeft}, {"count"}, {"first byte"}, {"meaning", Column::kLeft, 0, true}}};
-  for (const DefectTally& tally : defects) {
-    table.rows.push_back({std::string(tally.info.code), FormatCount(tally.count), std::to_string(tally.offsets.front()),
-                          tally.Message()});
-  }
+Table TabulateDefects(const std::vector<DefectTally>& defects) {
+  TableOf table(defects);
+  table.section.title = "Defects";
+  table.Add("code", &DefectTally::info, &DefectInfo::code).Show(1, "defect");
+  table.Add("count", &DefectTally::count).Show(2, "count");
+  table.Add("offset", [](const DefectTally& tally) { return tally.offsets.front(); }).Show(3, "first byte", kIndexUnit);
+  table.Add("offsets", [](const DefectTally& tally) { return JsonText{JsonWriter().Value(tally.offsets).Take()}; })
+      .NotInCsv();
+  table.Add("message", &DefectTally::Message).Show(kLastPlace, "meaning").Wrapped();
   return table;
 }
 
-// In JSON, "yes" and "no" are booleans.
-std::string RenderListing(std::string_view key, const Section& listing, const ReportStyle& style) {
-  if (style.ForPeople()) return Render({listing}, style);
-  const std::vector<Column>& columns = listing.table.columns;
-  std::string report = JsonReport([&](JsonWriter& json) {
-    json.Objects(key, listing.table.rows, [&](const std::vector<std::string>& row) {
-      for (std::size_t column = 0; column < columns.size(); ++column) {
-        const std::string& cell = row[column];
-        json.Key(columns[column].title).Raw(cell == "yes" ? "true" : cell == "no" ? "false" : Quoted(cell));
-      }
-    });
-  });
-  if (style.format == ReportFormat::kJson) return report;
-  std::string header;
-  for (const Column& column : columns) header.append(header.empty() ? "" : ",").append(column.title);
-  return RenderCsv(ParsedReport(report)[key].Elements(), header);
+Table TabulateUnavailable(const std::vector<Unavailable>& unavailable) {
+  TableOf table(unavailable);
+  table.section = {"Not measured", UnavailableLines(unavailable)};
+  return table.Add("name", &Unavailable::name).Add("reason", &Unavailable::reason);
 }
+
+std::vector<std::string> UnavailableLines(const std::vector<Unavailable>& unavailable) {
+  std::map<std::string_view, std::size_t> line_of_reason;
+  std::vector<std::string> lines;
+  for (const Unavailable& item : unavailable)
+    AppendItem(GrowTo(lines, line_of_reason.try_emplace(item.reason, lines.size()).first->second), item.name);
+  for (const auto& [reason, line] : line_of_reason) lines[line].append(": ").append(reason);
+  return lines;
+}
+
+void AppendItem(std::string& list, std::string_view item) { list.append(list.empty() ? "" : ", ").append(item); }
 
 }  // namespace ludus::trace

@@ -5,9 +5,8 @@
 #include <vector>
 
 #include "libtrace/base/defects.hpp"
-#include "libtrace/json/view.hpp"
-#include "libtrace/json/writer.hpp"
-#include "libtrace/report/document.hpp"
+#include "libtrace/model/run.hpp"
+#include "libtrace/report/table.hpp"
 
 // What all reports share.
 
@@ -15,10 +14,10 @@ namespace ludus::trace {
 
 enum class ReportFormat { kText, kJson, kCsv, kMarkdown, kHtml, kJunit };
 
-// Each report has the formats up to some `last` one: only a report with charts can be HTML, and only one that also
-// passes or fails can be JUnit. Throws Error.
+// A report supports the formats from kText to `last`. HTML needs a report with charts, and JUnit needs one that also
+// passes or fails. Throws Error.
 ReportFormat ParseReportFormat(std::string_view name, ReportFormat last);
-// "json, csv or markdown": those other than text.
+// The formats after text, as in "json, csv or markdown".
 std::string OtherReportFormats(ReportFormat last);
 
 struct ReportStyle {
@@ -38,16 +37,17 @@ std::string JsonReport(WriteFields write_fields) {
   return json.Take() + '\n';
 }
 
-inline JsonView ParsedReport(std::string_view report) { return JsonView(report.substr(0, report.size() - 1)); }
+// A report of one table, which in JSON is the list `key`.
+std::string RenderTable(std::string_view key, const Table& table, const ReportStyle& style);
 
-// Says how many of `all` rows the section's table leaves out.
-void NoteHiddenRows(Section& section, std::size_t all);
-std::string HiddenRowsNote(const Table& table);
+// Tables that several reports have.
+Table TabulateDefects(const std::vector<DefectTally>& defects);
+Table TabulateUnavailable(const std::vector<Unavailable>& unavailable);
 
-void WriteDefects(JsonWriter& json, const std::vector<DefectTally>& defects);
-Table DefectTable(const std::vector<DefectTally>& defects);
+// One line for each reason, naming all that it applies to.
+std::vector<std::string> UnavailableLines(const std::vector<Unavailable>& unavailable);
 
-// A table of plain text in any format. In JSON it is the list `key`, with the column titles as keys.
-std::string RenderListing(std::string_view key, const Section& listing, const ReportStyle& style);
+// Adds an item to a list that is separated by commas.
+void AppendItem(std::string& list, std::string_view item);
 
 }  // namespace ludus::trace

@@ -8,6 +8,6 @@
 namespace ludus::trace {
 
 // At most `top` blocks and `top` tallies.
-std::string RenderStats(Stats stats, std::size_t top, const ReportStyle& style);
+std::string RenderStats(const Stats& stats, std::size_t top, const ReportStyle& style);
 
 }  // namespace ludus::trace

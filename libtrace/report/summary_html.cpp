@@ -5,9 +5,9 @@
 #include <fmt/format.h>
 
 #include "libtrace/base/units.hpp"
-#include "libtrace/report/engine_sections.hpp"
 #include "libtrace/report/flame_chart.hpp"
 #include "libtrace/report/summary_report.hpp"
+#include "libtrace/report/summary_tables.hpp"
 #include "libtrace/report/timeline_chart.hpp"
 
 namespace ludus::trace {
@@ -48,10 +48,9 @@ std::string SummaryHtml(const Summary& summary, std::size_t most_rows, const Sum
   const CallTree samples = calls.OfSamples();
   AddFlame("Flame graph of functions", MergeByName({&samples}), page);
 
-  const std::string gpu_title = GpuSection({}, 0).title;
   for (auto section = document.begin() + 1; section != document.end(); ++section) {
     PageSection& part = page.sections.emplace_back(PageSection{std::move(*section)});
-    if (part.section.title != gpu_title) continue;
+    if (part.section.title != kGpuTitle) continue;
     part.section.table.columns.back().wraps = false;
     AddGpuChart(timeline, summary, part);
   }

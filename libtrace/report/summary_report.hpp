@@ -10,16 +10,13 @@ namespace ludus::trace {
 
 std::string SummaryJson(const Summary& summary);
 
-// One of the summary's lists. With no name: the spans, or for want of those the functions, or else the counters.
+// One of the summary's tables. An empty name means the first of the spans, functions and counters that has rows.
 std::string SummaryCsv(const Summary& summary, std::string_view table);
-// Throws Error, with the choices.
+// Throws an Error that lists the tables, unless this is the name of one.
 void CheckSummaryTable(std::string_view table);
 
-// `most_rows` bounds the lists that the summary itself has not.
+// `most_rows` limits the lists that the Summary holds in full.
 Document SummaryDocument(const Summary& summary, std::size_t most_rows);
-
-// A gauge that stood out in a frame, against its usual value.
-std::string PressureText(const WorstFrame::Pressure& gauge);
 
 // The few lines with which a recording ends.
 Document RecordingDocument(const Summary& summary, std::string title);

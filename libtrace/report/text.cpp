@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t kGap = 2;
 constexpr std::size_t kRoomForNames = 28;
 
-// Not wcwidth, which would make a report depend on the locale.
+// How many terminal cells a character takes. wcwidth would make a report depend on the locale.
 std::size_t CellsOf(char32_t code) {
   const auto within = [code](char32_t low, char32_t high) { return code >= low && code <= high; };
   if (within(0x300, 0x36F) || within(0x200B, 0x200F) || within(0xFE00, 0xFE0F)) return 0;
@@ -63,8 +63,8 @@ std::string Styled(std::string_view text, std::string_view code, TerminalStyle s
                       : std::string(text);
 }
 
-// A width of 0 hides a column.
-std::vector<std::size_t> FitColumns(const Table& table, const std::vector<std::vector<std::string>>& rows,
+// The width of each column, with the gap after it. A column that is blank or does not fit gets 0, which hides it.
+std::vector<std::size_t> FitColumns(const TextTable& table, const std::vector<std::vector<std::string>>& rows,
                                     std::size_t width) {
   std::vector<std::size_t> widths(table.columns.size());
   for (const std::vector<std::string>& row : rows) {
@@ -80,7 +80,7 @@ std::vector<std::size_t> FitColumns(const Table& table, const std::vector<std::v
   while (fixed() + std::min(widths.back(), kRoomForNames) > width) {
     std::size_t victim = widths.size() - 1;
     for (std::size_t column = 0; column + 1 < widths.size(); ++column) {
-      if (widths[column] > 0 && table.columns[column].dispensable > table.columns[victim].dispensable) victim = column;
+      if (widths[column] > 0 && table.columns[column].drop_rank > table.columns[victim].drop_rank) victim = column;
     }
     if (victim == widths.size() - 1) break;
     widths[victim] = 0;
@@ -89,9 +89,9 @@ std::vector<std::size_t> FitColumns(const Table& table, const std::vector<std::v
   return widths;
 }
 
-void AppendTable(const Table& table, TerminalStyle style, std::string& out) {
+void AppendTable(const TextTable& table, TerminalStyle style, std::string& out) {
   std::vector<std::vector<std::string>> rows(1);
-  for (const Column& column : table.columns) rows[0].push_back(column.title);
+  for (const TextColumn& column : table.columns) rows[0].push_back(column.title);
   rows.insert(rows.end(), table.rows.begin(), table.rows.end());
   for (std::vector<std::string>& row : rows) std::transform(row.begin(), row.end(), row.begin(), ForTerminal);
   const std::vector<std::size_t> widths = FitColumns(table, rows, style.width.value_or(SIZE_MAX));
@@ -100,7 +100,7 @@ void AppendTable(const Table& table, TerminalStyle style, std::string& out) {
     for (std::size_t column = 0; column + 1 < row.size(); ++column) {
       if (widths[column] == 0) continue;
       const std::size_t padding = widths[column] - kGap - WidthOf(row[column]);
-      const bool right = table.columns[column].align == Column::kRight;
+      const bool right = table.columns[column].align == TextColumn::kRight;
       line.append(right ? padding : 0, ' ').append(row[column]).append(kGap + (right ? 0 : padding), ' ');
     }
     line += table.columns.back().wraps ? Wrap(row.back(), widths.back(), WidthOf(line))

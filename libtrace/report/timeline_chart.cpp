@@ -9,7 +9,7 @@
 
 #include "libtrace/base/units.hpp"
 #include "libtrace/model/well_known.hpp"
-#include "libtrace/report/summary_report.hpp"
+#include "libtrace/report/summary_tables.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -17,7 +17,7 @@ namespace {
 using Lane = Timeline::Lane;
 using Subject = Timeline::Subject;
 
-// A chart's detail is the cells of a frames' lane. The rest is in proportion, up to these.
+// A chart's detail is the number of cells in a lane of frames. Other counts scale with it, up to these limits.
 constexpr std::size_t kFullDetail = 4096;
 constexpr std::size_t kMostFrameLanes = 4;
 constexpr std::size_t kMostLanesDrawn = 200;
@@ -33,7 +33,7 @@ class LaneWriter {
     }
   }
 
-  // Those that have values, the most telling first. A capacity is drawn in the lanes that it bounds.
+  // The lanes that have values, highest rank first. A capacity has no lane: it is drawn in those that it bounds.
   [[nodiscard]] std::vector<const Lane*> Lanes(Subject subject) const {
     std::vector<const Lane*> lanes;
     std::set<const Lane*> capacities;
@@ -74,7 +74,7 @@ class LaneWriter {
                           [](const Envelope::Cell& cell) { return cell.count > 1; });
   }
 
-  // Says what the chart left out, given how many of the subject's lanes it could have had and how many it has.
+  // Adds a note if the chart left lanes out. It could have had `lanes` of this subject, and it has `drawn`.
   void Note(Subject subject, std::size_t lanes, std::size_t drawn, std::string_view noun, Section& section) const {
     const auto followed = static_cast<std::uint64_t>(std::count_if(
         timeline_.lanes().begin(), timeline_.lanes().end(), [&](const Lane& lane) { return lane.subject == subject; }));
@@ -100,7 +100,8 @@ class LaneWriter {
     return found != series_.end() ? found->second : nullptr;
   }
 
-  // Series that moved or are mostly full come first: of those the fullest, and last the many of memory domains.
+  // Series rank by whether they moved or are over half full, then by how full they are. Among equals, the details of
+  // memory domains come last. GPU lanes rank by their time, after the whole frame.
   [[nodiscard]] std::tuple<bool, double, bool> RankOf(const Lane& lane) const {
     const std::vector<Envelope::Cell>& cells = lane.values.cells();
     if (lane.subject != Subject::kSeries) {
@@ -149,7 +150,7 @@ class LaneWriter {
   bool merged_ = false;
 };
 
-// Returns how many were written. They share the room, and with little detail some must go.
+// Returns how many lanes were written. They share the room, so less detail means fewer lanes.
 std::size_t WriteLanes(JsonWriter& json, LaneWriter& writer, std::vector<const Lane*> lanes, std::size_t detail) {
   constexpr std::size_t kFewestCells = 24;
   lanes.resize(std::min({lanes.size(), kMostLanesDrawn, detail / 2}));

@@ -5,55 +5,52 @@
 #include <fmt/format.h>
 
 #include "libtrace/model/ids.hpp"
-#include "libtrace/report/csv.hpp"
 
 namespace ludus::trace {
 namespace {
 
-std::string_view ToString(Validation::Verdict verdict) {
+std::string_view VerdictName(Validation::Verdict verdict) {
   constexpr std::array<std::string_view, 4> kNames{"clean", "unverified", "defects", "refused"};
   return kNames.at(Index(verdict));
 }
 
-void WriteFile(JsonWriter& json, const Validation& file) {
-  json.Field("path", file.path).Field("format", file.format).Field("verdict", ToString(file.verdict));
-}
-
-// A row for each kind of defect, and one for a file that has none.
-std::string AsCsv(const std::vector<Validation>& files) {
-  JsonWriter json;
-  json.Open('[');
+// A row for each kind of defect in a file, and one row for a file that has none.
+std::string ValidationsAsCsv(const std::vector<Validation>& files) {
+  struct Row {
+    const Validation* file;
+    std::optional<DefectTally> defect{};
+  };
+  std::vector<Row> rows;
   for (const Validation& file : files) {
-    if (file.defects.empty()) json.Object([&] { WriteFile(json.Field("message", file.reason), file); });
-    for (const DefectTally& tally : file.defects) {
-      json.Object([&] {
-        WriteFile(json, file);
-        json.Field("code", tally.info.code).Field("count", tally.count).Field("offset", tally.offsets.front());
-        json.Field("message", tally.Message());
-      });
-    }
+    if (file.defects.empty()) rows.push_back({&file});
+    for (const DefectTally& defect : file.defects) rows.push_back({&file, defect});
   }
-  return RenderCsv(JsonView(json.Close(']').text()).Elements(), "path,format,verdict,code,count,offset,message");
+  TableOf table(rows);
+  table.Add("path", &Row::file, &Validation::path).Add("format", &Row::file, &Validation::format);
+  table.Add("verdict", &Row::file, &Validation::verdict, VerdictName);
+  table.Add("code", &Row::defect, &DefectTally::info, &DefectInfo::code)
+      .Add("count", &Row::defect, &DefectTally::count);
+  table.Add("offset", &Row::defect, [](const DefectTally& defect) { return defect.offsets.front(); });
+  table.Add("message", [](const Row& row) { return row.defect ? row.defect->Message() : row.file->reason; });
+  return RenderCsv({table});
 }
 
 }  // namespace
 
 std::string RenderValidations(const std::vector<Validation>& files, const ReportStyle& style) {
-  if (style.format == ReportFormat::kCsv) return AsCsv(files);
+  if (style.format == ReportFormat::kCsv) return ValidationsAsCsv(files);
   if (style.format == ReportFormat::kJson) {
-    return JsonReport([&](JsonWriter& json) {
-      json.Objects("files", files, [&](const Validation& file) {
-        WriteFile(json, file);
-        WriteDefects(json.Field("reason", file.reason), file.defects);
-      });
-    });
+    TableOf table(files);
+    table.Add("path", &Validation::path).Add("format", &Validation::format);
+    table.Add("verdict", &Validation::verdict, VerdictName).Add("reason", &Validation::reason);
+    return RenderTable("files", table.Add("defects", &Validation::defects, TabulateDefects), style);
   }
   std::string out;
   for (const Validation& file : files) {
-    Section section{
-        fmt::format("{}: {}{}", file.path, ToString(file.verdict), file.format ? " (" + *file.format + ")" : "")};
+    Section section = SectionOf(TabulateDefects(file.defects));
+    section.title =
+        fmt::format("{}: {}{}", file.path, VerdictName(file.verdict), file.format ? " (" + *file.format + ")" : "");
     if (file.reason) section.lines.push_back(*file.reason);
-    section.table = DefectTable(file.defects);
     if (!out.empty() && style.format == ReportFormat::kMarkdown) out += '\n';
     out += Render({section}, style);
   }

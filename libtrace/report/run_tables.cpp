@@ -1,5 +1,3 @@
-#include "libtrace/report/run_lines.hpp"
-
 #include <algorithm>
 #include <cstring>
 #include <map>
@@ -9,11 +7,10 @@
 
 #include "libtrace/base/escape.hpp"
 #include "libtrace/base/units.hpp"
+#include "libtrace/report/summary_tables.hpp"
 
 namespace ludus::trace {
 namespace {
-
-void AppendItem(std::string& list, std::string_view item) { list.append(list.empty() ? "" : ", ").append(item); }
 
 std::string Outcome(const Run& run) {
   if (run.signal) {
@@ -56,40 +53,40 @@ void AppendCommand(std::vector<std::string>& lines, const std::vector<const Run*
   if (!line.empty()) lines.push_back(line);
 }
 
-// Lists of the items that have equal keys, in the order of first appearance.
-template <class Item, class KeyOf>
-std::vector<std::vector<const Item*>> Grouped(const std::vector<Item>& items, KeyOf key_of) {
-  std::map<std::string, std::size_t> places;
-  std::vector<std::vector<const Item*>> groups;
-  for (const Item& item : items)
-    GrowTo(groups, places.try_emplace(key_of(item), groups.size()).first->second).push_back(&item);
-  return groups;
-}
-
 }  // namespace
 
-std::vector<std::string> RunLines(const Summary& summary) {
-  std::vector<std::string> lines;
-  for (const auto& runs :
-       Grouped(summary.runs, [](const Run& run) { return run.label + '\0' + ForShell(run.command); })) {
-    AppendCommand(lines, runs);
+Table TabulateRuns(const Summary& summary) {
+  TableOf table(summary.runs);
+  table.Add("command", &Run::command);
+  table.Add("label", &Run::label).NotInJson();  // CSV has it here, and JSON further on.
+  table.Add("exit_code", &Run::exit_code).Add("signal", &Run::signal);
+  table.Add("wall_ns", &Run::wall_ns).Add("user_ns", &Run::user_ns).Add("system_ns", &Run::system_ns);
+  table.Add("peak_rss_bytes", &Run::peak_rss_bytes);
+  table.Add("started_unix_ns", &Run::started_unix_ns).NotInCsv();
+  table.Add("label", &Run::label).NotInCsv().Add("note", &Run::note).NotInCsv();
+  for (const auto& [key, map] : {std::pair("machine", &Run::machine), std::pair("settings", &Run::settings)}) {
+    table.AddObject(key, [entries = map](JsonWriter& json, const Run& run) {
+      for (const auto& [name, value] : run.*entries) json.Field(name, value);
+    });
   }
+  return table;
+}
+
+std::vector<std::string> RunLines(const Summary& summary) {
+  std::map<std::string, std::size_t> group_of_command;
+  std::vector<std::vector<const Run*>> groups;
+  for (const Run& run : summary.runs) {
+    const auto group = group_of_command.try_emplace(run.label + '\0' + ForShell(run.command), groups.size()).first;
+    GrowTo(groups, group->second).push_back(&run);
+  }
+  std::vector<std::string> lines;
+  for (const std::vector<const Run*>& runs : groups) AppendCommand(lines, runs);
   std::string derived;
   for (const DerivedFigure& figure : summary.derived) {
     AppendItem(derived, figure.is_share ? fmt::format("{} {:.2f}%", figure.name, 100 * figure.value)
                                         : fmt::format("{} {:.2f}", figure.name, figure.value));
   }
   if (!derived.empty()) lines.push_back(derived);
-  return lines;
-}
-
-std::vector<std::string> UnavailableLines(const std::vector<Unavailable>& unavailable) {
-  std::vector<std::string> lines;
-  for (const auto& items : Grouped(unavailable, [](const Unavailable& item) { return item.reason; })) {
-    std::string names;
-    for (const Unavailable* item : items) AppendItem(names, item->name);
-    lines.push_back(names + ": " + items.front()->reason);
-  }
   return lines;
 }
 

@@ -1,0 +1,167 @@
+#include "libtrace/report/diff_report.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "libtrace/base/units.hpp"
+#include "libtrace/gate/statistics.hpp"
+
+namespace ludus::trace {
+namespace {
+
+std::optional<Number> MedianIfAny(const std::vector<Number>& values) {
+  return values.empty() ? std::nullopt : std::optional(MedianOf(values));
+}
+
+std::string_view KindName(const Metric& metric) { return ToString(metric.kind); }
+
+// `metric_of` leads from a row to its metric.
+template <class Row, class MetricOf>
+void AddIdentity(TableOf<Row>& table, MetricOf metric_of) {
+  table.Add("name", metric_of, &Metric::name);
+  table.Add("path", metric_of, [](const Metric& metric) {
+    return metric.span != Metric::kNone ? std::optional(metric.path) : std::nullopt;
+  });
+  table.Add("kind", metric_of, KindName).Add("unit", metric_of, &Metric::unit);
+}
+
+Table TabulateFindings(const Comparison& comparison) {
+  static constexpr std::array<std::string_view, 4> kKinds{"span", "gpu_pass", "broad", "metric"};
+  static constexpr std::array<std::string_view, 5> kCauses{"", "each_call", "more_calls", "both", "new_span"};
+  const std::vector<Metric>& metrics = comparison.table.metrics;
+  const auto metric = [&](const Finding& finding) -> const Metric& { return metrics[finding.metric]; };
+  const auto calls = [&](const Finding& finding) {
+    return finding.calls != Metric::kNone ? std::optional(&metrics[finding.calls]) : std::nullopt;
+  };
+  TableOf table(comparison.findings);
+  table.Add("kind", [](const Finding& finding) { return kKinds.at(Index(finding.kind)); });
+  table.Add("name", &Finding::name).Add("path", &Finding::path, NullIfEmpty).Add("metric", metric, KindName);
+  table.Add("change", metric, &Metric::judgement, &Judgement::change);
+  table.Add("low", metric, &Metric::judgement, &Judgement::low)
+      .Add("high", metric, &Metric::judgement, &Judgement::high);
+  table.Add("added_ns", &Finding::added_ns, Rounded);
+  table.Add("cause", [](const Finding& finding) { return NullIfEmpty(kCauses.at(Index(finding.cause))); });
+  table.Add("base_calls", calls, &Metric::base, MedianIfAny).Add("head_calls", calls, &Metric::head, MedianIfAny);
+  return table.Add("spans", &Finding::members);
+}
+
+Table TabulateBudgets(const Comparison& comparison) {
+  TableOf table(comparison.budgets);
+  AddIdentity(table, [&](const BudgetCheck& check) -> const Metric& { return comparison.table.metrics[check.metric]; });
+  table.Add("value", &BudgetCheck::value);
+  table.Add("max", &BudgetCheck::limit).OnlyIf(&BudgetCheck::is_ceiling);
+  table.Add("min", &BudgetCheck::limit).OnlyIf(std::not_fn(&BudgetCheck::is_ceiling));
+  table.Add("rule", &BudgetCheck::origin).Add("verdict", &BudgetCheck::verdict, [](Verdict verdict) {
+    return verdict == Verdict::kRegressed ? "broken" : verdict == Verdict::kUnchanged ? "kept" : "inconclusive";
+  });
+  return table.Add("reason", &BudgetCheck::reason, NullIfEmpty);
+}
+
+std::vector<std::string> Blame(const Comparison& comparison) {
+  std::vector<std::string> names;
+  std::set<std::string_view> seen;
+  for (const Finding& finding : comparison.findings) {
+    const bool is_span = finding.kind == Finding::Kind::kSpan || finding.kind == Finding::Kind::kGpuPass;
+    if (is_span && seen.insert(finding.name).second) names.push_back(finding.name);
+  }
+  return names;
+}
+
+std::vector<std::string> NamesOnlyIn(const Comparison& comparison, bool head) {
+  std::vector<std::string> names;
+  std::set<std::string_view> seen;
+  for (const Metric* metric : OnlyIn(comparison, head)) {
+    if (seen.insert(metric->name).second) names.push_back(metric->name);
+  }
+  return names;
+}
+
+}  // namespace
+
+TableOf<Metric> MetricColumns() {
+  constexpr auto kJudgement = &Metric::judgement;
+  const auto bound = [](std::optional<double> Judgement::*which) {
+    return [which](const Metric& metric) {
+      return metric.judgement.low != metric.judgement.high ? Percent(metric.judgement.*which) : "";
+    };
+  };
+  TableOf<Metric> table;
+  table.Add("", Label).Show(kLastPlace, "metric");
+  AddIdentity(table, std::identity());
+  table.Add("base", &Metric::base, MedianIfAny).Show(2, "base").Droppable(2);
+  table.As([](const Metric& metric) { return MedianText(metric, metric.base); });
+  table.Add("head", &Metric::head, MedianIfAny).Show(3, "head").Droppable(2);
+  table.As([](const Metric& metric) { return MedianText(metric, metric.head); });
+  table.Add("change", kJudgement, &Judgement::change).Show(4, "change");
+  table.As([](const Metric& metric) { return Percent(metric.judgement.change); });
+  table.Add("low", kJudgement, &Judgement::low).Show(5, "low").Droppable(1).As(bound(&Judgement::low));
+  table.Add("high", kJudgement, &Judgement::high).Show(6, "high").Droppable(1).As(bound(&Judgement::high));
+  // A metric that is not gated may have changed, but it is neither better nor worse.
+  table.Add("verdict",
+            [](const Metric& metric) { return metric.Gated() ? ToString(metric.judgement.verdict) : "not_gated"; });
+  table.Add("decisive", [](const Metric& metric) {
+    return metric.Gated() && (metric.judgement.verdict != Verdict::kInconclusive || metric.Unsettled());
+  });
+  table.Add("exact", kJudgement, &Judgement::exact).Add("ruled_out", kJudgement, &Judgement::ruled_out);
+  table.Add("detectable", kJudgement, &Judgement::detectable);
+  table.Add("reason", [](const Metric& metric) {
+    return metric.judgement.doubted ? std::optional(metric.doubt.reason) : std::nullopt;
+  });
+  return table;
+}
+
+Table TabulateGains(const Comparison& comparison) {
+  constexpr std::size_t kCallersShown = 3;
+  TableOf table(comparison.functions);
+  table.section.title = "Functions that gained, in self samples a run";
+  table.Add("name", &FunctionGain::name).Show(kLastPlace, "function < callers").Wrapped();
+  table.As([](const FunctionGain& gain) {
+    std::string text = gain.name;
+    for (std::size_t index = 0; index < gain.callers.size() && index < kCallersShown; ++index)
+      text.append(" < ").append(gain.callers[index]);
+    return text;
+  });
+  table.Add("module", &FunctionGain::module, NullIfEmpty);
+  table.Add("base_samples", &FunctionGain::base_samples).Show(1, "base").Droppable(1);
+  table.Add("head_samples", &FunctionGain::head_samples).Show(2, "head").Droppable(1);
+  table.Add("gained_samples", &FunctionGain::Gained).Show(3, "gained");
+  table.As([](const FunctionGain& gain) { return "+" + FormatAmount(gain.Gained()); });
+  return table.Add("callers", &FunctionGain::callers);
+}
+
+std::string ComparisonJson(const Comparison& comparison) {
+  const Sensitivity sensitivity = SensitivityOf(comparison);
+  const auto detectable = [](const Metric* metric) {
+    return metric != nullptr ? metric->judgement.detectable : std::nullopt;
+  };
+  return JsonReport([&](JsonWriter& json) {
+    json.Field("verdict", ToString(comparison.verdict)).Field("summary", Headline(comparison));
+    json.Field("design", ToString(comparison.design))
+        .Field("runs", std::min(comparison.base_runs, comparison.head_runs));
+    json.Field("base_runs", comparison.base_runs)
+        .Field("head_runs", comparison.head_runs)
+        .Field("looks", comparison.looks);
+    json.Field("added_per", comparison.table.base_frames > 0 ? "frame" : "run");
+    json.Field("ruled_out", comparison.verdict < Verdict::kInconclusive ? RuledOut(comparison) : std::nullopt);
+    json.Field("detectable", detectable(sensitivity.middle)).Field("detectable_worst", detectable(sensitivity.worst));
+    json.Field("blame", Blame(comparison));
+    WriteJson(json.Key("findings"), TabulateFindings(comparison));
+    WriteJson(json.Key("functions"), TabulateGains(comparison));
+    WriteJson(json.Key("budgets"), TabulateBudgets(comparison));
+    WriteJson(json.Key("metrics"), MetricColumns().AddRows(comparison.table.metrics));
+    json.Field("added", NamesOnlyIn(comparison, true)).Field("removed", NamesOnlyIn(comparison, false));
+    json.Field("advice", Advice(comparison)).Field("warnings", comparison.warnings);
+    WriteJson(json.Key("unavailable"), TabulateUnavailable(comparison.unavailable));
+  });
+}
+
+std::string RenderComparison(const Comparison& comparison, const ReportStyle& style) {
+  if (style.ForPeople()) return Render(ComparisonDocument(comparison, style.format != ReportFormat::kText), style);
+  if (style.format == ReportFormat::kHtml) return ComparisonHtml(comparison);
+  if (style.format == ReportFormat::kJunit) return ComparisonJunit(comparison);
+  if (style.format == ReportFormat::kJson) return ComparisonJson(comparison);
+  return RenderCsv({MetricColumns().AddRows(comparison.table.metrics)});
+}
+
+}  // namespace ludus::trace

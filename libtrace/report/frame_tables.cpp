@@ -1,0 +1,88 @@
+#include <fmt/format.h>
+
+#include "libtrace/base/units.hpp"
+#include "libtrace/report/summary_tables.hpp"
+
+namespace ludus::trace {
+namespace {
+
+std::string Time(std::int64_t nanoseconds) { return FormatTime(static_cast<double>(nanoseconds)); }
+
+std::string Causes(const WorstFrame& frame) {
+  std::string spans;
+  std::string gauges;
+  for (const WorstFrame::Growth& span : frame.spans)
+    AppendItem(spans, span.name + " +" + Time(span.self_ns - span.typical_ns));
+  for (const WorstFrame::Pressure& gauge : frame.gauges) AppendItem(gauges, PressureText(gauge));
+  const std::string causes = spans + (spans.empty() || gauges.empty() ? "" : "; ") + gauges;
+  return (frame.origin.empty() ? "" : frame.origin + ": ") + (causes.empty() ? "nothing that was measured" : causes);
+}
+
+Table TabulateGrowth(const WorstFrame& frame) {
+  using Growth = WorstFrame::Growth;
+  TableOf table(frame.spans);
+  table.Add("name", &Growth::name).Add("self_ns", &Growth::self_ns).Add("typical_ns", &Growth::typical_ns);
+  return table.Add("grew_ns", [](const Growth& span) { return span.self_ns - span.typical_ns; });
+}
+
+Table TabulatePressure(const WorstFrame& frame) {
+  using Pressure = WorstFrame::Pressure;
+  TableOf table(frame.gauges);
+  table.Add("name", &Pressure::name).Add("is_delta", &Pressure::is_rise);
+  return table.Add("value", &Pressure::value).Add("typical", &Pressure::typical);
+}
+
+std::vector<std::string> FrameLines(const FrameFigures& frames) {
+  if (!frames.times) return {Plural(frames.count, "frame") + ", with no times"};
+  const auto& [mean, spread, slowest] = *frames.times;
+  return {fmt::format("{}: mean {}, p50 {}, p95 {}, p99 {}, max {}", Plural(frames.count, "frame"), Time(mean),
+                      Time(spread.p50_ns), Time(spread.p95_ns), Time(spread.p99_ns), Time(spread.max_ns)),
+          fmt::format("1% low {}{}; {} ({:.1f}%) over the budget of {}", Time(slowest),
+                      slowest > 0 ? fmt::format(" ({} fps)", FormatAmount(1e9 / static_cast<double>(slowest))) : "",
+                      FormatCount(frames.over_budget), PercentOf(frames.over_budget, frames.count).value_or(0),
+                      Time(frames.budget_ns))};
+}
+
+}  // namespace
+
+std::string PressureText(const WorstFrame::Pressure& gauge) {
+  const std::string_view sign = gauge.is_rise ? "+" : "";
+  return fmt::format("{} {}{} (usually {}{})", gauge.name, sign, FormatValue(gauge.value, gauge.unit), sign,
+                     FormatValue(Number::Real(gauge.typical), gauge.unit));
+}
+
+Table TabulateFrames(const Summary& summary) {
+  using Times = FrameFigures::Times;
+  TableOf table(summary.frames);
+  table.Add("count", &FrameFigures::count);
+  table.Add("mean_ns", &FrameFigures::times, &Times::mean_ns);
+  table.Add("min_ns", &FrameFigures::times, &Times::spread, &Spread::min_ns).NotInCsv();
+  table.Add("max_ns", &FrameFigures::times, &Times::spread, &Spread::max_ns).NotInCsv();  // CSV has it further on.
+  table.Add("p50_ns", &FrameFigures::times, &Times::spread, &Spread::p50_ns);
+  table.Add("p95_ns", &FrameFigures::times, &Times::spread, &Spread::p95_ns);
+  table.Add("p99_ns", &FrameFigures::times, &Times::spread, &Spread::p99_ns);
+  table.Add("max_ns", &FrameFigures::times, &Times::spread, &Spread::max_ns).NotInJson();
+  table.Add("low_1_percent_ns", &FrameFigures::times, &Times::slowest_percent_ns);
+  table.Add("budget_ns", &FrameFigures::budget_ns);
+  table.Add("over_budget",
+            [](const FrameFigures& all) { return all.times ? std::optional(all.over_budget) : std::nullopt; });
+  return table.Add("worst", [&](const FrameFigures&) { return TabulateWorstFrames(summary); });
+}
+
+Table TabulateWorstFrames(const Summary& summary) {
+  if (!summary.frames) return {};
+  TableOf table(summary.frames->worst);
+  table.section = {"Frames", FrameLines(*summary.frames)};
+  bool many_runs = false;
+  for (const WorstFrame& frame : summary.frames->worst) many_runs |= frame.run > 0;
+  table.Add("run", &WorstFrame::run).Show(1, "run", kIndexUnit);
+  if (!many_runs) table.As([](const WorstFrame&) { return ""; });
+  table.Add("index", &WorstFrame::index).Show(2, "worst", kIndexUnit);
+  table.Add("begin_ns", &WorstFrame::begin_ns);
+  table.Add("duration_ns", &WorstFrame::duration_ns).Show(3, "took", "ns");
+  table.Add("origin", &WorstFrame::origin).OnlyIf([](const WorstFrame& frame) { return !frame.origin.empty(); });
+  table.Add("", Causes).Show(kLastPlace, "what stood out against a typical frame").Wrapped();
+  return table.Add("spans", TabulateGrowth).Add("gauges", TabulatePressure);
+}
+
+}  // namespace ludus::trace

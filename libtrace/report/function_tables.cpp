@@ -1,0 +1,64 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "libtrace/base/units.hpp"
+#include "libtrace/report/summary_tables.hpp"
+
+namespace ludus::trace {
+namespace {
+
+constexpr std::uint32_t kDeepestFunctionIndent = 256;
+
+// The source line, or else the module.
+std::string Whereabouts(const FunctionRow& row) {
+  if (row.file.empty()) return row.module;
+  const std::string file = row.file.substr(row.file.find_last_of("/\\") + 1);
+  return row.line > 0 ? fmt::format("{}:{}", file, row.line) : file;
+}
+
+}  // namespace
+
+Table TabulateStacks(const FunctionFigures& functions) {
+  TableOf<FunctionFigures> table;
+  table.is_record = true;
+  if (functions.samples > 0) table.rows = {&functions};
+  table.Add("samples", &FunctionFigures::samples).Add("cut_short", &FunctionFigures::cut_short);
+  return table.Add("caller_unknown", &FunctionFigures::caller_unknown);
+}
+
+Table TabulateFunctions(const FunctionFigures& functions, bool as_tree) {
+  const auto share = [&](std::uint64_t samples) { return PercentOf(samples, functions.samples).value_or(0); };
+  TableOf table(as_tree ? functions.tree : functions.rows);
+  table.Add("name", &FunctionRow::name).Show(kLastPlace, "name").As([](const FunctionRow& row) {
+    return std::string(std::size_t{2} * std::min(row.depth, kDeepestFunctionIndent), ' ') + row.name;
+  });
+  table.Add("", &FunctionRow::self_samples, share).Show(1, "self", kPercentUnit);
+  table.Add("", &FunctionRow::total_samples, share).Show(2, "total", kPercentUnit);
+  table.Add("self_samples", &FunctionRow::self_samples).Show(as_tree ? 0 : 3, "samples").Droppable(1);
+  table.Add("total_samples", &FunctionRow::total_samples).Show(as_tree ? 3 : 0, "samples").Droppable(1);
+  table.Add("module", &FunctionRow::module, NullIfEmpty).Show(4, "where").Droppable(2);
+  table.As([as_tree](const FunctionRow& row) { return as_tree ? "" : Whereabouts(row); });
+  if (as_tree) {
+    table.Add("depth", &FunctionRow::depth);
+  } else {
+    table.Add("file", &FunctionRow::file, NullIfEmpty);
+    table.Add("line", [](const FunctionRow& row) { return row.line > 0 ? std::optional(row.line) : std::nullopt; });
+  }
+
+  table.section.title = "Functions, in " + Plural(functions.samples, "stack sample");
+  table.Limit(SIZE_MAX, as_tree ? functions.tree_row_count : functions.row_count);
+  const auto stacks = [&](std::uint64_t count) {
+    return fmt::format("{} ({:.1f}%)", Plural(count, "stack"), share(count));
+  };
+  if (functions.cut_short > 0) {
+    table.section.notes.push_back("cut short, and missing from their outer callers' totals: " +
+                                  stacks(functions.cut_short) + "; see --stack-size in ludus-prof-record(1)");
+  }
+  if (functions.caller_unknown > 0)
+    table.section.notes.push_back("not followed to the end, for want of unwind information: " +
+                                  stacks(functions.caller_unknown));
+  return table;
+}
+
+}  // namespace ludus::trace
