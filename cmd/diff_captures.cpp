@@ -37,7 +37,7 @@ trace::Capture MeasureFile(const std::string& path, const Reading& reading, bool
   const auto file = reading.Open(path, false);
   trace::Cuts cuts = reading.options().cuts;
   const bool has_cuts = cuts.Any();
-  trace::Measurer measurer(file->trace());
+  trace::Measurer measurer(file->trace(), reading.resources());
   try {
     file->PumpInto({&measurer});
   } catch (const trace::Error&) {

@@ -135,12 +135,13 @@ Reading Reading::WithoutCuts() const {
   return whole;
 }
 
-std::unique_ptr<trace::TraceFile> Reading::Open(const std::string& path, bool keep_text,
-                                                trace::MeasureForm measures) const {
+std::unique_ptr<trace::TraceFile> Reading::Open(const std::string& path, bool keep_text, trace::MeasureForm measures,
+                                                trace::Order order) const {
   CheckWindow(options_.cuts.window);
   trace::TraceFileOptions options = options_;
   options.read.keep_text = keep_text;
   options.read.measures = measures;
+  options.read.order = order;
   options.on_progress = [path](const trace::Progress& progress) { ShowReading(path, progress); };
   return std::make_unique<trace::TraceFile>(path, std::move(options));
 }

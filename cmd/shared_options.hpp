@@ -33,7 +33,8 @@ class Reading {
   // --from, the cuts and the resources.
   void AddOptions(Command& command);
   [[nodiscard]] std::unique_ptr<trace::TraceFile> Open(const std::string& path, bool keep_text,
-                                                       trace::MeasureForm measures = trace::MeasureForm::kTyped) const;
+                                                       trace::MeasureForm measures = trace::MeasureForm::kTyped,
+                                                       trace::Order order = trace::Order::kTime) const;
   [[nodiscard]] Reading WithoutCuts() const;
 
   [[nodiscard]] trace::Resources resources() const { return options_.read.resources; }

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "cmd/shared_options.hpp"
+#include "libtrace/analysis/fold.hpp"
 #include "libtrace/record/recorder.hpp"
 #include "libtrace/report/stats_report.hpp"
 #include "libtrace/transform/live_stretches.hpp"
@@ -20,8 +21,8 @@ struct StatsJob {
   std::optional<std::int64_t> interval_ns;
   std::optional<std::size_t> top;
 
-  [[nodiscard]] std::string Report(const trace::RunningStats& running, std::string source) const {
-    trace::Stats stats = running.Result();
+  [[nodiscard]] std::string Report(const trace::Fold& fold, std::string source) const {
+    trace::Stats stats = fold.averages().Result();
     stats.source = std::move(source);
     const std::size_t rows = top.value_or(reporting.Style().ForPeople() ? kStatsRowsForPeople : 0);
     return RenderStats(stats, rows == 0 ? SIZE_MAX : rows, reporting.Style());
@@ -31,11 +32,11 @@ struct StatsJob {
     if (watch || live.duration_ns) throw UsageError("--watch and --duration need --pid");
     reporting.Open({path});
     const auto file = reading.Open(path, false);
-    trace::RunningStats running(file->trace());
-    file->PumpInto({&running});
+    trace::Fold fold(file->trace(), nullptr, {.averages = true});
+    file->PumpInto({&fold});
     WarnOfNotices(file->name(), file->trace());
     WarnOfDefects(file->name(), file->trace());
-    reporting.Deliver(Report(running, file->name()));
+    reporting.Deliver(Report(fold, file->name()));
   }
 
   void OfProcess(int pid) {
@@ -51,17 +52,17 @@ struct StatsJob {
     trace::Trace trace;
     trace::Recorder recorder(trace, live);
     trace::LiveStretches stretches(recorder, trace, cuts, reading.resources());
-    trace::RunningStats running(trace);
+    trace::Fold fold(trace, nullptr, {.averages = true});
     trace::Output screen("-", trace::Output::Mode::kAsItGoes);
     const std::string source = fmt::format("process {}", pid);
-    running.BeginRun(0);
-    while (stretches.WriteNext(interval_ns.value_or(kSecondNs), running)) {
+    fold.BeginRun(0);
+    while (stretches.WriteNext(interval_ns.value_or(kSecondNs), fold)) {
       if (!watch) continue;
       if (screen.IsTerminal() && reporting.Style().ForPeople()) screen.Write(kClearScreen);
-      screen.Write(Report(running, source));
+      screen.Write(Report(fold, source));
       screen.Flush();
     }
-    if (!watch) reporting.Deliver(Report(running, source));
+    if (!watch) reporting.Deliver(Report(fold, source));
   }
 
   int Run(const std::vector<std::string>& operands) {

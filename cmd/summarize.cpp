@@ -54,17 +54,13 @@ struct Summarize {
     Settle();
     reporting.Open({path});
     const bool by_argument = options.by.field == GroupBy::Field::kArgument;
+    options.charts = IsHtml();
+    options.resources = reading.resources();
     const auto file =
-        reading.Open(path, by_argument, by_argument ? trace::MeasureForm::kBoth : trace::MeasureForm::kTyped);
-    trace::Timeline timeline(file->trace());
-    trace::CallTreeBuilder calls(file->trace());
-    if (IsHtml()) options.on_frame = [&](const trace::Frame& frame) { timeline.AddFrame(frame); };
+        reading.Open(path, by_argument, by_argument ? trace::MeasureForm::kBoth : trace::MeasureForm::kTyped,
+                     options.ForFold().NeededOrder());
     trace::Summarizer summarizer(file->trace(), options);
-    if (IsHtml()) {
-      file->PumpInto({&timeline, &calls, &summarizer});
-    } else {
-      file->PumpInto({&summarizer});
-    }
+    file->PumpInto({&summarizer});
     trace::Summary summary = summarizer.Result();
     summary.path = file->name();
     summary.format = file->format().name;
@@ -85,7 +81,7 @@ struct Summarize {
         WriteFrameTable(frames, options.sort, style, [&](std::string_view text) { output.Write(text); });
       });
     } else if (IsHtml()) {
-      reporting.Deliver(SummaryHtml(summary, options.top.value_or(SIZE_MAX), summarizer, timeline, calls));
+      reporting.Deliver(SummaryHtml(summary, options.top.value_or(SIZE_MAX), summarizer));
     } else if (style.ForPeople()) {
       reporting.Deliver(Render(SummaryDocument(summary, options.top.value_or(SIZE_MAX)), style));
     } else {

@@ -38,6 +38,7 @@ TraceFile::TraceFile(const std::string& path, TraceFileOptions options)
   if (!options_.format.empty()) format_ = &ReadableFormat(options_.format);
   // Frames made from spans are numbered by counting, so none may be skipped.
   if (options_.cuts.frame_span.empty() && !options_.cuts.ByFrame()) options_.read.window = options_.cuts.window;
+  if (options_.cuts.Any()) options_.read.order = Order::kTime;
   ReadOptions typed = options_.read;
   typed.measures = MeasureForm::kTyped;  // Cuts need them so.
   NamingTheFile([&] {
@@ -45,7 +46,7 @@ TraceFile::TraceFile(const std::string& path, TraceFileOptions options)
     if (format_ == nullptr) format_ = &RecogniseFormat(*input_);
     reader_ = std::make_unique<WatchedReader>(*this, format_->open_reader(*input_, trace_, typed));
   });
-  orderer_ = std::make_unique<Orderer>(*reader_, trace_, options_.read.resources);
+  orderer_ = std::make_unique<Orderer>(*reader_, trace_, options_.read.resources, options_.read.order);
   const bool trim = options_.read.measures == MeasureForm::kTyped && options_.read.keep_text;
   lifter_ = std::make_unique<MeasureLifter>(*orderer_, trace_, trim);
   if (options_.cuts.Any()) cutter_ = std::make_unique<Cutter>(*lifter_, trace_, options_.cuts);

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "libtrace/analysis/profiles/call_tree_builder.hpp"
+#include "libtrace/analysis/fold.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/shell.hpp"
 #include "tests/support/text.hpp"
@@ -38,10 +38,11 @@ struct Sketch {
   }
   void Sample(StackId stack) { batch.Add({.value = Index(stack), .track = thread, .kind = Kind::kSample}); }
   [[nodiscard]] CallTree Tree(CallTreeOptions options = {}) const {
-    CallTreeBuilder builder(trace, options);
-    builder.Write(batch);
-    builder.EndRun(0);
-    return builder.Result();
+    Fold fold(trace, nullptr, {.call_trees = options});
+    fold.BeginRun(0);
+    fold.Write(batch);
+    fold.EndRun(0);
+    return fold.call_trees().Result();
   }
 };
 

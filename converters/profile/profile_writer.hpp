@@ -4,7 +4,7 @@
 
 #include "converters/format.hpp"
 #include "libtrace/analysis/event_census.hpp"
-#include "libtrace/analysis/profiles/call_tree_builder.hpp"
+#include "libtrace/analysis/fold.hpp"
 
 namespace ludus::trace {
 
@@ -12,8 +12,9 @@ namespace ludus::trace {
 // trace, so all is written then. Paths that do not fit in memory come in several trees, which a reader adds up.
 class ProfileWriter : public Sink {
  public:
+  void BeginRun(std::uint32_t run) final { fold_.BeginRun(run); }
   void Write(const Batch& batch) final;
-  void EndRun(std::uint32_t run) final { builder_.EndRun(run); }
+  void EndRun(std::uint32_t run) final { fold_.EndRun(run); }
   void Finish() final;
 
  protected:
@@ -24,7 +25,7 @@ class ProfileWriter : public Sink {
   virtual void WriteEnd(CallTree::Unit /*unit*/) {}
 
  private:
-  CallTreeBuilder builder_;
+  Fold fold_;
   EventCensus census_;
 };
 

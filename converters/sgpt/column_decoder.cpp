@@ -31,11 +31,19 @@ unsigned SuitedTracks(const Shape& shape) {
          (suits_async ? Bit(TrackKind::kAsync) | Bit(TrackKind::kLegacyAsync) : 0);
 }
 
+// It belongs to the thread, so that it stays in one core's cache.
+struct Scratch {
+  std::string columns;
+  std::vector<std::uint32_t> tracks;  // Of each event, in time order.
+  std::vector<std::uint32_t> open;    // The stack of a walk.
+};
+
 // Everything downstream trusts the model's rules, so a record with a sound checksum is still checked against them.
 class ColumnDecoder {
  public:
-  ColumnDecoder(std::string_view columns, bool keep_text, EventRecord& record, std::vector<EventRecord::Row*>& open)
-      : keep_text_(keep_text), record_(record), tables_(record.tables.emplace()), open_(open) {
+  // The columns must be followed by kLongestVarint readable bytes.
+  ColumnDecoder(std::string_view columns, bool keep_text, EventRecord& record, Scratch& scratch)
+      : keep_text_(keep_text), record_(record), tables_(record.tables.emplace()), scratch_(scratch) {
     ByteReader head(columns);
     const std::uint64_t run = head.Varint();
     const std::uint64_t ordered = head.Varint();
@@ -49,34 +57,38 @@ class ColumnDecoder {
     measures_ = MeasureDecoder(head, tables_.measures);
     record.run = static_cast<std::uint32_t>(run);
     record.ordered = ordered == 1;
-    record.rows.resize(count);
-    open.resize(std::max(open.size(), count));
+    record.rows.resize(count + 1);  // The last is for the walk to scribble on.
+    record.sequence.resize(count);
+    scratch.tracks.resize(count);
+    scratch.open.resize(count + 2);
     record.extras.clear();
   }
 
-  void Decode(std::string_view packed_text) {
+  void Decode(std::string_view packed_text, Order order) {
     TableReader references(in_[kTables], tables_);
-    record_.shapes.resize(references.Below(record_.rows.size() + 1));
+    record_.shapes.resize(references.Below(record_.rows.size()));
     for (Shape& shape : record_.shapes) ReadShape(references, shape);
     PrepareText(packed_text);
-    const std::vector<std::uint16_t> places = ReadOrder();
-    for (std::uint32_t track = 1; track < tables_.TrackCount(); ++track)
-      DecodeTrack(TrackId{track}, std::span(places).subspan(ends_[track - 1], ends_[track] - ends_[track - 1]));
+    ReadOrder();
+    for (std::uint32_t track = 1; track < tables_.TrackCount(); ++track) DecodeTrack(TrackId{track});
+    record_.rows.pop_back();
     for (const ByteReader& column : in_)
       Require(!column.overran() && column.remaining() == 0, "columns of the wrong length");
     Require(texts_.empty(), "text that belongs to no event");
     measures_.CheckAllTaken();
-    CheckOrder();
+    Interleave();
+    if (order == Order::kPerTrack && record_.ordered) PutSpansLast();
   }
 
  private:
   using Row = EventRecord::Row;
 
-  // What the walk needs of a shape.
+  // What the walk needs of a shape. Step 0 is the end of a span.
   struct Step {
     std::uint8_t suited_tracks;
     std::uint8_t has;
-    bool opens;
+    std::uint8_t opens;
+    std::uint8_t is_span;
   };
 
   void ReadShape(TableReader& references, Shape& shape) {
@@ -114,68 +126,72 @@ class ColumnDecoder {
     record_.text.resize(std::max(record_.text.size(), texts_.size() + measures_.MostBytes()));
     for (Shape& shape : record_.shapes) {
       if (!any_wanted) shape.has &= Shape::kHasValue | Shape::kHasId | Shape::kHasMeasures;
-      steps_.push_back({static_cast<std::uint8_t>(SuitedTracks(shape)), shape.has, shape.IsInterval()});
+      steps_.push_back(
+          {static_cast<std::uint8_t>(SuitedTracks(shape)), shape.has, shape.IsInterval(), shape.kind == Kind::kSpan});
     }
   }
 
-  // The places of all rows, track by track. Each track's stretch ends at its entry in `ends_`.
-  std::vector<std::uint16_t> ReadOrder() {
+  void ReadOrder() {
     const std::uint32_t track_count = tables_.TrackCount();
-    std::vector<std::uint32_t> tracks(record_.rows.size());
-    ends_.assign(track_count + 1, 0);
+    starts_.assign(track_count + 1, 0);
     ByteReader order = in_[kOrder];
-    for (std::uint32_t& track : tracks) {
+    for (std::uint32_t& track : scratch_.tracks) {
       const std::uint64_t number = order.Varint();
       Require(number > 0 && number < track_count, "a reference out of range");
       track = static_cast<std::uint32_t>(number);
-      ++ends_[number + 1];
+      ++starts_[number + 1];
     }
     in_[kOrder] = order;
-    std::partial_sum(ends_.begin(), ends_.end(), ends_.begin());
-    std::vector<std::uint16_t> places(tracks.size());
-    for (std::size_t place = 0; place < tracks.size(); ++place)
-      places[ends_[tracks[place]]++] = static_cast<std::uint16_t>(place);
-    return places;
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
   }
 
-  void DecodeTrack(TrackId track, std::span<const std::uint16_t> places) {
-    // Copies, so that they live in registers.
-    ByteReader steps = in_[kSteps];
-    ByteReader after_open = in_[kTimesAfterOpen];
-    ByteReader after_other = in_[kTimesAfterOther];
+  // Whether a step opens a span or ends one cannot be predicted, so nothing here branches on it. Every step writes the
+  // next row and the place above the top of the stack, and then moves on past those only if it meant to use them.
+  [[gnu::noinline]] void DecodeTrack(TrackId track) {
+    const char* steps = in_[kSteps].Bytes(0).data();
+    const char* after_open = in_[kTimesAfterOpen].Bytes(0).data();
+    const char* after_other = in_[kTimesAfterOther].Bytes(0).data();
+    const char* const limit = after_other + in_[kTimesAfterOther].remaining();  // It is the last of the three.
     const std::span<const Step> known_steps = steps_;
-    Row* const rows = record_.rows.data();
     const unsigned kind_of_track = Bit(tables_.Key(track).kind);
-    Row** const no_open = open_.data();
-    Row** open = no_open;
+    Row* const rows = record_.rows.data();
+    std::uint32_t* const open = scratch_.open.data();
+    std::uint32_t next = starts_[Index(track)];
+    const std::uint32_t end = starts_[Index(track) + 1];
+    std::uint32_t depth = 0;
     std::int64_t time = start_time_;
+    std::ptrdiff_t opened = 0;  // All ones if the step before opened a span.
     value_ = id_ = 0;
-    bool opened = false;
-    for (auto place = places.begin(); place != places.end() || open != no_open;) {
-      const std::uint64_t number = steps.UnevenVarint();
-      time = ApplyZigZag(opened ? after_open.UnevenVarint() : after_other.UnevenVarint(), time);
-      if (number == 0) {
-        Require(open != no_open, "an end with no span");
-        Row& span = **--open;
-        Require(!__builtin_sub_overflow(time, span.time, &span.value) && span.value >= 0, "a negative duration");
-        opened = false;
-        continue;
-      }
-      Require(number <= known_steps.size() && place != places.end(), "a step out of range");
-      const Step step = known_steps[number - 1];
+    while (((end - next) | depth) != 0) {
+      const char* const start = after_other + ((after_open - after_other) & opened);
+      Require(steps <= limit && start <= limit, "columns of the wrong length");
+      const std::uint64_t number = TakeVarint(steps);
+      const char* stop = start;
+      time = ApplyZigZag(TakeVarint(stop), time);
+      after_open += (stop - start) & opened;
+      after_other += (stop - start) & ~opened;
+      Require(number < known_steps.size(), "a step out of range");
+      const Step step = known_steps[number];
       Require((step.suited_tracks & kind_of_track) != 0, "an event on the wrong kind of track");
-      Row& row = rows[*place++];
+
+      Row& row = rows[next];
       row.time = time;
-      row.value = 0;
       row.track = track;
       row.shape = static_cast<std::uint16_t>(number - 1);
-      opened = step.opens;
-      if (opened) *open++ = &row;
+      open[depth + 1] = next;
+      const std::uint32_t closes = number == 0 ? 1 : 0;
+      Row& ended = rows[open[depth + 1 - closes]];
+      depth += step.opens - closes;
+      next += 1 - closes;
+      opened = -std::ptrdiff_t{step.opens};
+      Require(depth != UINT32_MAX, "an end with no span");
+      Require(next <= end, "a step out of range");
+      Require(time >= ended.time && !__builtin_sub_overflow(time, ended.time, &ended.value), "a negative duration");
       if (step.has != 0) DecodeExtras(row);
     }
-    in_[kSteps] = steps;
-    in_[kTimesAfterOpen] = after_open;
-    in_[kTimesAfterOther] = after_other;
+    for (const auto& [column, at] :
+         {std::pair(kSteps, steps), {kTimesAfterOpen, after_open}, {kTimesAfterOther, after_other}})
+      in_[column].Bytes(static_cast<std::size_t>(at - in_[column].Bytes(0).data()));
   }
 
   [[gnu::noinline]] void DecodeExtras(Row& row) {
@@ -217,24 +233,55 @@ class ColumnDecoder {
     return row.value >= 0 && (has_no_end || row.time <= INT64_MAX - row.value);
   }
 
-  void CheckOrder() const {
-    const auto as_event = [&](const Row& row) {
-      return Event{.time = row.time, .value = row.value, .kind = record_.shapes[row.shape].kind};
-    };
-    const auto before = [&](const Row& first, const Row& second) {
-      return first.time <= second.time && InTimeOrder(as_event(first), as_event(second));
-    };
-    Require(std::ranges::is_sorted(record_.rows, before), "events out of order");
+  [[nodiscard]] Event AsEvent(const Row& row) const {
+    return {.time = row.time, .value = row.value, .kind = record_.shapes[row.shape].kind};
+  }
+
+  // Puts the sequence in time order, as the order column gives it, and checks that.
+  [[gnu::noinline]] void Interleave() {
+    if (record_.rows.empty()) return;
+    const Row* const rows = record_.rows.data();
+    const Row* previous = &rows[starts_[scratch_.tracks[0]]];
+    std::uint16_t* place = record_.sequence.data();
+    record_.first_time = previous->time;
+    for (const std::uint32_t track : scratch_.tracks) {
+      const std::uint32_t index = starts_[track]++;
+      const Row& row = rows[index];
+      Require(previous->time < row.time || !InTimeOrder(AsEvent(row), AsEvent(*previous)), "events out of order");
+      *place++ = static_cast<std::uint16_t>(index);
+      previous = &row;
+    }
+    record_.last_time = previous->time;
+  }
+
+  // Changes the sequence to Order::kPerTrack. GPU passes keep their places, since they are compared across lanes.
+  [[gnu::noinline]] void PutSpansLast() {
+    std::vector<std::uint32_t>& goes_last = scratch_.tracks;  // By row.
+    std::vector<std::uint32_t>& spans = scratch_.open;
+    std::size_t span_count = 0;
+    for (std::uint32_t track = 1, index = 0; track < tables_.TrackCount(); ++track) {
+      const std::uint32_t on_cpu = tables_.Info(TrackId{track}).role != Role::kGpuLane ? 1 : 0;
+      for (const std::uint32_t end = starts_[track]; index < end; ++index) {
+        spans[span_count] = index;
+        span_count += goes_last[index] = steps_[record_.rows[index].shape + 1].is_span & on_cpu;
+      }
+    }
+    auto place = record_.sequence.begin();
+    for (const std::uint16_t index : record_.sequence) {
+      *place = index;
+      place += 1 - goes_last[index];
+    }
+    std::copy_n(spans.begin(), span_count, place);
   }
 
   bool keep_text_;
   EventRecord& record_;
   Trace& tables_;
+  Scratch& scratch_;
   std::int64_t start_time_ = 0;
   std::array<ByteReader, kColumnCount> in_;
-  std::vector<Step> steps_;
-  std::vector<std::uint32_t> ends_;
-  std::vector<Row*>& open_;  // Room for the stack of a walk.
+  std::vector<Step> steps_{{UINT8_MAX, 0, 0, 0}};
+  std::vector<std::uint32_t> starts_;  // By track: its first row.
   MeasureDecoder measures_;
   std::string_view texts_;     // Those that no event has taken yet.
   std::size_t text_size_ = 0;  // Of the record's text, so far.
@@ -244,13 +291,14 @@ class ColumnDecoder {
 
 }  // namespace
 
-void DecodeEvents(std::string_view payload, bool keep_text, EventRecord& record) {
-  // Scratch space belongs to the thread, so that it stays in one core's cache.
-  thread_local std::string columns;
-  thread_local std::vector<EventRecord::Row*> open;
+void DecodeEvents(std::string_view payload, bool keep_text, Order order, EventRecord& record) {
+  thread_local Scratch scratch;
   const std::string_view first_frame = FirstFrame(payload);
-  Decompress(first_frame, columns);
-  ColumnDecoder(columns, keep_text, record, open).Decode(payload.substr(first_frame.size()));
+  Decompress(first_frame, scratch.columns);
+  const std::size_t size = scratch.columns.size();
+  scratch.columns.append(kLongestVarint, 0);
+  ColumnDecoder(std::string_view(scratch.columns).substr(0, size), keep_text, record, scratch)
+      .Decode(payload.substr(first_frame.size()), order);
 }
 
 }  // namespace ludus::trace::sgpt

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "libtrace/model/importer.hpp"
+#include "libtrace/model/stream.hpp"
 
 // The payload of a data record: events grouped by track and split into columns.
 //
@@ -40,7 +41,8 @@ struct Shape {
   [[nodiscard]] bool HasExtra() const { return (has & (kHasId | kHasText | kHasMeasures)) != 0; }
 };
 
-// A record's events in time order, in the small form in which they pass between threads. Ids are those of `tables`.
+// A record's events, in the small form in which they pass between threads. Ids are those of `tables`. The encoder takes
+// rows in time order. The decoder leaves them track by track, and says in `sequence` how to hand them out.
 struct EventRecord {
   struct Row {
     std::int64_t time;
@@ -84,11 +86,14 @@ struct EventRecord {
   std::vector<Row> rows;
   std::vector<Extra> extras;
   std::string text;
+  std::vector<std::uint16_t> sequence;
+  std::int64_t first_time = 0;
+  std::int64_t last_time = 0;
 };
 
 std::string EncodeEvents(const EventRecord& record);
 
 // Without `keep_text`, only events that may spell measures get their text. Throws Undecodable.
-void DecodeEvents(std::string_view payload, bool keep_text, EventRecord& record);
+void DecodeEvents(std::string_view payload, bool keep_text, Order order, EventRecord& record);
 
 }  // namespace ludus::trace::sgpt

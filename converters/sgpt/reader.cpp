@@ -22,6 +22,7 @@ class Reader final : public Source {
       : input_(input),
         trace_(trace),
         keep_text_(options.keep_text),
+        order_(options.order),
         starts_right_(Recognises(input.Peek(2 * kHeaderBytes))),
         scanner_(input),
         pool_(
@@ -85,7 +86,7 @@ class Reader final : public Source {
     job.failure = nullptr;
     try {
       if (job.record.type == kEventRecord || job.record.type == kTrackRecord) {
-        DecodeEvents(job.record.payload, keep_text_, job.events);
+        DecodeEvents(job.record.payload, keep_text_, order_, job.events);
       } else if (job.record.type == kRunRecord || job.record.type == kGraphRecord) {
         Decompress(job.record.payload, job.description);
         if (!json::IsStrictAndMinimal(job.description)) job.failure = "a description that is not JSON";
@@ -138,11 +139,11 @@ class Reader final : public Source {
     EnterRun(job.record.capture, record.run);
     if (!record.rows.empty()) {
       // Records that cannot be of one run, as when a capture's tail follows another's head, make two.
-      const bool steps_back = record.ordered && record.rows.front().time < current_.latest;
+      const bool steps_back = record.ordered && record.first_time < current_.latest;
       if (steps_back || current_.ordered.value_or(record.ordered) != record.ordered)
         StartRun(job.record.capture, record.run);
       current_.ordered = record.ordered;
-      current_.latest = record.rows.back().time;
+      current_.latest = record.last_time;
     }
     Importer& importer = importer_.emplace(*record.tables, trace_);
     importer.SetRun(RunIndex());
@@ -172,10 +173,12 @@ class Reader final : public Source {
     batch.run = RunIndex();
     batch.ordered = record.ordered;
     batch.events.resize(std::min(record.rows.size() - next_row_, kEventsInBatch));
-    const EventRecord::Row* row = &record.rows[next_row_];
+    batch.earliest_to_come = order_ == Order::kPerTrack ? std::optional(record.first_time) : std::nullopt;
+    const std::uint16_t* next = &record.sequence[next_row_];
     std::uint64_t position = job_->record.offset << Trace::kBlockShift | next_row_;
     next_row_ += batch.events.size();
     for (Event& event : batch.events) {
+      const EventRecord::Row* const row = &record.rows[*next++];
       const Event& shared = templates_[row->shape];
       event = shared;
       event.time = row->time;
@@ -189,13 +192,13 @@ class Reader final : public Source {
         batch.SetText(event, record.TextOf(extra));
         if (event.kind == Kind::kSample) event.value = Index(importer_->Import(event.Stack()));
       }
-      ++row;
     }
   }
 
   Input& input_;
   Trace& trace_;
   bool keep_text_;
+  Order order_;
   bool starts_right_;
   RecordScanner scanner_;
   std::map<std::uint32_t, std::int64_t> first_times_;

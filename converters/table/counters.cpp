@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "converters/table/table_writer.hpp"
-#include "libtrace/analysis/frames/frame_tracker.hpp"
+#include "libtrace/order/frame_boundaries.hpp"
 
 namespace ludus::trace::table {
 namespace {
@@ -11,7 +11,7 @@ class CounterWriter final : public TableWriter {
   explicit CounterWriter(const Destination& to)
       : TableWriter(to, {"process", "pid", "name", "unit", "behaviour", "frame", "time_ns", "value", "integer_value",
                          "estimated"}),
-        frames_(to.trace, [](const Frame&) {}) {}
+        frames_(to.trace) {}
 
   void BeginRun(std::uint32_t run) override { frames_.BeginRun(run); }
   void EndRun(std::uint32_t /*run*/) override { frames_.EndRun(); }
@@ -21,14 +21,17 @@ class CounterWriter final : public TableWriter {
   void AddRows(const Batch& batch) override {
     const Run& run = trace().runs[batch.run];
     for (const Event& event : batch.events) {
-      if (FrameClock::BeginsFrame(event)) frames_.AddFrameEvent(event);
+      if (FrameClock::BeginsFrame(event)) {
+        frames_.Add(event);
+        frames_.Settle(event.time);
+      }
       if (event.kind != Kind::kCounter) continue;
       rows().Shared(series_[Index(event.track)], [&] {
         const TrackInfo& info = trace().Info(event.track);
         ProcessCells(event.track).Text(trace().TrackName(event.track));
         rows().Text(trace().strings[info.unit]).Text(ToString(info.behaviour));
       });
-      rows().Integer(frames_.IndexOn(event.track)).Integer(run.Absolute(event.time));
+      rows().Integer(frames_.IndexOf(frames_.LatestOn(event.track))).Integer(run.Absolute(event.time));
       AddValue(event.Value());
       rows().Truth(event.Has(kEstimated));
       EndRow();
@@ -48,7 +51,7 @@ class CounterWriter final : public TableWriter {
     }
   }
 
-  FrameTracker frames_;
+  FrameBoundaries frames_;
   CellCache series_;
 };
 

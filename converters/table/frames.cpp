@@ -1,5 +1,5 @@
 #include "converters/table/table_writer.hpp"
-#include "libtrace/analysis/frames/frame_tracker.hpp"
+#include "libtrace/order/frame_boundaries.hpp"
 
 namespace ludus::trace::table {
 namespace {
@@ -8,7 +8,7 @@ class FrameWriter final : public TableWriter {
  public:
   explicit FrameWriter(const Destination& to)
       : TableWriter(to, {"process", "pid", "frame", "begin_ns", "duration_ns"}),
-        frames_(to.trace, [this](const Frame& frame) { AddRow(frame); }) {}
+        frames_(to.trace, [this](FrameBoundaries::Slot slot) { AddRow(frames_[slot]); }) {}
 
   void BeginRun(std::uint32_t run) override { frames_.BeginRun(run); }
   void EndRun(std::uint32_t /*run*/) override { frames_.EndRun(); }
@@ -17,11 +17,14 @@ class FrameWriter final : public TableWriter {
  private:
   void AddRows(const Batch& batch) override {
     for (const Event& event : batch.events) {
-      if (FrameClock::BeginsFrame(event)) frames_.AddFrameEvent(event);
+      if (!FrameClock::BeginsFrame(event)) continue;
+      frames_.Add(event);
+      frames_.Settle(event.time);
     }
   }
 
-  void AddRow(const Frame& frame) {
+  void AddRow(const FrameBounds& frame) {
+    if (!frame.whole) return;
     rows().Shared(processes_[Index(frame.process)], [&] { ProcessCells(frame.process); }).Integer(frame.index);
     if (frame.duration) {
       rows().Integer(trace().runs[frame.run].Absolute(frame.begin)).Integer(*frame.duration);
@@ -31,7 +34,7 @@ class FrameWriter final : public TableWriter {
     EndRow();
   }
 
-  FrameTracker frames_;
+  FrameBoundaries frames_;
   CellCache processes_;
 };
 

@@ -1,6 +1,6 @@
 #include "converters/table/table_writer.hpp"
-#include "libtrace/analysis/frames/frame_tracker.hpp"
 #include "libtrace/model/gpu.hpp"
+#include "libtrace/order/frame_boundaries.hpp"
 #include "libtrace/order/nester.hpp"
 
 namespace ludus::trace::table {
@@ -24,8 +24,8 @@ class SpanWriter final : public TableWriter {
   explicit SpanWriter(const Destination& to)
       : TableWriter(to, {"process", "pid", "thread", "tid", "id", "name", "category", "parent_id", "parent", "depth",
                          "frame", "begin_ns", "duration_ns", "self_ns", "status", "args"}),
-        nester_(to.trace, *this),
-        frames_(to.trace, [](const Frame&) {}) {}
+        nester_(to.trace, nullptr, *this),
+        frames_(to.trace) {}
 
   void BeginRun(std::uint32_t run) override {
     frames_.BeginRun(run);
@@ -37,17 +37,15 @@ class SpanWriter final : public TableWriter {
   }
   void Finish() override { EndTable({Kind::kSpan, Kind::kUnfinished, Kind::kGpuPass}); }
 
-  State Open(const Event& span, const State* parent, std::uint32_t /*lane*/) {
+  void Open(const Event& span, const State* parent, std::uint32_t /*lane*/, State& state) {
     const std::optional<std::uint64_t> gpu_frame = FrameOfPass(span, batch_->TextOf(span), trace());
-    State state{span, next_id_++,
-                frames_.Redeem(gpu_frame ? frames_.OpenPass(span, *gpu_frame) : frames_.OpenSpan(span))};
+    state = {span, next_id_++, frames_.IndexOf(frames_.OfPass(span, gpu_frame))};
     if (parent != nullptr) {
       state.parent_id = parent->id;
       state.parent = parent->span.name;
       state.depth = parent->depth + 1;
     }
     if (span.text_size > 0) state.arguments = Keep(batch_->ArgsOf(span));
-    return state;
   }
 
   void Close(const State& state, std::int64_t self_ns) {
@@ -73,7 +71,8 @@ class SpanWriter final : public TableWriter {
       if (event.kind == Kind::kSpan) {
         nester_.Add(event);
       } else if (FrameClock::BeginsFrame(event)) {
-        frames_.AddFrameEvent(event);
+        frames_.Add(event);
+        frames_.Settle(event.time);
       } else if (event.kind == Kind::kUnfinished || event.kind == Kind::kGpuPass) {
         AddUnnested(event);
       }
@@ -81,7 +80,8 @@ class SpanWriter final : public TableWriter {
   }
 
   void AddUnnested(const Event& event) {
-    const State state = Open(event, nullptr, 0);
+    State state{};
+    Open(event, nullptr, 0, state);
     Rows& row = Identify(state).Null().Null().Null().Integer(state.frame);
     if (event.kind == Kind::kUnfinished) {
       row.Integer(BeginOf(event)).Null().Null();
@@ -138,7 +138,7 @@ class SpanWriter final : public TableWriter {
   }
 
   Nester<SpanWriter> nester_;
-  FrameTracker frames_;
+  FrameBoundaries frames_;
   const Batch* batch_ = nullptr;
   std::int64_t base_ns_ = 0;
   std::uint64_t next_id_ = 0;

@@ -12,21 +12,37 @@ void Histogram::AddRarely(std::int64_t value) {
     return;
   }
   if (count_ == std::uint64_t{exact_limit_} + 1) {
-    for (const std::int64_t earlier : std::exchange(cells_, {})) CountInBucket(earlier);
+    for (const std::int64_t earlier : std::exchange(cells_, {})) CountInBucket(BucketOf(earlier), 1);
   }
-  CountInBucket(value);
+  CountInBucket(BucketOf(value), 1);
 }
 
-void Histogram::CountInBucket(std::int64_t value) {
-  const std::uint32_t bucket = BucketOf(value);
+void Histogram::Merge(const Histogram& other) {
+  if (other.Exact()) {
+    for (const std::int64_t value : other.cells_) Add(value);
+  } else if (Exact()) {
+    Merge(std::exchange(*this, other));
+  } else {
+    sum_ += other.sum_;
+    count_ += other.count_;
+    min_ = std::min(min_, other.min_);
+    max_ = std::max(max_, other.max_);
+    for (std::uint32_t place = 0; place < other.low_counts_.size(); ++place)
+      CountInBucket(other.first_bucket_ + place, other.CountOf(place));
+  }
+}
+
+void Histogram::CountInBucket(std::uint32_t bucket, std::uint64_t count) {
   if (low_counts_.empty()) first_bucket_ = bucket;
   if (bucket < first_bucket_) {
     low_counts_.insert(low_counts_.begin(), first_bucket_ - bucket, 0);
     if (!cells_.empty()) cells_.insert(cells_.begin(), first_bucket_ - bucket, 0);
     first_bucket_ = bucket;
   }
-  GrowTo(low_counts_, bucket - first_bucket_);
-  CountAt(bucket - first_bucket_);
+  std::uint8_t& low = GrowTo(low_counts_, bucket - first_bucket_);
+  const std::uint64_t sum = low + count;
+  low = static_cast<std::uint8_t>(sum);
+  if (sum > low) GrowTo(cells_, bucket - first_bucket_) += static_cast<std::int64_t>(sum - low);
 }
 
 void Histogram::Carry(std::uint32_t place) { GrowTo(cells_, place) += UINT8_MAX + 1; }

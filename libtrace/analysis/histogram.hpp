@@ -31,6 +31,9 @@ class Histogram {
     }
   }
 
+  // The result is what adding the other's values would give.
+  void Merge(const Histogram& other);
+
   [[nodiscard]] std::uint64_t count() const { return count_; }
   [[nodiscard]] Int128 sum() const { return sum_; }
 
@@ -68,7 +71,7 @@ class Histogram {
   [[nodiscard]] bool Exact() const { return count_ <= exact_limit_; }
 
   void AddRarely(std::int64_t value);
-  void CountInBucket(std::int64_t value);
+  void CountInBucket(std::uint32_t bucket, std::uint64_t count);
   void Carry(std::uint32_t place);
 
   Int128 sum_ = 0;

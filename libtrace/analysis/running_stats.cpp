@@ -9,7 +9,7 @@
 namespace ludus::trace {
 namespace {
 
-double Fold(double average, double value, bool first) {
+double Smoothed(double average, double value, bool first) {
   return first ? value : average + RunningStats::kSmoothing * (value - average);
 }
 
@@ -19,7 +19,7 @@ std::uint64_t Pair(std::uint32_t block, TrackId track) { return std::uint64_t{bl
 
 void RunningStats::Share::AdvanceTo(std::uint64_t frames_ended) {
   if (frames_ended == frame) return;
-  avg_ns = Fold(avg_ns, in_frame_ns, frame == 0);
+  avg_ns = Smoothed(avg_ns, in_frame_ns, frame == 0);
   if (frames_ended > frame + 1) avg_ns *= std::pow(1 - kSmoothing, static_cast<double>(frames_ended - frame - 1));
   in_frame_ns = 0;
   frame = frames_ended;
@@ -33,39 +33,35 @@ void RunningStats::Tally::AdvanceTo(std::uint64_t frames_ended) {
   frame = frames_ended;
 }
 
-void RunningStats::BeginRun(std::uint32_t /*run*/) { clock_.emplace(trace_); }
-
-void RunningStats::EndRun(std::uint32_t /*run*/) {
-  for (std::optional<Timeline>& timeline : timelines_) {
-    if (timeline && timeline->last_is_whole) timeline = {timeline->frames_ended + 1, false};
+void RunningStats::EndRun() {
+  for (std::optional<FrameCount>& count : frame_counts_) {
+    if (count && count->last_is_whole) count = {count->frames_ended + 1, false};
   }
 }
 
 std::uint64_t RunningStats::FramesEnded(TrackId owner) const {
-  return Index(owner) < timelines_.size() ? timelines_[Index(owner)].value_or(Timeline{}).frames_ended : 0;
+  return Index(owner) < frame_counts_.size() ? frame_counts_[Index(owner)].value_or(FrameCount{}).frames_ended : 0;
 }
 
-void RunningStats::Write(const Batch& batch) {
-  for (const Event& event : batch.events) {
-    if (event.kind == Kind::kSpan && !event.Has(kClipped | kNoDuration)) {
-      AddSpan(event);
-    } else if (FrameClock::BeginsFrame(event)) {
-      std::optional<Timeline>& timeline = GrowTo(timelines_, Index(clock_->Advance(event).process));
-      timeline = {timeline ? timeline->frames_ended + 1 : 0, event.kind == Kind::kFrame};
-    } else if (event.kind == Kind::kCounter && trace_.Info(event.track).behaviour == Behaviour::kPerFrame) {
-      AddTally(event);
-    } else if (event.kind == Kind::kLoss) {
-      lost_ += static_cast<std::uint64_t>(event.value);
-    }
+void RunningStats::Add(const Event& event) {
+  if (event.kind == Kind::kSpan && !event.Has(kClipped | kNoDuration)) {
+    AddSpan(event);
+  } else if (FrameClock::BeginsFrame(event)) {
+    std::optional<FrameCount>& count = GrowTo(frame_counts_, Index(trace_.ProcessOf(event.track)));
+    count = {count ? count->frames_ended + 1 : 0, event.kind == Kind::kFrame};
+  } else if (event.kind == Kind::kCounter && trace_.Info(event.track).behaviour == Behaviour::kPerFrame) {
+    AddTally(event);
+  } else if (event.kind == Kind::kLoss) {
+    lost_ += static_cast<std::uint64_t>(event.value);
   }
 }
 
 void RunningStats::AddSpan(const Event& span) {
   const std::uint32_t index = block_names_.Intern(span.name).index;
   Block& block = GrowTo(blocks_, index);
-  block = {span.name, block.count + 1, Fold(block.avg_ns, static_cast<double>(span.value), block.count == 0),
+  block = {span.name, block.count + 1, Smoothed(block.avg_ns, static_cast<double>(span.value), block.count == 0),
            std::max(block.max_ns, span.value)};
-  const TrackId owner = clock_->OwnerOf(span.track);
+  const TrackId owner = frames_.OwnerOf(span.track);
   if (owner == TrackId::kNone) return;
   if (!trace_.Key(span.track).IsAsync()) {
     const std::int64_t* const outer_end = outer_ends_.Find(Pair(index, span.track));
@@ -81,7 +77,7 @@ void RunningStats::AddSpan(const Event& span) {
 
 void RunningStats::AddTally(const Event& sample) {
   Tally& tally = GrowTo(tallies_, tally_series_.Intern(sample.track).index);
-  const TrackId owner = clock_->OwnerOf(sample.track);
+  const TrackId owner = frames_.OwnerOf(sample.track);
   // What came before the first frame of its own belongs to no frame.
   if (tally.owner != owner) tally = {.figures = {.name = {}, .total = tally.figures.total}};
   tally.series = sample.track;
@@ -133,7 +129,7 @@ std::vector<Stats::Tally> RunningStats::Tallies() const {
 
 Stats RunningStats::Result() const {
   Stats stats{.source = {}, .lost = lost_, .blocks = Blocks(), .tallies = Tallies()};
-  for (const std::optional<Timeline>& timeline : timelines_) stats.frames += timeline ? timeline->frames_ended : 0;
+  for (const std::optional<FrameCount>& count : frame_counts_) stats.frames += count ? count->frames_ended : 0;
   return stats;
 }
 

@@ -5,8 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "libtrace/model/stream.hpp"
-#include "libtrace/order/frame_clock.hpp"
+#include "libtrace/order/frame_boundaries.hpp"
 
 namespace ludus::trace {
 
@@ -34,22 +33,21 @@ struct Stats {
   std::vector<Tally> tallies;
 };
 
-// Keeps moving averages of spans, and the figures of per-frame tallies, over ordered events.
-class RunningStats final : public Sink {
+// Keeps moving averages of spans, and the figures of per-frame tallies, over events in time order.
+class RunningStats {
  public:
   // The weight of the newest value. The first value is taken whole.
   static constexpr double kSmoothing = 0.1;
 
-  explicit RunningStats(const Trace& trace) : trace_(trace) {}
+  RunningStats(const Trace& trace, const FrameBoundaries& frames) : trace_(trace), frames_(frames) {}
 
-  void BeginRun(std::uint32_t run) override;
-  void Write(const Batch& batch) override;
-  void EndRun(std::uint32_t run) override;
+  void Add(const Event& event);
+  void EndRun();
 
   [[nodiscard]] Stats Result() const;
 
  private:
-  struct Timeline {
+  struct FrameCount {
     std::uint64_t frames_ended = 0;
     bool last_is_whole = false;  // It came with a duration, so no mark need end it.
   };
@@ -85,8 +83,8 @@ class RunningStats final : public Sink {
   [[nodiscard]] std::vector<Stats::Tally> Tallies() const;
 
   const Trace& trace_;
-  std::optional<FrameClock> clock_;
-  std::vector<std::optional<Timeline>> timelines_;  // By process.
+  const FrameBoundaries& frames_;
+  std::vector<std::optional<FrameCount>> frame_counts_;  // By process.
   DenseIndex<StringId> block_names_;
   std::vector<Block> blocks_;
   DenseIndex<std::uint64_t> share_keys_;

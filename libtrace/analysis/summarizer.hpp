@@ -1,17 +1,13 @@
 #pragma once
 
-#include <functional>
+#include <memory>
 #include <optional>
 #include <vector>
 
+#include "libtrace/analysis/fold.hpp"
 #include "libtrace/analysis/frames/frame_log.hpp"
-#include "libtrace/analysis/frames/frame_statistics.hpp"
-#include "libtrace/analysis/gpu/gpu_table.hpp"
-#include "libtrace/analysis/profiles/function_table.hpp"
 #include "libtrace/analysis/spans/span_rows.hpp"
 #include "libtrace/analysis/summary.hpp"
-#include "libtrace/model/stream.hpp"
-#include "libtrace/order/nester.hpp"
 
 namespace ludus::trace {
 
@@ -23,58 +19,30 @@ struct SummaryOptions {
   std::optional<std::size_t> top;
   std::int64_t frame_budget_ns = 16'666'667;
   bool keep_frames = false;  // For PerFrame.
-  std::function<void(const Frame&)> on_frame;
+  bool charts = false;       // Also the timeline, the call trees and more of the worst frames.
+  Resources resources{};
+
+  [[nodiscard]] FoldOptions ForFold() const;
 };
 
-// Folds an ordered trace into a Summary, in one pass.
-class Summarizer final : public Sink {
+// A fold, seen as a Summary.
+class Summarizer final : public Fold {
  public:
-  Summarizer(Trace& trace, SummaryOptions options);
-
-  void BeginRun(std::uint32_t run) override;
-  void Write(const Batch& batch) override;
-  void EndRun(std::uint32_t run) override;
+  Summarizer(Trace& trace, SummaryOptions options)
+      : Summarizer(trace, std::move(options), std::make_unique<FrameLog>()) {}
 
   [[nodiscard]] Summary Result() const;
   // Every frame, with a column for each of the summary's span rows and series.
-  FrameTable PerFrame(const Summary& summary);
-  // How a frame that `on_frame` was given differs from a typical one.
-  [[nodiscard]] WorstFrame Explain(const Frame& frame, std::size_t most_spans) const {
-    return frame_statistics_.Explain(frame, grouping_, counters_, most_spans);
-  }
+  [[nodiscard]] FrameTable PerFrame(const Summary& summary) const;
 
  private:
-  friend class Nester<Summarizer>;
+  Summarizer(Trace& trace, SummaryOptions options, std::unique_ptr<FrameLog> log);
 
-  struct State {
-    std::int64_t duration;
-    std::uint32_t group;
-    FrameTracker::Ticket frame;
-  };
-
-  State Open(const Event& span, const State* parent, std::uint32_t lane);
-  void Close(const State& state, std::int64_t self_ns);
-  void AddOther(const Event& event);
   [[nodiscard]] std::vector<CounterRow> CounterRows() const;
+  [[nodiscard]] std::optional<FrameFigures> Frames() const;
 
-  Trace& trace_;
   SummaryOptions options_;
-  const Batch* batch_ = nullptr;
-  Grouping grouping_;
-  Nester<Summarizer> nester_;
-  SpanTable spans_;
-  SpanCountTable span_counts_;
-  CounterTable counters_;
-  FunctionTable functions_;
-  GpuTable gpu_;
-  FrameLog frame_log_;
-  FrameStatistics frame_statistics_;
-  FrameTracker frames_;
-  std::vector<Event> unfinished_;
-  std::uint64_t event_count_ = 0;
-  std::int64_t run_first_ = 0;
-  std::int64_t run_last_ = 0;
-  Int128 duration_ns_ = 0;
+  std::unique_ptr<FrameLog> frame_log_;
 };
 
 }  // namespace ludus::trace

@@ -3,29 +3,24 @@
 #include <algorithm>
 #include <utility>
 
-#include "libtrace/analysis/frames/frame_statistics.hpp"
 #include "libtrace/analysis/gpu/gpu_table.hpp"
 #include "libtrace/model/gpu.hpp"
 
 namespace ludus::trace {
 namespace {
 
-// These bound memory. The first three hold for each subject.
+// These bound memory. They hold for each subject.
 constexpr std::uint64_t kMostLanes = 10'000;
 constexpr std::size_t kCellsShared = 1U << 17U;
 constexpr std::size_t kFewestCells = 32;
 constexpr std::size_t kMostCells = 4096;
-constexpr std::size_t kMostHitches = 300;
-constexpr std::size_t kMostHitchEntries = 300'000;
 
 // Leaves room for the difference of two values.
 constexpr double kLargestDrawn = 1e300;
 
-std::size_t EntriesOf(const Frame& frame) { return std::size_t{frame.work.size()} + frame.gauges.size(); }
-
 }  // namespace
 
-void Timeline::BeginRun(std::uint32_t /*run*/) {
+void Timeline::BeginRun() {
   run_starts_.push_back(length_);
   run_first_.reset();
   run_last_ = INT64_MIN;
@@ -45,7 +40,7 @@ void Timeline::Write(const Batch& batch) {
   }
 }
 
-void Timeline::EndRun(std::uint32_t /*run*/) { length_ = Position(run_last_); }
+void Timeline::EndRun() { length_ = Position(run_last_); }
 
 std::uint64_t Timeline::Position(std::int64_t time) const {
   const Int128 elapsed = std::max<Int128>(Int128{time} - run_first_.value_or(time), 0);
@@ -59,17 +54,16 @@ std::uint32_t Timeline::LaneFor(Subject subject, std::string name, TrackId track
     ++wanted;
     return kNoLane;
   }
-  Namesakes& namesakes = by_name_[key];
-  if (std::exchange(namesakes.run, run_starts_.size()) != run_starts_.size()) namesakes.places.clear();
-  const std::size_t place =
-      namesakes.places.try_emplace(trace_.ProcessOf(track), namesakes.places.size()).first->second;
-  if (place < namesakes.lanes.size()) return namesakes.lanes[place];
+  LanesOfName& named = by_name_[key];
+  if (std::exchange(named.run, run_starts_.size()) != run_starts_.size()) named.places.clear();
+  const std::size_t place = named.places.try_emplace(trace_.ProcessOf(track), named.places.size()).first->second;
+  if (place < named.lanes.size()) return named.lanes[place];
   if (++wanted > kMostLanes) return kNoLane;
-  namesakes.lanes.push_back(static_cast<std::uint32_t>(lanes_.size()));
+  named.lanes.push_back(static_cast<std::uint32_t>(lanes_.size()));
   lanes_.push_back({subject, key.second, track, place > 0});
-  lanes_[namesakes.lanes.front()].shared = place > 0;
+  lanes_[named.lanes.front()].shared = place > 0;
   fed_by_series_.push_back(false);
-  return namesakes.lanes.back();
+  return named.lanes.back();
 }
 
 void Timeline::AddValue(std::uint32_t lane, std::int64_t begin, std::int64_t end, double value, std::uint64_t mark) {
@@ -113,21 +107,19 @@ void Timeline::AddPass(const Event& pass) {
 
 void Timeline::AddFrame(const Frame& frame) {
   if (!frame.duration) return;
-  Feed& feed = feeds_[Index(frame.process)];
-  if (!feed.lane) feed.lane = LaneFor(Subject::kFrames, "", frame.process);
-  if (*feed.lane == kNoLane) return;
-  AddValue(*feed.lane, frame.begin, frame.begin + *frame.duration, static_cast<double>(*frame.duration), frame.index);
-
-  const auto is_slower = [](const Frame& next, const Hitch& kept) { return Slower(next, kept.frame); };
-  if (hitches_full_ && !is_slower(frame, hitches_.back())) return;
-  hitches_.insert(std::upper_bound(hitches_.begin(), hitches_.end(), frame, is_slower),
-                  {*feed.lane, Position(frame.begin), frame});
-  hitch_entries_ += EntriesOf(frame);
-  while (hitches_.size() > kMostHitches || (hitches_.size() > 1 && hitch_entries_ > kMostHitchEntries)) {
-    hitch_entries_ -= EntriesOf(hitches_.back().frame);
-    hitches_.pop_back();
-    hitches_full_ = true;
+  if (frame_lanes_.Find(Index(frame.process)) == nullptr) {
+    const std::uint32_t lane = LaneFor(Subject::kFrames, "", frame.process);
+    frame_lanes_[Index(frame.process)] = {lane, Int128{run_starts_.back()} - run_first_.value_or(frame.begin)};
   }
+  if (const std::optional<Place> place = PlaceOf(frame))
+    AddValue(place->lane, frame.begin, frame.begin + *frame.duration, static_cast<double>(*frame.duration),
+             frame.index);
+}
+
+std::optional<Timeline::Place> Timeline::PlaceOf(const Frame& frame) const {
+  const auto [lane, shift] = *frame_lanes_.Find(Index(frame.process));
+  if (lane == kNoLane) return std::nullopt;
+  return Place{lane, static_cast<std::uint64_t>(std::clamp<Int128>(shift + frame.begin, 0, UINT64_MAX))};
 }
 
 }  // namespace ludus::trace

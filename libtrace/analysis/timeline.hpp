@@ -7,14 +7,13 @@
 #include <string>
 #include <vector>
 
-#include "libtrace/analysis/frames/frame_tracker.hpp"
+#include "libtrace/analysis/frames/frame.hpp"
 #include "libtrace/analysis/series/envelope.hpp"
-#include "libtrace/model/stream.hpp"
 
 namespace ludus::trace {
 
 // Frame times, series and GPU passes on one axis, for drawing. Runs lie end to end on it, and it starts at zero.
-class Timeline final : public Sink {
+class Timeline {
  public:
   enum class Subject : std::uint8_t { kFrames, kSeries, kGpu };
 
@@ -28,17 +27,16 @@ class Timeline final : public Sink {
     Envelope values{};
   };
 
-  struct Hitch {
+  struct Place {
     std::uint32_t lane;
     std::uint64_t position;
-    Frame frame;
   };
 
   explicit Timeline(const Trace& trace) : trace_(trace) {}
 
-  void BeginRun(std::uint32_t run) override;
-  void Write(const Batch& batch) override;
-  void EndRun(std::uint32_t run) override;
+  void BeginRun();
+  void Write(const Batch& batch);
+  void EndRun();
   // After the batch in which it began, and before the next run.
   void AddFrame(const Frame& frame);
 
@@ -48,16 +46,20 @@ class Timeline final : public Sink {
   [[nodiscard]] const std::vector<Lane>& lanes() const { return lanes_; }
   // Including those that came too late to get one.
   [[nodiscard]] std::uint64_t LanesWanted(Subject subject) const { return wanted_.at(Index(subject)); }
-  // The slowest frames, slowest first.
-  [[nodiscard]] const std::vector<Hitch>& hitches() const { return hitches_; }
+  // Of a frame that was added, unless it came too late to get a lane.
+  [[nodiscard]] std::optional<Place> PlaceOf(const Frame& frame) const;
 
  private:
   static constexpr std::uint32_t kNoLane = UINT32_MAX;
 
-  struct Namesakes {
+  struct LanesOfName {
     std::vector<std::uint32_t> lanes;
     std::size_t run = 0;
     std::map<TrackId, std::size_t> places;  // In `lanes`, of the processes of that run.
+  };
+  struct FrameLane {
+    std::uint32_t lane;
+    Int128 shift;  // From a time of its run to a position.
   };
   struct Feed {
     std::optional<std::uint32_t> lane;
@@ -74,12 +76,10 @@ class Timeline final : public Sink {
   const Trace& trace_;
   std::vector<Lane> lanes_;
   std::array<std::uint64_t, 3> wanted_{};
-  std::map<std::pair<Subject, std::string>, Namesakes> by_name_;
+  std::map<std::pair<Subject, std::string>, LanesOfName> by_name_;
   DenseMap<std::uint64_t, Feed> feeds_;  // By track, and for a pass by name too.
   std::vector<bool> fed_by_series_;      // By lane: a trace may have a GPU pass both as events and as a series.
-  std::vector<Hitch> hitches_;
-  std::size_t hitch_entries_ = 0;
-  bool hitches_full_ = false;
+  DenseMap<std::uint64_t, FrameLane> frame_lanes_;  // By process.
   std::vector<std::uint64_t> run_starts_;
   std::optional<std::int64_t> run_first_;
   std::int64_t run_last_ = 0;

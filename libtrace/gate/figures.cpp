@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include "libtrace/gate/statistics.hpp"
-#include "libtrace/model/gpu.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -65,6 +64,7 @@ void AddFrameFigures(const Histogram& durations, std::vector<Figure>& figures) {
 void AddCounterFigures(const CounterTable& counters, const Run& run, std::vector<Figure>& figures) {
   const std::set<std::string> events = CountedEvents(run);
   for (const CounterTotals& totals : counters.totals()) {
+    if (totals.role != Role::kNone) continue;  // The GPU's figures cover it.
     const auto add = [&](MetricKind kind, Number value) {
       if (std::isfinite(value.Approximate()))
         figures.push_back({kind, totals.name, totals.unit, value, totals.estimated});
@@ -83,37 +83,26 @@ void AddCounterFigures(const CounterTable& counters, const Run& run, std::vector
   }
 }
 
-void GpuMeasures::Add(const Event& event, const Batch& batch) {
-  constexpr double kLongestNs = 1e18;
-  table_.Add(event, batch);
-  if (IsGpuPass(event, trace_) && !event.Has(kNoDuration | kClipped) && event.value >= 0)
-    Of(event.name).from_events.Add(event.value);
-  if (event.kind != Kind::kCounter) return;
-  const TrackInfo& info = trace_.Info(event.track);
-  const double time = event.Value().Approximate();
-  if (info.role != Role::kNone && time >= 0 && time < kLongestNs)
-    (info.role == Role::kGpuFrameTime ? frames_ : Of(info.name).from_series).Add(std::llround(time));
-}
-
-void GpuMeasures::AddFigures(std::uint64_t cpu_frames, std::vector<Figure>& figures) const {
+void AddGpuFigures(const GpuTable& gpu, std::uint64_t cpu_frames, std::vector<Figure>& figures) {
   // Where whole frames are not timed, the sum of the passes stands in, so that a new pass is seen.
   Figure whole{MetricKind::kGpuTime, std::string(kGpuFrame), "ns", {}};
-  const GpuFigures summary = table_.Figures(cpu_frames).value_or(GpuFigures{});
+  const GpuFigures summary = gpu.Figures(cpu_frames).value_or(GpuFigures{});
+  bool any_timed = false;
   for (const GpuFigures::Pass& pass : summary.passes) {
     const std::uint64_t frames = pass.frames > 0 ? pass.frames : std::max<std::uint64_t>(pass.count, 1);
     for (const auto& [what, sum] : pass.work)
       figures.push_back({MetricKind::kGpuWork, fmt::format("{}.{}", pass.name, what), "count", PerFrame(sum, frames)});
-    const auto timed = passes_.find(pass.name);
-    if (timed == passes_.end()) continue;
-    const auto& [from_events, from_series] = timed->second;
-    const Figure& time = figures.emplace_back(GpuTime(pass.name, from_series.count() > 0 ? from_series : from_events,
-                                                      static_cast<double>(pass.count) / static_cast<double>(frames)));
+    const Histogram* const durations = gpu.DurationsOf(pass.name);
+    if (durations == nullptr) continue;
+    any_timed = true;
+    const Figure& time = figures.emplace_back(
+        GpuTime(pass.name, *durations, static_cast<double>(pass.count) / static_cast<double>(frames)));
     whole.value = whole.value + time.value;
     whole.samples = std::max(whole.samples, time.samples);
     whole.spread = std::max(whole.spread, time.spread);
   }
-  if (frames_.count() > 0) whole = GpuTime(whole.name, frames_, 1);
-  if (frames_.count() > 0 || !passes_.empty()) figures.push_back(whole);
+  if (gpu.frame_durations().count() > 0) whole = GpuTime(whole.name, gpu.frame_durations(), 1);
+  if (gpu.frame_durations().count() > 0 || any_timed) figures.push_back(whole);
 }
 
 }  // namespace ludus::trace

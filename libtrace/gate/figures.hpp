@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,28 +21,7 @@ std::set<std::string> CountedEvents(const Run& run);
 void AddProcessFigures(const Run& run, std::vector<Figure>& figures);
 void AddFrameFigures(const Histogram& durations, std::vector<Figure>& figures);
 void AddCounterFigures(const CounterTable& counters, const Run& run, std::vector<Figure>& figures);
-
 // The summary's GPU figures, with typical times in place of means.
-class GpuMeasures {
- public:
-  explicit GpuMeasures(const Trace& trace) : trace_(trace), table_(trace) {}
-
-  // Takes any event, in time order.
-  void Add(const Event& event, const Batch& batch);
-  void AddFigures(std::uint64_t cpu_frames, std::vector<Figure>& figures) const;
-
- private:
-  struct Durations {
-    Histogram from_events;
-    Histogram from_series;  // The same passes again, where a trace has both.
-  };
-
-  Durations& Of(StringId label) { return passes_[std::string(GpuTable::PassName(trace_.strings[label]))]; }
-
-  const Trace& trace_;
-  GpuTable table_;
-  std::map<std::string, Durations> passes_;
-  Histogram frames_;
-};
+void AddGpuFigures(const GpuTable& gpu, std::uint64_t cpu_frames, std::vector<Figure>& figures);
 
 }  // namespace ludus::trace

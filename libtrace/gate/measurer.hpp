@@ -7,10 +7,12 @@
 
 namespace ludus::trace {
 
-// Reduces each run of an ordered trace to its metrics, in one pass.
+class Fold;
+
+// Folds each run of a trace in time order, and keeps what the gate needs of the result.
 class Measurer final : public Sink {
  public:
-  explicit Measurer(Trace& trace);
+  explicit Measurer(Trace& trace, Resources resources = {});
   ~Measurer() override;
 
   void BeginRun(std::uint32_t run) override;
@@ -21,10 +23,9 @@ class Measurer final : public Sink {
   [[nodiscard]] Capture Take(bool was_cut);
 
  private:
-  class RunTotals;
-
   Trace& trace_;
-  std::unique_ptr<RunTotals> current_;
+  Resources resources_;
+  std::unique_ptr<Fold> fold_;
   Capture runs_;
   std::uint64_t lost_samples_ = 0;
 };

@@ -22,6 +22,10 @@ void Background::Start(std::function<void()> task) {
   }
 }
 
+bool Background::IsIdle() const {
+  return !pending_->result.valid() || pending_->result.wait_for(std::chrono::seconds(0)) != std::future_status::timeout;
+}
+
 void Background::Wait() {
   if (pending_->result.valid()) pending_->result.get();
 }

@@ -16,6 +16,8 @@ class Background {
   // Both wait for the task before, and rethrow what it threw.
   void Start(std::function<void()> task);
   void Wait();
+  // True if they would not have to wait for another thread.
+  [[nodiscard]] bool IsIdle() const;
 
  private:
   struct Pending;

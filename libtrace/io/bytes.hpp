@@ -78,18 +78,6 @@ class ByteReader {
     return 0;
   }
 
-  // The same, faster where lengths vary without a pattern: up to four bytes, no branch depends on the length.
-  [[gnu::always_inline]] std::uint64_t UnevenVarint() {
-    const std::uint32_t word = remaining() >= 4 ? Load<std::uint32_t>(at_) : UINT32_MAX;
-    const std::uint32_t stops = ~word & 0x80808080U;
-    if (stops == 0) [[unlikely]] {
-      return Varint();
-    }
-    at_ += std::countr_zero(stops) / 8 + 1;
-    const std::uint32_t bytes = word & (stops ^ (stops - 1));
-    return (bytes & 0x7FU) | (bytes >> 1U & 0x3F80U) | (bytes >> 2U & 0x1FC000U) | (bytes >> 3U & 0xFE00000U);
-  }
-
   [[nodiscard]] std::size_t remaining() const { return static_cast<std::size_t>(end_ - at_); }
   [[nodiscard]] bool overran() const { return overran_; }
 
@@ -98,5 +86,21 @@ class ByteReader {
   const char* end_ = nullptr;
   bool overran_ = false;
 };
+
+// The opposite of PutVarint, for lengths that vary without a pattern. It needs kLongestVarint readable bytes, and
+// passes them all if the number does not end within them.
+[[gnu::always_inline]] inline std::uint64_t TakeVarint(const char*& at) {
+  const auto word = Load<std::uint32_t>(at);
+  const std::uint32_t stops = ~word & 0x80808080U;
+  if (stops == 0) [[unlikely]] {
+    ByteReader reader({at, kLongestVarint});
+    const std::uint64_t value = reader.Varint();
+    at += kLongestVarint - reader.remaining();
+    return value;
+  }
+  at += static_cast<unsigned>(std::countr_zero(stops)) / 8 + 1;
+  const std::uint32_t bytes = word & (stops ^ (stops - 1));
+  return (bytes & 0x7FU) | (bytes >> 1U & 0x3F80U) | (bytes >> 2U & 0x1FC000U) | (bytes >> 3U & 0xFE00000U);
+}
 
 }  // namespace ludus::trace

@@ -9,41 +9,53 @@
 
 namespace ludus::trace {
 
-// Works out which span lies inside which, and self time, from spans in time order.
+// Works out which span lies inside which, and self time.
 //
 // Each thread and each async operation is a lane with a stack of open spans. Every moment of a lane is self time of
 // the span on top. A span that starts inside another and outlasts it is an overlap: it takes the rest of the other's
 // time, so the other can be closed at once.
 //
 // The visitor supplies a `State` to keep with each open span, and
-//   State Open(const Event& span, const State* parent, std::uint32_t lane);
+//   void Open(const Event& span, const State* parent, std::uint32_t lane, State& state);
 //   void Close(const State& state, std::int64_t self_ns);
 // A lane's number may be used again once its spans have ended.
 template <class Visitor>
 class Nester {
  public:
-  // Overlaps are added to the trace's defects, unless it is const: only one of a command's nesters may count them.
-  Nester(Trace& trace, Visitor& visitor) : trace_(trace), defects_(&trace.defects), visitor_(visitor) {}
-  Nester(const Trace& trace, Visitor& visitor) : trace_(trace), visitor_(visitor) {}
+  // Overlaps are added to `defects`, unless it is null: only one of a command's nesters may count them.
+  Nester(const Trace& trace, Defects* defects, Visitor& visitor)
+      : trace_(trace), defects_(defects), visitor_(visitor) {}
 
+  // For spans that come in time order.
   [[gnu::always_inline]] void Add(const Event& span) {
-    if (--until_sweep_ == 0) [[unlikely]] {
+    if (until_sweep_ <= 1) [[unlikely]] {
       Sweep(span.time);
+      ++until_sweep_;
     }
-    const std::uint32_t index = LaneOf(span);
-    Lane& lane = lanes_[index];
-    Advance(lane, span.time);
+    Nest(span);
+  }
+
+  // For spans that come in time order only on each track. Call Settle every few thousand.
+  [[gnu::always_inline]] void Nest(const Event& span) {
+    --until_sweep_;
+    const std::uint32_t lane = LaneOf(span);
+    Stack& stack = lanes_[lane];
+    CloseUntil(stack, span.time);
     const std::int64_t end = span.time + span.value;
-    if (!lane.stack.empty() && end > lane.stack.back().end) [[unlikely]] {
-      if (defects_ != nullptr) defects_->Add(Defect::kOverlap, trace_.OffsetOf(span), trace_.strings[span.name]);
-      while (!lane.stack.empty() && end > lane.stack.back().end) Pop(lane);
+    if (!stack.empty() && end > stack.back().end) [[unlikely]] {
+      CloseOverlapped(stack, span);
     }
-    const State* parent = lane.stack.empty() ? nullptr : &lane.stack.back().state;
-    const State state = visitor_.Open(span, parent, index);
-    Open& open = lane.stack.emplace_back();
+    Open& open = stack.emplace_back();
     open.end = end;
-    open.state = state;
-    ++open_count_;
+    open.self = span.value;
+    Open* const parent = &open == stack.data() ? nullptr : &open - 1;
+    if (parent != nullptr) parent->self -= span.value;
+    visitor_.Open(span, parent != nullptr ? &parent->state : nullptr, lane, open.state);
+  }
+
+  // No span that is still to come begins before this time.
+  void Settle(std::int64_t earliest_to_come) {
+    if (until_sweep_ <= 0) Sweep(earliest_to_come);
   }
 
   // Closes every span, at the end of a run.
@@ -52,8 +64,8 @@ class Nester {
   // Lets the visitor change the state of each span that is open.
   template <class Change>
   void ForEachOpen(Change change) {
-    for (Lane& lane : lanes_) {
-      for (Open& open : lane.stack) change(open.state);
+    for (Stack& stack : lanes_) {
+      for (Open& open : stack) change(open.state);
     }
   }
 
@@ -64,13 +76,10 @@ class Nester {
 
   struct Open {
     std::int64_t end;
-    std::int64_t self;
+    std::int64_t self;  // If no more spans open inside it.
     State state;
   };
-  struct Lane {
-    std::vector<Open> stack;
-    std::int64_t now = 0;
-  };
+  using Stack = std::vector<Open>;
   struct LaneKey {
     std::uint64_t track;
     std::uint64_t id;
@@ -100,47 +109,46 @@ class Nester {
     return number;
   }
 
-  [[gnu::always_inline]] void Pop(Lane& lane) {
-    visitor_.Close(lane.stack.back().state, lane.stack.back().self);
-    lane.stack.pop_back();
-    --open_count_;
+  [[gnu::always_inline]] void CloseUntil(Stack& stack, std::int64_t time) {
+    for (; !stack.empty() && stack.back().end <= time; stack.pop_back())
+      visitor_.Close(stack.back().state, stack.back().self);
   }
 
-  [[gnu::always_inline]] void Advance(Lane& lane, std::int64_t until) {
-    while (!lane.stack.empty()) {
-      Open& top = lane.stack.back();
-      const std::int64_t reached = std::min(top.end, until);
-      top.self += reached - lane.now;
-      lane.now = reached;
-      if (top.end > until) return;
-      Pop(lane);
+  // Each span that this one outlasts is closed now, and the time that it had left goes back to its parent.
+  [[gnu::noinline]] void CloseOverlapped(Stack& stack, const Event& span) {
+    if (defects_ != nullptr) defects_->Add(Defect::kOverlap, trace_.OffsetOf(span), trace_.strings[span.name]);
+    while (!stack.empty() && span.time + span.value > stack.back().end) {
+      const std::int64_t left = stack.back().end - span.time;
+      visitor_.Close(stack.back().state, stack.back().self - left);
+      stack.pop_back();
+      if (!stack.empty()) stack.back().self += left;
     }
-    lane.now = until;
   }
 
   // Lanes that have fallen silent must close their spans too, or memory would grow with the number of async ids.
   [[gnu::noinline]] void Sweep(std::int64_t now) {
+    std::size_t open_count = 0;
     active_.KeepIf([&](const LaneKey& key, LaneNumber number) {
-      Lane& lane = lanes_[number.value];
-      Advance(lane, now);
-      if (!lane.stack.empty()) return true;
+      Stack& stack = lanes_[number.value];
+      CloseUntil(stack, now);
+      open_count += stack.size();
+      if (!stack.empty()) return true;
       free_lanes_.push_back(number.value);
       thread_lanes_[key.track] = kNoLane;
       return false;
     });
-    kOpenSpanLimit.Check(open_count_);
+    kOpenSpanLimit.Check(open_count);
     until_sweep_ = std::max(kSweepEvery, active_.size() / 2);
   }
 
   const Trace& trace_;
-  Defects* defects_ = nullptr;
+  Defects* defects_;
   Visitor& visitor_;
-  std::vector<Lane> lanes_;
+  std::vector<Stack> lanes_;
   std::vector<std::uint32_t> free_lanes_;
   std::vector<std::uint32_t> thread_lanes_;
   DenseMap<LaneKey, LaneNumber> active_;
-  std::uint32_t until_sweep_ = kSweepEvery;
-  std::size_t open_count_ = 0;
+  std::int64_t until_sweep_ = kSweepEvery;
 };
 
 // Finds overlaps for commands that need nothing else from nesting.
@@ -148,7 +156,7 @@ class OverlapCheck final : public Sink {
  public:
   struct State {};
 
-  explicit OverlapCheck(Trace& trace) : nester_(trace, *this) {}
+  explicit OverlapCheck(Trace& trace) : nester_(trace, &trace.defects, *this) {}
 
   void Write(const Batch& batch) override {
     for (const Event& event : batch.events) {
@@ -157,7 +165,7 @@ class OverlapCheck final : public Sink {
   }
   void EndRun(std::uint32_t /*run*/) override { nester_.Flush(); }
 
-  static State Open(const Event& /*span*/, const State* /*parent*/, std::uint32_t /*lane*/) { return {}; }
+  static void Open(const Event& /*span*/, const State* /*parent*/, std::uint32_t /*lane*/, State& /*state*/) {}
   static void Close(const State& /*state*/, std::int64_t /*self_ns*/) {}
 
  private:

@@ -4,24 +4,41 @@
 #include <utility>
 
 #include "libtrace/base/limits.hpp"
-#include "libtrace/order/journal.hpp"
 #include "libtrace/order/pairer.hpp"
 #include "libtrace/order/sorter.hpp"
 
 namespace ludus::trace {
 
-// Pairing needs begins and ends in time order, and ordering needs whole spans: two sorts, in general. But a thread
-// writes its own events in order, so they are paired as they arrive, provisionally, and also noted in a journal. Only
-// for a track that turns out to be disordered are they sorted and paired again, and its first results dropped.
+namespace {
+
+// True of what Order::kPerTrack lets come at any time.
+bool OnlyMarksMoment(const Event& event) {
+  constexpr unsigned kKinds = 1U << Index(Kind::kInstant) | 1U << Index(Kind::kFlowStart) |
+                              1U << Index(Kind::kFlowStep) | 1U << Index(Kind::kFlowEnd) |
+                              1U << Index(Kind::kMetadata) | 1U << Index(Kind::kOther);
+  return (kKinds >> Index(event.kind) & 1U) != 0 && !event.Has(kOfGpu | kMeasuresInText);
+}
+
+}  // namespace
+
+// Pairing needs begins and ends in time order, and ordering needs whole spans, so in general there are two sorts. But
+// a thread writes its own events in order, so they are paired as they arrive, provisionally. Only if a track proves to
+// be out of order are its begins and ends sorted and paired again, and its first results dropped.
 class Orderer::RunSorter {
  public:
   RunSorter(const Trace& trace, std::uint32_t run, Resources resources)
-      : trace_(trace), run_(run), resources_(resources), spans_(resources), pairer_(trace, spans_, kProvisional) {}
+      : trace_(trace), run_(run), resources_(resources), spans_(resources), pairer_(trace, spans_, true) {}
 
-  void Add(const Batch& batch) {
+  [[nodiscard]] std::uint32_t run() const { return run_; }
+  [[nodiscard]] bool finished() const { return finished_; }
+
+  // Events that need no order go to `unsorted`, if it is given.
+  void Add(const Batch& batch, Batch* unsorted) {
     for (const Event& event : batch.events) {
       if (event.kind == Kind::kBegin || event.kind == Kind::kEnd) {
         AddHalf(event, batch);
+      } else if (unsorted != nullptr && OnlyMarksMoment(event)) {
+        unsorted->Add(event, batch.TextOf(event));
       } else {
         spans_.Add(event, batch.TextOf(event));
       }
@@ -31,16 +48,17 @@ class Orderer::RunSorter {
   void Finish() {
     pairer_.Finish();
     if (any_disordered_) PairDisorderedTracks();
+    finished_ = true;
   }
 
   bool Next(Batch& batch) {
     if (!spans_.Next(batch)) return false;
-    batch.run = run_;
-    batch.ordered = true;
     if (any_disordered_) {
-      std::erase_if(batch.events, [&](const Event& event) { return event.Has(kProvisional) && Disordered(event); });
+      std::erase_if(batch.events, [&](const Event& event) {
+        return event.Has(Pairer::kProvisionalFlags) && Disordered(event.track);
+      });
     }
-    for (Event& event : batch.events) event.flags &= ~unsigned{kProvisional};
+    for (Event& event : batch.events) event.flags &= ~Pairer::kProvisionalFlags;
     return true;
   }
 
@@ -50,7 +68,7 @@ class Orderer::RunSorter {
     bool disordered = false;
   };
 
-  [[nodiscard]] bool Disordered(const Event& event) const { return tracks_[Index(event.track)].disordered; }
+  [[nodiscard]] bool Disordered(TrackId track) const { return tracks_[Index(track)].disordered; }
 
   [[gnu::always_inline]] void AddHalf(const Event& event, const Batch& batch) {
     TrackOrder& track = GrowTo(tracks_, Index(event.track));
@@ -61,15 +79,12 @@ class Orderer::RunSorter {
       return;
     }
     track.latest = event.time;
-    journal_.Add(event, batch);
     pairer_.Add(event, batch);
   }
 
   void PairDisorderedTracks() {
-    journal_.Replay([&](const Event& half, std::string_view text) {
-      if (Disordered(half)) halves_.Add(half, text);
-    });
-    Pairer pairer(trace_, spans_, 0);
+    pairer_.Unpair([&](TrackId track) { return Disordered(track); }, halves_);
+    Pairer pairer(trace_, spans_, false);
     for (Batch batch; halves_.Next(batch);) {
       for (const Event& event : batch.events) pairer.Add(event, batch);
       kOpenSpanLimit.Check(pairer.open_count());
@@ -82,14 +97,14 @@ class Orderer::RunSorter {
   Resources resources_;
   std::vector<TrackOrder> tracks_;
   bool any_disordered_ = false;
+  bool finished_ = false;
   Sorter spans_;
   Sorter halves_{{resources_.jobs, resources_.memory / 2}};  // Of disordered tracks.
   Pairer pairer_;
-  Journal journal_;
 };
 
-Orderer::Orderer(Source& source, Trace& trace, Resources resources)
-    : source_(source), trace_(trace), resources_(resources) {}
+Orderer::Orderer(Source& source, Trace& trace, Resources resources, Order order)
+    : source_(source), trace_(trace), resources_(resources), order_(order) {}
 
 Orderer::~Orderer() = default;
 
@@ -98,19 +113,35 @@ bool Orderer::Pull() {
   return has_pending_;
 }
 
+bool Orderer::ReadRun(Batch& unsorted) {
+  unsorted.Clear();
+  unsorted.ordered = false;
+  unsorted.earliest_to_come = INT64_MIN;
+  for (; Pull() && pending_.run == sorter_->run(); has_pending_ = false) {
+    if (unsorted.Full()) return true;
+    sorter_->Add(pending_, order_ == Order::kPerTrack ? &unsorted : nullptr);
+  }
+  sorter_->Finish();
+  return !unsorted.events.empty();
+}
+
 bool Orderer::Next(Batch& batch) {
-  while (!sorter_ || !sorter_->Next(batch)) {
-    sorter_.reset();
+  for (;;) {
+    if (sorter_) {
+      batch.run = sorter_->run();
+      if (!sorter_->finished() && ReadRun(batch)) return true;
+      batch.ordered = true;
+      batch.earliest_to_come.reset();
+      if (sorter_->Next(batch)) break;
+      sorter_.reset();
+    }
     if (!Pull()) return false;
     if (pending_.ordered) {
       std::swap(batch, pending_);
       has_pending_ = false;
       break;
     }
-    const std::uint32_t run = pending_.run;
-    sorter_ = std::make_unique<RunSorter>(trace_, run, resources_);
-    for (; Pull() && pending_.run == run; has_pending_ = false) sorter_->Add(pending_);
-    sorter_->Finish();
+    sorter_ = std::make_unique<RunSorter>(trace_, pending_.run, resources_);
   }
   Inspect(batch);
   return true;

@@ -8,13 +8,14 @@
 
 namespace ludus::trace {
 
-// Gives each run of a source paired and in time order, which is what every analysis and writer works on. A run that
-// already is passes straight through; any other is read to its end first, since its outermost span may come last.
-// Unmatched ends, unfinished spans and losses are added to the trace's defects on the way, and frames
-// get the numbers that they keep through any cut.
+// Gives each run of a source paired and in order, which is what every analysis and writer works on. A run that already
+// is passes straight through. Any other is read to its end first, since its outermost span may be its last event.
+//
+// On the way, unmatched ends, unfinished spans and losses are added to the trace's defects, and frames get the numbers
+// that they keep through any cut.
 class Orderer final : public Source {
  public:
-  Orderer(Source& source, Trace& trace, Resources resources);
+  Orderer(Source& source, Trace& trace, Resources resources, Order order = Order::kTime);
   ~Orderer() override;
 
   bool Next(Batch& batch) override;
@@ -23,11 +24,14 @@ class Orderer final : public Source {
   class RunSorter;
 
   bool Pull();
+  // Reads on in the sorter's run. True if it stops to hand over events that need no order.
+  bool ReadRun(Batch& unsorted);
   void Inspect(Batch& batch);
 
   Source& source_;
   Trace& trace_;
   Resources resources_;
+  Order order_;
   Batch pending_;
   bool has_pending_ = false;
   bool source_ended_ = false;

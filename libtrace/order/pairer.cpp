@@ -10,6 +10,11 @@ namespace ludus::trace {
 
 namespace {
 
+// The notes in a provisional span's flags: how far after its begin its end stood, and whether that had a name.
+constexpr unsigned kGapShift = 17;
+constexpr unsigned kNamelessEnd = 1U << 16U;
+constexpr unsigned kInJournal = kNamelessEnd;  // With no gap.
+
 std::string JoinTexts(std::string_view of_begin, std::string_view of_end) {
   // The recorder's ends bring nothing but measures.
   if (Measures(of_end).Rest().empty() && Measures(of_begin).empty()) return std::string(of_end).append(of_begin);
@@ -104,13 +109,29 @@ struct Pairer::AsyncLanes {
     std::uint64_t id;
     bool operator==(const Key&) const = default;
   };
-  std::unordered_map<Key, Lane, HashBytes> lanes;
+  using Map = std::unordered_map<Key, Lane, HashBytes>;
+
+  Map lanes;
+  Map::node_type spare;  // The last lane that emptied. Most operations are short, and need no memory but this.
 };
 
-Pairer::Pairer(const Trace& trace, Sorter& out, unsigned flags)
-    : trace_(trace), out_(out), flags_(flags), async_lanes_(std::make_unique<AsyncLanes>()) {}
+Pairer::Pairer(const Trace& trace, Sorter& out, bool provisional)
+    : trace_(trace), out_(out), provisional_(provisional), async_lanes_(std::make_unique<AsyncLanes>()) {}
 
 Pairer::~Pairer() = default;
+
+[[gnu::always_inline]] inline unsigned Pairer::NoteEnd(const Open& begin, const Event& end, std::string_view end_text,
+                                                       bool finished) {
+  const std::uint64_t gap = end.position - begin.event.position;
+  if (finished && end_text.empty() && end.flags == 0 && gap - 1 < UINT32_MAX >> kGapShift) [[likely]] {
+    return static_cast<unsigned>(gap) << kGapShift | (end.name == StringId::kEmpty ? kNamelessEnd : 0);
+  }
+  Journal(begin.event, begin.Text());
+  if (end.kind == Kind::kEnd) Journal(end, end_text);
+  return kInJournal;
+}
+
+[[gnu::noinline]] void Pairer::Journal(const Event& half, std::string_view text) { journal_.Add(half, text); }
 
 [[gnu::always_inline]] inline void Pairer::Close(const Open& begin, const Event& end, std::string_view end_text) {
   --open_count_;
@@ -123,7 +144,7 @@ Pairer::~Pairer() = default;
                                               : out_.Add(begin.event, begin.Text());
   span.kind = finished ? Kind::kSpan : Kind::kUnfinished;
   span.value = unknown ? 0 : duration;
-  span.flags |= flags_;
+  if (provisional_) span.flags |= NoteEnd(begin, end, end_text, finished);
 }
 
 [[gnu::always_inline]] inline void Pairer::AddTo(Lane& lane, const Event& event, const Batch& batch) {
@@ -137,7 +158,8 @@ Pairer::~Pairer() = default;
   if (lane.Pop(
           name, [&](const Open& begin) __attribute__((always_inline)) { Close(begin, event, batch.TextOf(event)); }))
     return;
-  out_.Add(event, {}).flags |= flags_;
+  out_.Add(event, {}).flags |= provisional_ ? kInJournal : 0;
+  if (provisional_) Journal(event, batch.TextOf(event));
 }
 
 void Pairer::Add(const Event& event, const Batch& batch) {
@@ -149,9 +171,17 @@ void Pairer::Add(const Event& event, const Batch& batch) {
 }
 
 [[gnu::noinline]] void Pairer::AddAsync(const Event& event, const Batch& batch) {
-  const auto place = async_lanes_->lanes.try_emplace({Index(event.track), event.id}).first;
+  auto& [lanes, spare] = *async_lanes_;
+  const AsyncLanes::Key key{Index(event.track), event.id};
+  auto place = lanes.find(key);
+  if (place == lanes.end() && spare) {
+    spare.key() = key;
+    place = lanes.insert(std::move(spare)).position;
+  } else if (place == lanes.end()) {
+    place = lanes.try_emplace(key).first;
+  }
   AddTo(place->second, event, batch);
-  if (place->second.Empty()) async_lanes_->lanes.erase(place);
+  if (place->second.Empty()) spare = lanes.extract(place);
 }
 
 void Pairer::Finish() {
@@ -161,6 +191,27 @@ void Pairer::Finish() {
   };
   for (Lane& lane : thread_lanes_) abandon_all(lane);
   for (auto& [key, lane] : async_lanes_->lanes) abandon_all(lane);
+}
+
+void Pairer::Unpair(const std::function<bool(TrackId)>& chosen, Sorter& halves) {
+  ForEachRow(journal_file_, journal_.Finish(), [&](const Event& half, std::string_view text) {
+    if (chosen(half.track)) halves.Add(half, text);
+  });
+  out_.ForEach([&](const Event& span, std::string_view text) {
+    const unsigned gap = span.flags >> kGapShift;
+    if (gap == 0 || !chosen(span.track)) return;
+    Event& begin = halves.Add(span, text);
+    begin.kind = Kind::kBegin;
+    begin.value = 0;
+    begin.flags &= ~kProvisionalFlags;
+    halves.Add({.time = span.End(),
+                .position = span.position + gap,
+                .id = span.id,
+                .track = span.track,
+                .name = span.Has(kNamelessEnd) ? StringId::kEmpty : span.name,
+                .kind = Kind::kEnd},
+               {});
+  });
 }
 
 }  // namespace ludus::trace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -13,16 +14,22 @@ namespace ludus::trace {
 //
 // An end closes the latest open begin of its name, or of any name if it has none; other begins stay open. A begin that
 // is never closed comes out as kUnfinished, and an end that closes nothing as it went in.
+//
+// A provisional pairer can take its work back, for a track whose events prove not to be in time order after all. The
+// usual span needs no journal for that: the high half of its flags notes where its end stood in the file.
 class Pairer {
  public:
-  // What comes out gets `flags`.
-  Pairer(const Trace& trace, Sorter& out, unsigned flags);
+  static constexpr unsigned kProvisionalFlags = 0xFFFF0000;
+
+  Pairer(const Trace& trace, Sorter& out, bool provisional);
   Pairer(const Pairer&) = delete;
   Pairer& operator=(const Pairer&) = delete;
   ~Pairer();
 
   void Add(const Event& event, const Batch& batch);
   void Finish();
+  // After Finish: gives the begins and ends of the chosen tracks again, in no particular order.
+  void Unpair(const std::function<bool(TrackId)>& chosen, Sorter& halves);
 
   // What the open begins take.
   [[nodiscard]] std::size_t open_count() const { return open_count_; }
@@ -35,11 +42,15 @@ class Pairer {
 
   void AddAsync(const Event& event, const Batch& batch);
   void AddTo(Lane& lane, const Event& event, const Batch& batch);
+  unsigned NoteEnd(const Open& begin, const Event& end, std::string_view end_text, bool finished);
+  void Journal(const Event& half, std::string_view text);
   void Close(const Open& begin, const Event& end, std::string_view end_text);
 
   const Trace& trace_;
   Sorter& out_;
-  unsigned flags_;
+  bool provisional_;
+  SpillFile journal_file_;
+  RowWriter journal_{journal_file_};  // The halves that a span cannot give back.
   std::vector<Lane> thread_lanes_;
   std::unique_ptr<AsyncLanes> async_lanes_;
   std::size_t open_count_ = 0;

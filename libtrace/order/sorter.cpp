@@ -1,145 +1,61 @@
 #include "libtrace/order/sorter.hpp"
 
 #include <algorithm>
-#include <span>
 
 namespace ludus::trace {
+namespace {
 
-class Sorter::Merger {
- public:
-  Merger(const SpillFile& file, std::span<const RowRange> stretches) {
-    readers_.reserve(stretches.size());
-    for (const RowRange stretch : stretches) {
-      if (readers_.emplace_back(file, stretch).Advance()) heap_.push_back({readers_.back().time(), &readers_.back()});
-    }
-    std::sort(heap_.begin(), heap_.end());
-  }
+constexpr std::size_t kCachedBytes = 256U << 10U;
 
-  // Has `take` read each row until it returns false; false if none were left.
-  template <class Take>
-  bool Merge(Take take) {
-    if (heap_.empty()) return false;
-    for (bool more = true; more && !heap_.empty(); SiftDown()) {
-      RowReader& first = *heap_[0].reader;
-      more = take(first);
-      if (first.Advance()) {
-        heap_[0].time = first.time();
-      } else {
-        heap_[0] = heap_.back();
-        heap_.pop_back();
-      }
-    }
-    return true;
-  }
+// With its sort keys, a buffer takes a sixth of the memory. Past 1 GiB, text offsets would overflow.
+std::size_t LargestBuffer(std::size_t memory) { return std::clamp<std::size_t>(memory / 8, 1U << 10U, 1U << 30U); }
 
- private:
-  struct Head {
-    std::int64_t time;
-    RowReader* reader;
+}  // namespace
 
-    bool operator<(const Head& other) const {
-      if (time == other.time) [[unlikely]] {
-        return WinsTie(*other.reader);
-      }
-      return time < other.time;
-    }
-    [[gnu::noinline]] bool WinsTie(RowReader& other) const {
-      Event ours;
-      Event theirs;
-      reader->Read(ours);
-      other.Read(theirs);
-      return InTimeOrder(ours, theirs);
-    }
-  };
-
-  [[gnu::always_inline]] void SiftDown() {
-    for (std::size_t parent = 0, child = 1; child < heap_.size(); parent = child, child = 2 * child + 1) {
-      if (child + 1 < heap_.size()) child += static_cast<std::size_t>(heap_[child + 1] < heap_[child]);
-      if (!(heap_[child] < heap_[parent])) return;
-      std::swap(heap_[parent], heap_[child]);
-    }
-  }
-
-  std::vector<RowReader> readers_;
-  std::vector<Head> heap_;
-};
-
-// Two buffers of an eighth, with their sort keys, take under half of the memory. Past 1 GiB, text offsets would
-// overflow.
 Sorter::Sorter(Resources resources)
-    : resources_(resources),
-      most_buffer_bytes_(std::clamp<std::size_t>(resources.memory / 8, 1U << 10U, 1U << 30U)),
-      buffer_bytes_(most_buffer_bytes_ / 4),
-      background_(resources.jobs) {}
-
-Sorter::~Sorter() = default;
+    : memory_(resources.memory), buffer_bytes_(std::min(kCachedBytes, LargestBuffer(memory_))) {}
 
 void Sorter::Spill() {
-  background_.Wait();
-  spilled_ = true;
-  std::swap(filling_, spilling_);
-  filling_.Clear();
-  // Fresh memory is slow to get, so buffers reach their full size only once the trace has proved long.
-  constexpr std::size_t kSmallStretches = 16;
-  if (stretches_.size() == kSmallStretches) buffer_bytes_ = most_buffer_bytes_;
-  filling_.events.reserve(std::max(spilling_.events.size(), buffer_bytes_ / sizeof(Event) + 1));
-  background_.Start([this] {
-    const std::vector<Event>& events = spilling_.events;
-    sort_.Sort(events);
-    RowWriter writer(file_);
-    for (std::size_t place = 0; place < events.size(); ++place) {
-      if (place + kLookAhead < events.size()) __builtin_prefetch(&events[sort_[place + kLookAhead]]);
-      const Event& event = events[sort_[place]];
-      writer.Add(event, spilling_.TextOf(event));
-    }
-    stretches_.push_back(writer.Finish());
-  });
+  constexpr std::size_t kLookAhead = 16;
+  const std::vector<Event>& events = buffer_.events;
+  order_.Sort(events);
+  RowWriter writer(file_);
+  for (std::size_t place = 0; place < events.size(); ++place) {
+    if (place + kLookAhead < events.size()) __builtin_prefetch(&events[order_[place + kLookAhead]]);
+    const Event& event = events[order_[place]];
+    writer.Add(event, buffer_.TextOf(event));
+  }
+  stretches_.push_back(writer.Finish());
+
+  // Events are scattered if the middle of this stretch lies inside each of the last few.
+  constexpr std::size_t kCompared = 8;
+  const std::int64_t middle = events[order_[events.size() / 2]].time;
+  const auto surrounds = [&](const Stretch& other) { return other.first_time < middle && middle < other.last_time; };
+  if (stretches_.size() >= kCompared && std::all_of(stretches_.end() - kCompared, stretches_.end(), surrounds))
+    buffer_bytes_ = std::min(2 * buffer_bytes_, LargestBuffer(memory_));
+  buffer_.Clear();
 }
 
-void Sorter::StartMerging() {
-  Spill();
-  background_.Wait();
-  for (Batch* buffer : {&filling_, &spilling_}) const Batch released = std::move(*buffer);
-  sort_ = {};
-
-  const std::size_t most_at_once = std::max<std::size_t>(resources_.memory / 4 / rows::kBlockBytes, 4);
-  std::size_t first = 0;
-  while (stretches_.size() - first > most_at_once) {
-    const std::size_t count = std::min(most_at_once, stretches_.size() - first - most_at_once + 1);
-    RowWriter writer(file_);
-    Merger(file_, std::span(stretches_).subspan(first, count)).Merge([&](RowReader& row) {
-      Event event;
-      const std::string_view text = row.Read(event);
-      writer.Add(event, text);
-      return true;
-    });
-    stretches_.push_back(writer.Finish());
-    first += count;
-  }
-  merger_ = std::make_unique<Merger>(file_, std::span(stretches_).subspan(first));
+void Sorter::ForEach(const std::function<void(const Event&, std::string_view)>& visit) const {
+  for (const Stretch& stretch : stretches_) ForEachRow(file_, stretch, visit);
+  for (const Event& event : buffer_.events) visit(event, buffer_.TextOf(event));
 }
 
 bool Sorter::Next(Batch& batch) {
-  if (!std::exchange(reading_, true)) {
-    if (spilled_) {
-      StartMerging();
-    } else {
-      sort_.Sort(filling_.events);
+  if (!stretches_.empty()) {
+    if (!merger_) {
+      Spill();
+      const Batch released = std::move(buffer_);
+      order_ = {};
+      merger_.emplace(file_, stretches_, memory_ / 4);
     }
+    return merger_->Next(batch);
   }
+  if (served_ == 0) order_.Sort(buffer_.events);
   batch.Clear();
-  // On the caller's thread: handing 64 bytes an event from one core to another can cost more than merging does.
-  if (spilled_) {
-    constexpr std::size_t kServedBytes = 32U << 10U;  // So that they are still in the nearest cache when they are used.
-    return merger_->Merge([&](RowReader& row) {
-      Event& event = batch.events.emplace_back();
-      batch.SetText(event, row.Read(event));
-      return batch.Bytes() < kServedBytes;
-    });
-  }
-  for (; served_ < filling_.events.size() && !batch.Full(); ++served_) {
-    const Event& event = filling_.events[sort_[served_]];
-    batch.Add(event, filling_.TextOf(event));
+  for (; served_ < buffer_.events.size() && !batch.Full(); ++served_) {
+    const Event& event = buffer_.events[order_[served_]];
+    batch.Add(event, buffer_.TextOf(event));
   }
   return !batch.events.empty();
 }

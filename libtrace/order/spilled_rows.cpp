@@ -13,6 +13,7 @@ void RowWriter::WriteBlock() {
   const auto size = static_cast<std::uint32_t>(size_);
   std::memcpy(block_.data(), &size, 4);
   file_.Append(std::string_view(block_).substr(0, size_));
+  stretch_.largest_block = std::max(stretch_.largest_block, size_);
   size_ = 4;
 }
 
@@ -21,26 +22,36 @@ void RowWriter::MakeRoom(std::size_t text_size) {
   block_.resize(std::max(rows::kBlockBytes, 4 + text_size + rows::kSlack));
 }
 
-RowRange RowWriter::Finish() {
+Stretch RowWriter::Finish() {
   WriteBlock();
-  return {begin_, file_.size()};
+  stretch_.end = file_.size();
+  return stretch_;
 }
 
 bool RowReader::ReadBlock() {
   // Gives back the room that a huge event took, and at the end all of it.
-  if (range_.begin == range_.end || block_.size() > 2 * rows::kBlockBytes) std::string().swap(block_);
-  if (range_.begin == range_.end) return false;
-  const std::size_t first = std::min<std::uint64_t>(rows::kBlockBytes, range_.end - range_.begin);
+  if (unread_.begin == unread_.end || block_.size() > 2 * rows::kBlockBytes) std::string().swap(block_);
+  if (unread_.begin == unread_.end) return false;
+  const std::size_t first = std::min<std::uint64_t>(rows::kBlockBytes, unread_.end - unread_.begin);
   block_.resize(first + rows::kSlack);
-  file_->ReadAt(range_.begin, block_.data(), first);
+  file_->ReadAt(unread_.begin, block_.data(), first);
   size_ = Load<std::uint32_t>(block_.data());
   if (size_ > first) {
     block_.resize(size_ + rows::kSlack);
-    file_->ReadAt(range_.begin + first, block_.data() + first, size_ - first);
+    file_->ReadAt(unread_.begin + first, block_.data() + first, size_ - first);
   }
-  range_.begin += size_;
+  unread_.begin += size_;
   at_ = 4;
   return true;
+}
+
+void ForEachRow(const SpillFile& file, const Stretch& stretch,
+                const std::function<void(const Event&, std::string_view)>& visit) {
+  for (RowReader reader(file, stretch); reader.Advance();) {
+    Event event;
+    const std::string_view text = reader.Read(event);
+    visit(event, text);
+  }
 }
 
 }  // namespace ludus::trace

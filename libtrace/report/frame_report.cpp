@@ -12,7 +12,7 @@ unsigned NextDropRank(const Table& table) { return static_cast<unsigned>(table.c
 
 // A group that did not run in a frame took no time, so its figure is 0 and not null.
 std::int64_t FigureOf(const Frame& frame, std::uint32_t group, SortKey key) {
-  const Frame::Work* work = frame.work.Find(group);
+  const Frame::Work* work = frame.WorkOf(group);
   if (work == nullptr) return 0;
   return key == SortKey::kTotal   ? work->total_ns
          : key == SortKey::kCount ? static_cast<std::int64_t>(work->count)
@@ -23,7 +23,7 @@ std::int64_t FigureOf(const Frame& frame, std::uint32_t group, SortKey key) {
 void AddGroupColumns(const FrameTable& frames, SortKey key, TableOf<Frame>& table) {
   table.AddObject("spans", [&](JsonWriter& json, const Frame& frame) {
     for (const FrameTable::Group& group : frames.groups) {
-      const Frame::Work* work = frame.work.Find(group.number);
+      const Frame::Work* work = frame.WorkOf(group.number);
       if (work == nullptr) continue;
       json.Key(group.name).Open('{').Field("count", work->count).Field("total_ns", work->total_ns);
       json.Field("self_ns", work->self_ns).Close('}');

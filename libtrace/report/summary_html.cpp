@@ -35,15 +35,14 @@ void AddFlame(std::string title, const CallTree& tree, Page& page) {
 
 }  // namespace
 
-std::string SummaryHtml(const Summary& summary, std::size_t most_rows, const Summarizer& summarizer,
-                        const Timeline& timeline, const CallTreeBuilder& calls) {
+std::string SummaryHtml(const Summary& summary, std::size_t most_rows, const Fold& fold) {
+  const CallTreeBuilder& calls = fold.call_trees();
   Document document = SummaryDocument(summary, most_rows);
   Page page{.command = "summarize",
             .opening = document.front(),
             .tiles = FrameTiles(summary.frames),
             .full_list = "--format json lists all"};
-  if (std::optional<PageSection> part = TimelineSection(timeline, summary, summarizer))
-    page.sections.push_back(std::move(*part));
+  if (std::optional<PageSection> part = TimelineSection(fold, summary)) page.sections.push_back(std::move(*part));
   AddFlame("Flame graph", calls.OfSpans(), page);
   const CallTree samples = calls.OfSamples();
   AddFlame("Flame graph of functions", MergeByName({&samples}), page);
@@ -52,7 +51,7 @@ std::string SummaryHtml(const Summary& summary, std::size_t most_rows, const Sum
     PageSection& part = page.sections.emplace_back(PageSection{std::move(*section)});
     if (part.section.title != kGpuTitle) continue;
     part.section.table.columns.back().wraps = false;
-    AddGpuChart(timeline, summary, part);
+    AddGpuChart(fold.timeline(), summary, part);
   }
   if (page.sections.empty()) page.opening.lines.emplace_back("It has no spans, frames, samples or counters.");
   return RenderHtml(page);

@@ -2,14 +2,12 @@
 
 #include <string>
 
-#include "libtrace/analysis/profiles/call_tree_builder.hpp"
-#include "libtrace/analysis/summarizer.hpp"
-#include "libtrace/analysis/timeline.hpp"
+#include "libtrace/analysis/fold.hpp"
+#include "libtrace/analysis/summary.hpp"
 
 namespace ludus::trace {
 
-// The summary's document, after charts from the sinks that read the trace beside its summarizer.
-std::string SummaryHtml(const Summary& summary, std::size_t most_rows, const Summarizer& summarizer,
-                        const Timeline& timeline, const CallTreeBuilder& calls);
+// The summary's document, after charts from its fold, which must have a timeline and call trees.
+std::string SummaryHtml(const Summary& summary, std::size_t most_rows, const Fold& fold);
 
 }  // namespace ludus::trace

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "libtrace/analysis/frames/explanation.hpp"
 #include "libtrace/base/units.hpp"
 #include "libtrace/model/well_known.hpp"
 #include "libtrace/report/summary_tables.hpp"
@@ -161,15 +162,16 @@ std::size_t WriteLanes(JsonWriter& json, LaneWriter& writer, std::vector<const L
 
 struct ExplainedHitch {
   std::size_t lane;
-  const Timeline::Hitch* hitch;
+  std::uint64_t position;
+  std::size_t group_count;
   WorstFrame frame;
 };
 
 void WriteHitch(JsonWriter& json, const ExplainedHitch& explained) {
   const WorstFrame& frame = explained.frame;
-  json.Field("lane", explained.lane).Field("begin", explained.hitch->position).Field("duration", frame.duration_ns);
+  json.Field("lane", explained.lane).Field("begin", explained.position).Field("duration", frame.duration_ns);
   json.Field("run", frame.run).Field("index", std::to_string(frame.index));
-  json.Field("more", explained.hitch->frame.work.size() - frame.spans.size()).Key("spans").Open('[');
+  json.Field("more", explained.group_count - frame.spans.size()).Key("spans").Open('[');
   for (const WorstFrame::Growth& span : frame.spans)
     json.Open('[').Value(ForChart(span.name)).Value(span.self_ns).Value(span.typical_ns).Close(']');
   json.Close(']').Key("gauges").Open('[');
@@ -179,8 +181,8 @@ void WriteHitch(JsonWriter& json, const ExplainedHitch& explained) {
 
 }  // namespace
 
-std::optional<PageSection> TimelineSection(const Timeline& timeline, const Summary& summary,
-                                           const Summarizer& summarizer) {
+std::optional<PageSection> TimelineSection(const Fold& fold, const Summary& summary) {
+  const Timeline& timeline = fold.timeline();
   LaneWriter writer(timeline, summary);
   const std::vector<const Lane*> series = writer.Lanes(Subject::kSeries);
   std::vector<const Lane*> frames = writer.Lanes(Subject::kFrames);
@@ -189,10 +191,12 @@ std::optional<PageSection> TimelineSection(const Timeline& timeline, const Summa
   frames.resize(std::min(frame_lanes, kMostFrameLanes));
 
   std::vector<ExplainedHitch> hitches;
-  for (const Timeline::Hitch& hitch : timeline.hitches()) {
-    const auto lane = static_cast<std::size_t>(std::find(frames.begin(), frames.end(), &timeline.lanes()[hitch.lane]) -
-                                               frames.begin());
-    if (lane < frames.size()) hitches.push_back({lane, &hitch, summarizer.Explain(hitch.frame, kSpansOfHitch)});
+  for (const Frame& frame : fold.spans().worst_frames()) {
+    const std::optional<Timeline::Place> place = timeline.PlaceOf(frame);
+    const auto lane = std::find(frames.begin(), frames.end(), place ? &timeline.lanes()[place->lane] : nullptr);
+    if (lane == frames.end()) continue;
+    hitches.push_back({static_cast<std::size_t>(lane - frames.begin()), place->position, frame.work.size(),
+                       Explain(fold, frame, kSpansOfHitch)});
   }
   std::size_t drawn = 0;
   PageSection part{{"Timeline"}};

@@ -132,7 +132,7 @@ void Cutter::Keep(const Event& event, std::string_view text, Batch& out) {
 
 bool Cutter::InChosenFrames(const Event& event, std::string_view text) {
   if (!cuts_.ByFrame()) return true;
-  const std::uint64_t* after_current = state_->current_frames.Find(Index(state_->clock.OwnerOf(event.track)));
+  const std::uint64_t* after_current = state_->current_frames.Find(Index(state_->clock.OwnerOf(event.track).process));
   if (after_current == nullptr) return false;
   const bool by_number =
       state_->with_gpu_frames.Find(Index(trace_.ProcessOf(event.track))) != DenseIndex<std::uint64_t>::kAbsent;

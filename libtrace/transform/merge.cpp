@@ -58,7 +58,7 @@ class Merge::InputSink final : public Sink {
     current_->part.run = input_.runs[run];
     if (!merge_.options_.as_runs) MoveGraphs(current_->part.run, merge_.merged_.EnsureRun(0));
     merge_.parts_.push_back(std::move(current_->part));
-    merge_.stretches_.push_back({current_->writer.Finish()});
+    merge_.stretches_.push_back(current_->writer.Finish());
     kRunLimit.Check(merge_.parts_.size());
   }
 
@@ -92,7 +92,7 @@ class Merge::InputSink final : public Sink {
 Merge::Merge(Trace& merged, MergeOptions options, Resources resources)
     : merged_(merged),
       options_(std::move(options)),
-      most_at_once_(std::clamp<std::size_t>(resources.memory / 4 / rows::kBlockBytes, 4, 64)) {}
+      merger_memory_(std::min(resources.memory / 4, 64 * rows::kBlockBytes)) {}
 
 std::unique_ptr<Sink> Merge::Add(const Trace& input, std::string origin, std::int64_t offset_ns) {
   return std::make_unique<InputSink>(*this, input, std::move(origin), offset_ns);
@@ -120,9 +120,9 @@ std::vector<std::string> Merge::Arrange() {
 }
 
 bool Merge::Next(Batch& batch) {
-  while (!interleaver_ || !interleaver_->Next(batch)) {
+  while (!merger_ || !merger_->Next(batch)) {
     if (runs_begun_ == merged_.runs.size()) return false;
-    interleaver_.emplace(file_, options_.as_runs ? std::vector{stretches_[runs_begun_]} : stretches_, most_at_once_);
+    merger_.emplace(file_, options_.as_runs ? std::vector{stretches_[runs_begun_]} : stretches_, merger_memory_);
     ++runs_begun_;
   }
   batch.run = runs_begun_ - 1;

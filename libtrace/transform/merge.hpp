@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "libtrace/model/stream.hpp"
-#include "libtrace/order/interleaver.hpp"
+#include "libtrace/order/merger.hpp"
 #include "libtrace/transform/alignment.hpp"
 
 namespace ludus::trace {
@@ -38,13 +38,13 @@ class Merge final : public Source {
 
   Trace& merged_;
   MergeOptions options_;
-  std::size_t most_at_once_;
+  std::size_t merger_memory_;
   SpillFile file_;
   std::vector<MergePart> parts_;
-  std::vector<ShiftedRows> stretches_;  // One for each part.
+  std::vector<Stretch> stretches_;  // One for each part.
   std::uint64_t position_ = 0;
   std::uint32_t runs_begun_ = 0;
-  std::optional<Interleaver> interleaver_;
+  std::optional<Merger> merger_;
 };
 
 }  // namespace ludus::trace

@@ -102,10 +102,10 @@ void Summarize(Source& ordered, Trace& trace, Choices& choices) {
 }
 
 void Average(Source& ordered, Trace& trace, Choices& choices) {
-  RunningStats running(trace);
-  Pump(ordered, trace, {&running});
+  Fold fold(trace, nullptr, {.averages = true});
+  Pump(ordered, trace, {&fold});
   const ReportStyle style = ChooseStyle(choices);
-  Check(RenderStats(running.Result(), SIZE_MAX, style), style);
+  Check(RenderStats(fold.averages().Result(), SIZE_MAX, style), style);
 }
 
 void CompareWithItself(Source& ordered, Trace& trace, Choices& choices) {

@@ -9,9 +9,8 @@ namespace ludus::trace {
 void FrameLog::Add(const Frame& frame) {
   std::string bytes;
   const auto put = [&](auto... values) { (AppendVarint(bytes, static_cast<std::uint64_t>(values)), ...); };
-  put(frame.run, frame.process, frame.index, frame.begin, frame.duration.value_or(-1), frame.work.size());
-  frame.work.ForEach(
-      [&](std::uint64_t group, const Frame::Work& work) { put(group, work.count, work.total_ns, work.self_ns); });
+  put(frame.run, frame.process, frame.origin, frame.index, frame.begin, frame.duration.value_or(-1), frame.work.size());
+  for (const Frame::Work& work : frame.work) put(work.group, work.count, work.total_ns, work.self_ns);
   frame.gauges.ForEach([&](std::uint64_t series, Number amount) { put(series, amount.bits, amount.type); });
   entries_.push_back({frame.sequence, file_.size(), bytes.size()});
   file_.Append(bytes);
@@ -26,21 +25,12 @@ void FrameLog::ForEach(const std::function<void(const Frame&)>& visit) {
     file_.ReadAt(entry.offset, bytes.data(), bytes.size());
     ByteReader reader(bytes);
     const auto time = [&] { return static_cast<std::int64_t>(reader.Varint()); };
-    Frame frame{entry.sequence,
-                static_cast<std::uint32_t>(reader.Varint()),
-                static_cast<TrackId>(reader.Varint()),
-                reader.Varint(),
-                time(),
-                time(),
-                {},
-                {}};
+    const auto id = [&] { return static_cast<std::uint32_t>(reader.Varint()); };
+    Frame frame{{entry.sequence, id(), TrackId{id()}, StringId{id()}, reader.Varint(), time(), time(), true}};
     if (frame.duration < 0) frame.duration.reset();
-    for (std::uint64_t count = reader.Varint(); count > 0; --count) {
-      const auto group = static_cast<std::uint32_t>(reader.Varint());
-      const Frame::Work work{reader.Varint(), time(), time()};
-      frame.work.Note(group, work.count, work.total_ns, work.self_ns);
-    }
-    frame.work.SortByGroup();
+    frame.work.resize(reader.Varint());
+    for (Frame::Work& work : frame.work) work = {id(), reader.Varint(), time(), time()};
+    std::ranges::sort(frame.work, {}, &Frame::Work::group);
     while (reader.remaining() > 0) {
       Number& amount = frame.gauges[reader.Varint()];
       amount = {reader.Varint(), static_cast<NumberType>(reader.Varint())};

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "libtrace/analysis/frames/frame_tracker.hpp"
+#include "libtrace/analysis/frames/frame.hpp"
 #include "libtrace/io/spill_file.hpp"
 
 namespace ludus::trace {

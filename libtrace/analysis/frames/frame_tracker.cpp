@@ -1,105 +1,97 @@
 #include "libtrace/analysis/frames/frame_tracker.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace ludus::trace {
+namespace {
 
-void FrameTracker::BeginRun(std::uint32_t run) {
-  run_ = run;
-  clock_.emplace(trace_);
+constexpr std::size_t kSpansInBundle = 2048;
+// Enough to be worth waking a thread for. An empty bundle weighs as much as a few spans.
+constexpr std::size_t kSpansInSlice = 32768;
+constexpr std::size_t kWeightOfBundle = 32;
+
+}  // namespace
+
+FrameTracker::FrameTracker(const Trace& trace, std::function<void(const Frame&)> on_frame)
+    : on_frame_(std::move(on_frame)), boundaries_(trace, [this](FrameBoundaries::Slot slot) { EndFrame(slot); }) {
+  by_slot_.push_back(&NewBundle());  // For the spans that are in no frame.
 }
 
-void FrameTracker::EndRun() {
-  for (const Ticket ticket : std::exchange(overtaken_, {})) Release(ticket);
-  for (const Ticket ticket : std::exchange(current_, {})) {
-    if (ticket != Ticket::kNone) Release(ticket);
-  }
+SpanBundle& FrameTracker::NewBundle() {
+  if (free_.empty()) free_.push_back(&bundles_.emplace_back());
+  SpanBundle& bundle = *free_.back();
+  free_.pop_back();
+  bundle.spans.clear();
+  bundle.most_spans = kSpansInBundle;
+  bundle.waiting_for = 1;
+  bundle.frame.whole = false;
+  bundle.frame.work.clear();
+  bundle.frame.gauges.Clear();
+  return bundle;
 }
 
 void FrameTracker::AddFrameEvent(const Event& event) {
-  const FrameClock::Tick tick = clock_->Advance(event);
-  Ticket& current = GrowTo(current_, Index(tick.process), Ticket::kNone);
-  if (current != Ticket::kNone) {
-    Slot& previous = *slots_[Index(current)];
-    std::int64_t duration = 0;
-    if (!previous.whole && !__builtin_sub_overflow(event.time, previous.frame.begin, &duration)) {
-      previous.frame.duration = duration;
-      previous.whole = true;
-    }
-    if (previous.of_gpu) {
-      overtaken_.push_back(current);
-    } else {
-      Release(current);
-    }
-  }
-  std::erase_if(overtaken_, [&](Ticket ticket) {
-    constexpr std::size_t kMostInFlight = 64;
-    const bool over = slots_[Index(ticket)]->last_moment < event.time ||
-                      (overtaken_.size() > kMostInFlight && ticket == overtaken_.front());
-    if (over) Release(ticket);
-    return over;
-  });
-
-  if (free_.empty()) {
-    free_.push_back(static_cast<Ticket>(slots_.size()));
-    slots_.push_back(std::make_unique<Slot>());
-  }
-  current = free_.back();
-  free_.pop_back();
-  Slot& slot = *slots_[Index(current)];
-  slot.waiting_for = 1;
-  slot.whole = event.kind == Kind::kFrame;
-  const bool timed = slot.whole && !event.Has(kNoDuration);
-  slot.of_gpu = timed && event.Has(kOfGpu);
-  slot.last_moment = timed ? event.End() : INT64_MAX;
-  Frame& frame = slot.frame;
-  frame.sequence = sequence_++;
-  frame.run = run_;
-  frame.process = tick.process;
-  frame.index = tick.index;
-  frame.begin = event.time;
-  frame.duration = timed ? std::optional(event.value) : std::nullopt;
+  const FrameBoundaries::Slot slot = boundaries_.Add(event);
+  GrowTo(by_slot_, slot) = &NewBundle();
 }
 
-FrameTracker::Ticket FrameTracker::OpenPass(const Event& pass, std::uint64_t frame_index) {
-  for (const Ticket ticket : overtaken_) {
-    Slot& slot = *slots_[Index(ticket)];
-    if (slot.frame.index != frame_index || slot.frame.process != trace_.ProcessOf(pass.track)) continue;
-    ++slot.waiting_for;
-    return ticket;
+void FrameTracker::EndFrame(FrameBoundaries::Slot slot) {
+  SpanBundle& bundle = *std::exchange(by_slot_[slot], by_slot_[FrameBoundaries::kNoFrame]);
+  static_cast<FrameBounds&>(bundle.frame) = boundaries_[slot];
+  if (bundle.frame.whole) on_frame_(bundle.frame);
+  if (--bundle.waiting_for == 0) AddToSlice(bundle);
+}
+
+void FrameTracker::EndRun() {
+  boundaries_.EndRun();
+  Relieve(*by_slot_[FrameBoundaries::kNoFrame]);
+}
+
+void FrameTracker::AddToSlice(SpanBundle& bundle) {
+  slice_.push_back(&bundle);
+  slice_weight_ += kWeightOfBundle + bundle.spans.size();
+}
+
+void FrameTracker::Relieve(SpanBundle& bundle) {
+  if (&bundle != by_slot_[FrameBoundaries::kNoFrame]) {
+    const std::span<const Frame::Work> work = adder_.Sum(bundle.frame.work, bundle.spans);
+    bundle.frame.work.assign(work.begin(), work.end());
+    bundle.most_spans = std::max(kSpansInBundle, work.size());
   }
-  return OpenSpan(pass);
+  SpanBundle& passed_on = NewBundle();
+  passed_on.spans.swap(bundle.spans);
+  AddToSlice(passed_on);
+}
+
+bool FrameTracker::SliceIsFull() const { return slice_weight_ >= kSpansInSlice; }
+
+void FrameTracker::Recycle() {
+  free_.insert(free_.end(), slice_.begin(), slice_.end());
+  slice_.clear();
+  slice_weight_ = 0;
 }
 
 void FrameTracker::AddReading(const Event& sample, const CounterTable::Reading& reading, Behaviour behaviour) {
-  const Ticket ticket = Current(sample.track);
-  if (ticket == Ticket::kNone || behaviour == Behaviour::kCapacity) return;
-  Frame& frame = slots_[Index(ticket)]->frame;
-  const std::optional<std::uint64_t> previous = std::exchange(GrowTo(sampled_in_, Index(sample.track)), frame.index);
+  const FrameBoundaries::Slot slot = boundaries_.LatestOn(sample.track);
+  if (slot == FrameBoundaries::kNoFrame || behaviour == Behaviour::kCapacity) return;
+  const std::uint64_t index = boundaries_[slot].index;
+  const std::optional<std::uint64_t> previous = std::exchange(GrowTo(sampled_in_, Index(sample.track)), index);
   if (!reading.amount) return;
   if (behaviour == Behaviour::kCumulative) {
-    if (!previous || *previous > frame.index) return;
+    if (!previous || *previous > index) return;
     Rise& rise = GrowTo(rises_, reading.series);
     rise.amount += reading.amount->Approximate();
-    rise.frames += static_cast<double>(frame.index - *previous);
-    if (frame.index - *previous > 1) return;
+    rise.frames += static_cast<double>(index - *previous);
+    if (index - *previous > 1) return;
   }
-  Number& amount = frame.gauges[reading.series];
+  Number& amount = by_slot_[slot]->frame.gauges[reading.series];
   amount = behaviour == Behaviour::kLevel ? *reading.amount : amount + *reading.amount;
 }
 
 std::optional<double> FrameTracker::RisePerFrame(std::uint32_t series) const {
   if (series >= rises_.size() || rises_[series].frames == 0) return std::nullopt;
   return rises_[series].amount / rises_[series].frames;
-}
-
-void FrameTracker::Deliver(Ticket ticket) {
-  Slot& slot = *slots_[Index(ticket)];
-  slot.frame.work.AddUp(places_);
-  if (slot.whole) on_frame_(slot.frame);
-  slot.frame.work.Clear();
-  slot.frame.gauges.Clear();
-  free_.push_back(ticket);
 }
 
 }  // namespace ludus::trace

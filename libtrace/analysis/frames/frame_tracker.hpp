@@ -1,125 +1,91 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <functional>
-#include <memory>
 #include <optional>
 #include <vector>
 
-#include "libtrace/analysis/frames/frame_work.hpp"
+#include "libtrace/analysis/frames/frame.hpp"
 #include "libtrace/analysis/series/counter_table.hpp"
-#include "libtrace/order/frame_clock.hpp"
 
 namespace ludus::trace {
 
-// One frame, and all that began in it on any thread.
-struct Frame {
-  using Work = FrameWork::Work;
-
-  std::uint64_t sequence = 0;  // Among all frames of the trace, by start.
-  std::uint32_t run = 0;
-  TrackId process{};
-  std::uint64_t index = 0;
-  std::int64_t begin = 0;
-  std::optional<std::int64_t> duration;  // A GPU frame without timestamps has none.
-  FrameWork work;
-  // By series: the last reading, or the sum of rises or tallies.
-  DenseMap<std::uint64_t, Number> gauges;
+// Closed spans that have yet to be added to any total. If `frame` is whole, they are the last of its spans.
+struct SpanBundle {
+  std::vector<ClosedSpan> spans;
+  std::size_t most_spans = 0;
+  std::uint64_t waiting_for = 0;  // The frame's open spans, and one more until it is over.
+  Frame frame;
 };
 
-// Gathers spans and counter samples into frames, and hands each frame over once the next has begun and all its spans
-// have closed. So frames may come out of order, and only the few that are still waiting take memory.
+// A stretch of the trace that can be folded by itself, on any thread.
+using Slice = std::vector<SpanBundle*>;
+
+// Gathers closed spans and counter samples by frame. A frame joins the slice in the making once it is over and all its
+// spans have closed, so only the few frames that are still waiting take memory.
 class FrameTracker {
  public:
-  // Keeps a frame waiting for one of its spans.
-  enum class Ticket : std::uint32_t { kNone = UINT32_MAX };
+  // `on_frame` gets each frame when it is over, with its gauges and without its work.
+  FrameTracker(const Trace& trace, std::function<void(const Frame&)> on_frame);
 
-  FrameTracker(const Trace& trace, std::function<void(const Frame&)> on_frame)
-      : trace_(trace), on_frame_(std::move(on_frame)) {}
-
-  void BeginRun(std::uint32_t run);
+  FrameBoundaries& boundaries() { return boundaries_; }
+  void AddFrameEvent(const Event& event);
   // After every span has closed.
   void EndRun();
 
-  void AddFrameEvent(const Event& event);
   // A sample between two ticks counts for the earlier one: engines take their snapshot just after a tick. A rise
   // that may have come in frames before this one is left out of it.
   void AddReading(const Event& sample, const CounterTable::Reading& reading, Behaviour behaviour);
-
   // Of a cumulative series, over all the frames that went by, whether or not they were sampled or even kept.
   [[nodiscard]] std::optional<double> RisePerFrame(std::uint32_t series) const;
 
-  [[gnu::always_inline]] Ticket OpenSpan(const Event& span) {
-    const Ticket ticket = Current(span.track);
-    if (ticket == Ticket::kNone) return ticket;
-    Slot& slot = *slots_[Index(ticket)];
-    if (span.time > slot.last_moment) return Ticket::kNone;
-    ++slot.waiting_for;
-    return ticket;
+  // Keeps the frame in this slot waiting for a span, which must be given to CloseSpan with the result.
+  [[gnu::always_inline]] SpanBundle* OpenSpan(FrameBoundaries::Slot slot) {
+    SpanBundle* const bundle = by_slot_[slot];
+    ++bundle->waiting_for;
+    return bundle;
   }
-
-  // GPU frames may overlap, so a pass joins the frame that it names if that is still running.
-  Ticket OpenPass(const Event& pass, std::uint64_t frame_index);
-
-  // For a caller that only wants to know which frame a span is in: gives the ticket back.
-  std::optional<std::uint64_t> Redeem(Ticket ticket) {
-    if (ticket == Ticket::kNone) return std::nullopt;
-    const std::uint64_t index = slots_[Index(ticket)]->frame.index;
-    Release(ticket);
-    return index;
-  }
-  // The frame that a counter's sample would count for now.
-  std::optional<std::uint64_t> IndexOn(TrackId track) {
-    const Ticket ticket = Current(track);
-    return ticket == Ticket::kNone ? std::nullopt : std::optional(slots_[Index(ticket)]->frame.index);
-  }
-
-  [[gnu::always_inline]] void CloseSpan(Ticket ticket, std::uint32_t group, std::int64_t total_ns,
-                                        std::int64_t self_ns) {
-    if (ticket == Ticket::kNone) return;
-    FrameWork& work = slots_[Index(ticket)]->frame.work;
-    work.Note(group, 1, total_ns, self_ns);
-    if (work.Crowded()) [[unlikely]] {
-      work.AddUp(places_);
+  [[gnu::always_inline, gnu::flatten]] void CloseSpan(SpanBundle& bundle, const ClosedSpan& span) {
+    ClosedSpan& kept = bundle.spans.emplace_back();
+    kept.group = span.group;
+    kept.flags = span.flags;
+    kept.duration_ns = span.duration_ns;
+    kept.self_ns = span.self_ns;
+    if (--bundle.waiting_for == 0) [[unlikely]] {
+      AddToSlice(bundle);
+    } else if (bundle.spans.size() == bundle.most_spans) [[unlikely]] {
+      Relieve(bundle);
     }
-    Release(ticket);
   }
+
+  [[nodiscard]] bool SliceIsFull() const;
+  // Whoever takes the slice leaves in its place one that has been folded, or an empty one, and then calls Recycle.
+  Slice& slice() { return slice_; }
+  void Recycle();
 
  private:
-  struct Slot {
-    Frame frame;
-    std::int64_t last_moment = 0;
-    std::uint64_t waiting_for = 0;  // Its open spans, and one more while it is the current frame.
-    bool of_gpu = false;
-    bool whole = false;  // After the last mark of a run there is no frame.
-  };
-
   struct Rise {
     double amount = 0;
     double frames = 0;
   };
 
-  [[gnu::always_inline]] Ticket Current(TrackId track) {
-    const TrackId owner = clock_->OwnerOf(track);
-    return owner == TrackId::kNone ? Ticket::kNone : current_[Index(owner)];
-  }
-  void Release(Ticket ticket) {
-    if (--slots_[Index(ticket)]->waiting_for == 0) Deliver(ticket);
-  }
-  void Deliver(Ticket ticket);
+  SpanBundle& NewBundle();
+  void EndFrame(FrameBoundaries::Slot slot);
+  void AddToSlice(SpanBundle& bundle);
+  // Passes on the spans that a long frame has so far, keeping only their sums.
+  void Relieve(SpanBundle& bundle);
 
-  const Trace& trace_;
   std::function<void(const Frame&)> on_frame_;
-  std::optional<FrameClock> clock_;
-  std::uint32_t run_ = 0;
-  std::uint64_t sequence_ = 0;
-  std::vector<Ticket> current_;  // By process.
-  std::vector<std::unique_ptr<Slot>> slots_;
+  FrameBoundaries boundaries_;
+  std::deque<SpanBundle> bundles_;
+  std::vector<SpanBundle*> free_;
+  std::vector<SpanBundle*> by_slot_;
+  Slice slice_;
+  std::size_t slice_weight_ = 0;
+  WorkAdder adder_;
   std::vector<std::optional<std::uint64_t>> sampled_in_;  // By track: the frame of its latest sample.
   std::vector<Rise> rises_;                               // By series.
-  FrameWork::Places places_;
-  std::vector<Ticket> free_;
-  std::vector<Ticket> overtaken_;  // GPU frames that were still running when the next began.
 };
 
 }  // namespace ludus::trace

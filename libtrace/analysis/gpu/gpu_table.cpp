@@ -65,6 +65,7 @@ void GpuTable::AddPass(const Event& event, const Batch& batch) {
   const Label label = SplitLabel(trace_.strings[event.name], trace_.strings[event.category]);
   GpuFigures::Pass& pass = gpu.passes[std::string(label.name)].from_events;
   Count(pass, label.kind, event.Has(kNoDuration) ? std::nullopt : std::optional(event.value));
+  if (!event.Has(kNoDuration) && event.value >= 0) durations_[std::string(label.name)].from_events.Add(event.value);
   if (const std::optional<std::uint64_t> frame = FrameOfPass(event, batch.TextOf(event), trace_)) {
     gpu.frames_with_passes.Add(*frame);
     if (!event.Has(kNoDuration)) gpu.frames_with_times.Add(*frame);
@@ -89,10 +90,18 @@ void GpuTable::AddDuration(const Event& sample) {
   if (info.role == Role::kGpuFrameTime) {
     ++gpu.timed_frames;
     gpu.frame_ns += duration;
+    frame_durations_.Add(duration);
   } else {
     const Label label = SplitLabel(trace_.strings[info.name], "");
     Count(gpu.passes[std::string(label.name)].from_series, label.kind, duration);
+    durations_[std::string(label.name)].from_series.Add(duration);
   }
+}
+
+const Histogram* GpuTable::DurationsOf(const std::string& pass) const {
+  const auto found = durations_.find(pass);
+  if (found == durations_.end()) return nullptr;
+  return found->second.from_series.count() > 0 ? &found->second.from_series : &found->second.from_events;
 }
 
 std::optional<GpuFigures> GpuTable::Figures(std::uint64_t cpu_frames) const {

@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "libtrace/analysis/histogram.hpp"
 #include "libtrace/analysis/summary.hpp"
 
 namespace ludus::trace {
@@ -23,8 +24,15 @@ class GpuTable {
 
   // `cpu_frames` serves a GPU that does not count its own.
   [[nodiscard]] std::optional<GpuFigures> Figures(std::uint64_t cpu_frames) const;
+  // Over all GPUs. Null if the pass was never timed.
+  [[nodiscard]] const Histogram* DurationsOf(const std::string& pass) const;
+  [[nodiscard]] const Histogram& frame_durations() const { return frame_durations_; }
 
  private:
+  struct Durations {
+    Histogram from_events;
+    Histogram from_series;
+  };
   struct Pass {
     GpuFigures::Pass from_events;
     GpuFigures::Pass from_series;  // The same passes again, where a trace has both.
@@ -55,6 +63,8 @@ class GpuTable {
 
   const Trace& trace_;
   std::map<TrackId, Gpu> gpus_;
+  std::map<std::string, Durations> durations_;  // By pass.
+  Histogram frame_durations_;
   std::set<std::int64_t> graphs_;  // Their hashes.
 };
 

@@ -5,16 +5,13 @@
 namespace ludus::trace {
 
 std::uint32_t CallPaths::Intern(const Path& path) {
-  const auto [node, added] = paths_.Intern(path);
-  if (added) {
-    self_.push_back(0);
-    depths_.push_back(path.step == Step::kRoot || path.step == Step::kThread ? 0 : depths_[path.parent] + 1);
-  }
+  const std::uint32_t node = paths_.Intern(path);
+  GrowTo(self_, node);
   return node;
 }
 
 std::uint32_t CallPaths::AddChild(Path path) {
-  if (depths_[path.parent] == deepest_) {
+  if (paths_.Length(path.parent) == deepest_) {
     path.parent = paths_[path.parent].parent;
     ++too_deep_count_;
   }
@@ -76,13 +73,12 @@ CallTree CallPaths::TreeOf(const std::vector<Path>& paths, const std::vector<Int
 }
 
 void CallPaths::SetAside(const std::vector<std::uint32_t*>& in_use) {
-  const std::vector<Path> old = paths_.keys();
+  const std::vector<Path> old = paths_.paths();
   aside_.Append({reinterpret_cast<const char*>(old.data()), old.size() * sizeof(Path)});
   aside_.Append({reinterpret_cast<const char*>(self_.data()), self_.size() * sizeof(Int128)});
   sizes_aside_.push_back(size());
-  paths_.Clear();
+  paths_ = {};
   self_.clear();
-  depths_.clear();
   by_stack_.Clear();
   Intern({});
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <vector>
 
+#include "libtrace/analysis/path_table.hpp"
 #include "libtrace/analysis/profiles/call_tree.hpp"
 #include "libtrace/io/spill_file.hpp"
 #include "libtrace/model/trace.hpp"
@@ -32,7 +33,7 @@ class CallPaths {
 
   [[nodiscard]] std::uint32_t size() const { return paths_.size(); }
   [[nodiscard]] std::uint64_t too_deep_count() const { return too_deep_count_; }
-  [[nodiscard]] CallTree Tree(CallTree::Unit unit) const { return TreeOf(paths_.keys(), self_, unit); }
+  [[nodiscard]] CallTree Tree(CallTree::Unit unit) const { return TreeOf(paths_.paths(), self_, unit); }
 
   // Moves the tree to a temporary file and begins another, in which the nodes that are in use get new numbers.
   void SetAside(const std::vector<std::uint32_t*>& in_use);
@@ -40,17 +41,12 @@ class CallPaths {
   void ForEachTree(CallTree::Unit unit, const std::function<void(const CallTree&)>& visit) const;
 
  private:
-  enum class Step : std::uint32_t { kRoot, kSpan, kThread, kFrame, kRest };
-  struct Path {
-    std::uint32_t parent = CallTree::kRoot;
-    Step step = Step::kRoot;
-    std::uint32_t id = 0;  // Of the name, the track, or one of `frames_`.
-    bool operator==(const Path&) const = default;
-  };
+  using Step = PathTable::Step;
+  using Path = PathTable::Path;
 
   std::uint32_t Child(const Path& path) {
     const std::uint32_t node = paths_.Find(path);
-    return node != DenseIndex<Path>::kAbsent ? node : AddChild(path);
+    return node != PathTable::kNone ? node : AddChild(path);
   }
   std::uint32_t AddChild(Path path);
   std::uint32_t Intern(const Path& path);
@@ -62,9 +58,8 @@ class CallPaths {
   std::size_t most_;
   std::uint32_t deepest_;
   std::uint64_t too_deep_count_ = 0;
-  DenseIndex<Path> paths_;
+  PathTable paths_;
   std::vector<Int128> self_;
-  std::vector<std::uint32_t> depths_;                // Threads do not count.
   DenseIndex<StackFrame> frames_;                    // Without their callers.
   DenseMap<std::uint64_t, std::uint32_t> by_stack_;  // By the node that it stands on, and the stack.
   SpillFile aside_;

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <vector>
 
 #include "libtrace/analysis/profiles/call_paths.hpp"
-#include "libtrace/model/stream.hpp"
-#include "libtrace/order/nester.hpp"
 
 namespace ludus::trace {
 
@@ -18,13 +18,19 @@ struct CallTreeOptions {
   std::uint32_t deepest = UINT32_MAX;  // As for CallPaths.
 };
 
-// Folds an ordered trace into call trees, in one pass.
-class CallTreeBuilder final : public Sink {
+// The part of a fold that builds call trees: one of spans, and one of stack samples.
+class CallTreeBuilder {
  public:
   explicit CallTreeBuilder(const Trace& trace, CallTreeOptions options = {});
 
-  void Write(const Batch& batch) override;
-  void EndRun(std::uint32_t /*run*/) override { nester_.Flush(); }
+  // For spans as the Nester opens and closes them. Open gives the span's node.
+  std::uint32_t Open(const Event& span, const std::uint32_t* parent) {
+    return spans_.OfSpan(parent != nullptr ? *parent : Top(spans_, span), span.name);
+  }
+  void Close(std::uint32_t node, std::int64_t self_ns) { spans_.AddSelf(node, self_ns); }
+  void AddSample(const Event& sample, const Batch& batch);
+  // With `in_pieces`, call this often. `open_nodes` gives the nodes of the open spans, which may get new numbers.
+  void SetFullTreesAside(const std::function<std::vector<std::uint32_t*>()>& open_nodes);
 
   // From stack samples where there are any, else from spans by self time.
   [[nodiscard]] CallTree Result() const { return has_samples_ ? OfSamples() : OfSpans(); }
@@ -35,18 +41,11 @@ class CallTreeBuilder final : public Sink {
   [[nodiscard]] std::uint64_t TooDeepCount() const { return (has_samples_ ? samples_ : spans_).too_deep_count(); }
 
  private:
-  friend class Nester<CallTreeBuilder>;
-  using State = std::uint32_t;  // The span's node.
-
-  State Open(const Event& span, const State* parent, std::uint32_t lane);
-  void Close(State node, std::int64_t self_ns) { spans_.AddSelf(node, self_ns); }
   std::uint32_t Top(CallPaths& paths, const Event& event) const;
-  void SetFullTreesAside();
 
   CallTreeOptions options_;
   CallPaths spans_;
   CallPaths samples_;
-  Nester<CallTreeBuilder> nester_;
   bool has_samples_ = false;
   std::size_t paths_kept_ = 0;  // For the spans that were open when a tree was last set aside.
 };

@@ -1,7 +1,6 @@
 #include "libtrace/analysis/series/counter_table.hpp"
 
 #include <algorithm>
-#include <utility>
 
 namespace ludus::trace {
 namespace {
@@ -14,34 +13,21 @@ std::uint64_t Between(std::int64_t earlier, std::int64_t later) {
 
 }  // namespace
 
-void Sketch::AddLevel(std::uint64_t elapsed_ns, double level) { Add(elapsed_ns, {level, 1}); }
+void Sketch::AddLevel(std::uint64_t elapsed_ns, double level) {
+  envelope_.Reach(elapsed_ns, kSketchCells);
+  envelope_.Add(elapsed_ns, elapsed_ns, level);
+}
 
 void Sketch::AddRise(std::uint64_t elapsed_ns, double rise, double over_ns) {
   rates_ = true;
-  Add(elapsed_ns, {rise, over_ns / 1e9});
-}
-
-void Sketch::Merge(Cell& into, Cell cell) const {
-  if (rates_) {
-    into = {into.amount + cell.amount, into.weight + cell.weight};
-  } else if (cell.weight > 0 && (into.weight == 0 || cell.amount > into.amount)) {
-    into = cell;
-  }
-}
-
-void Sketch::Add(std::uint64_t elapsed_ns, Cell cell) {
-  for (; elapsed_ns >> shift_ >= kSketchCells; ++shift_) {
-    for (std::size_t index = 1; index < cells_.size(); ++index)
-      Merge(cells_[index / 2], std::exchange(cells_[index], {}));
-    cells_.resize((cells_.size() + 1) / 2);
-  }
-  Merge(GrowTo(cells_, elapsed_ns >> shift_), cell);
+  envelope_.Reach(elapsed_ns, kSketchCells);
+  envelope_.Add(elapsed_ns, elapsed_ns, rise, 0, over_ns / 1e9);
 }
 
 std::vector<double> Sketch::Values() const {
   std::vector<double> values;
-  for (const Cell& cell : cells_) {
-    if (cell.weight > 0) values.push_back(cell.amount / cell.weight);
+  for (const Envelope::Cell& cell : envelope_.cells()) {
+    if (cell.weight > 0) values.push_back(rates_ ? cell.sum / cell.weight : cell.high);
   }
   return values;
 }

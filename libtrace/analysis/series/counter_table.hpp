@@ -5,11 +5,12 @@
 #include <string>
 #include <vector>
 
+#include "libtrace/analysis/series/envelope.hpp"
 #include "libtrace/model/trace.hpp"
 
 namespace ludus::trace {
 
-// The shape of a series over time in a fixed number of cells, which merge in pairs as it grows longer.
+// The shape of a series over time in a few dozen cells of equal width, for a sparkline.
 class Sketch {
  public:
   // Each cell keeps its highest level.
@@ -21,16 +22,7 @@ class Sketch {
   [[nodiscard]] std::vector<double> Values() const;
 
  private:
-  struct Cell {
-    double amount = 0;
-    double weight = 0;
-  };
-
-  void Add(std::uint64_t elapsed_ns, Cell cell);
-  void Merge(Cell& into, Cell cell) const;
-
-  std::vector<Cell> cells_;
-  unsigned shift_ = 0;
+  Envelope envelope_;
   bool rates_ = false;
 };
 

@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include "libtrace/base/error.hpp"
-#include "libtrace/base/limits.hpp"
 #include "libtrace/json/view.hpp"
 
 namespace ludus::trace {
@@ -35,20 +34,17 @@ std::string GroupBy::ToString() const {
                                    : std::string(kFieldNames.at(Index(field)));
 }
 
-std::uint32_t Grouping::Intern(Key key) {
-  const auto [group, added] = groups_.Intern(key);
-  if (added) {
-    depths_.push_back(key.parent == kNoGroup ? 0 : depths_[key.parent] + 1);
-    kGroupLimit.Check(groups_.size());
-  }
+std::uint32_t Grouping::Intern(std::uint32_t parent, StringId name) {
+  const std::uint32_t group = groups_.Intern({parent, PathTable::Step::kSpan, Index(name)});
+  limit_.Check(groups_.size());
   return group;
 }
 
 std::uint32_t Grouping::GroupOfOther(const Event& span, const Batch& batch, std::uint32_t parent) {
   if (by_.field == GroupBy::Field::kPath) {
-    return parent != kNoGroup && depths_[parent] + 1 == kDeepestPath ? parent : Intern({parent, span.name});
+    return parent != kNoGroup && groups_.Length(parent) == kDeepestPath ? parent : Intern(parent, span.name);
   }
-  const auto labelled = [&](std::string_view label) { return Intern({kNoGroup, labels_.Intern(label)}); };
+  const auto labelled = [&](std::string_view label) { return Intern(kNoGroup, labels_.Intern(label)); };
   if (by_.field == GroupBy::Field::kArgument) {
     const JsonView value = FindMember(batch.ArgsOf(span), by_.argument);
     if (!value.Exists()) return labelled(fmt::format("[No {}]", by_.argument));
@@ -63,7 +59,7 @@ std::uint32_t Grouping::GroupOfOther(const Event& span, const Batch& batch, std:
 
 std::string_view Grouping::LastName(std::uint32_t group) const {
   const bool of_trace = by_.field == GroupBy::Field::kName || by_.field == GroupBy::Field::kPath;
-  return (of_trace ? trace_.strings : labels_)[groups_[group].name];
+  return (of_trace ? trace_.strings : labels_)[StringId{groups_[group].id}];
 }
 
 std::string Grouping::Name(std::uint32_t group) const {

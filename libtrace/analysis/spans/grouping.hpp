@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "libtrace/analysis/path_table.hpp"
+#include "libtrace/base/limits.hpp"
 #include "libtrace/model/trace.hpp"
 
 namespace ludus::trace {
@@ -24,15 +26,16 @@ struct GroupBy {
 // Numbers the groups that spans fall in, from 0 in the order of first appearance.
 class Grouping {
  public:
-  static constexpr std::uint32_t kNoGroup = UINT32_MAX;
+  static constexpr std::uint32_t kNoGroup = PathTable::kNone;
   static constexpr std::string_view kPathSeparator = " > ";
 
-  Grouping(const Trace& trace, GroupBy by) : trace_(trace), by_(std::move(by)) {}
+  Grouping(const Trace& trace, GroupBy by, Limit limit = kGroupLimit)
+      : trace_(trace), by_(std::move(by)), limit_(limit) {}
 
   std::uint32_t GroupOf(const Event& span, const Batch& batch, std::uint32_t parent) {
     if (by_.field != GroupBy::Field::kName) return GroupOfOther(span, batch, parent);
     const std::uint32_t known = GrowTo(by_id_, Index(span.name), kNoGroup);
-    return known != kNoGroup ? known : by_id_[Index(span.name)] = Intern({kNoGroup, span.name});
+    return known != kNoGroup ? known : by_id_[Index(span.name)] = Intern(kNoGroup, span.name);
   }
 
   // For a path, all of it.
@@ -40,25 +43,20 @@ class Grouping {
   [[nodiscard]] std::string_view LastName(std::uint32_t group) const;
   // Only paths have one.
   [[nodiscard]] std::uint32_t Parent(std::uint32_t group) const { return groups_[group].parent; }
-  [[nodiscard]] std::uint32_t Depth(std::uint32_t group) const { return depths_[group]; }
+  [[nodiscard]] std::uint32_t Depth(std::uint32_t group) const { return groups_.Length(group) - 1; }
   [[nodiscard]] std::uint32_t size() const { return groups_.size(); }
   [[nodiscard]] const GroupBy& by() const { return by_; }
 
  private:
-  struct Key {
-    std::uint32_t parent;
-    StringId name;  // The trace's for names and paths, else one of `labels_`.
-    bool operator==(const Key&) const = default;
-  };
-
   std::uint32_t GroupOfOther(const Event& span, const Batch& batch, std::uint32_t parent);
-  std::uint32_t Intern(Key key);
+  // The name is the trace's for names and paths, else one of `labels_`.
+  std::uint32_t Intern(std::uint32_t parent, StringId name);
 
   const Trace& trace_;
   GroupBy by_;
+  Limit limit_;
   StringTable labels_;
-  DenseIndex<Key> groups_;
-  std::vector<std::uint32_t> depths_;
+  PathTable groups_;
   std::vector<std::uint32_t> by_id_;  // By the id of the name, track or category.
 };
 

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "libtrace/analysis/frames/frame_statistics.hpp"
+#include "libtrace/analysis/fold.hpp"
 #include "libtrace/base/error.hpp"
 
 namespace ludus::trace {
@@ -15,13 +15,18 @@ namespace {
 constexpr std::array<std::string_view, 10> kSortKeys{"self", "total", "outer", "count", "mean",
                                                      "max",  "p50",   "p95",   "p99",   "name"};
 
-Int128 Weight(const SpanTotals& totals, SortKey key) {
+Int128 OuterNs(const Fold& fold, std::uint32_t group) {
+  return fold.spans().TotalsOf(group).TotalNs() - fold.recursion().NestedNs(group);
+}
+
+Int128 Weight(const Fold& fold, std::uint32_t group, SortKey key) {
+  const SpanTotals& totals = fold.spans().TotalsOf(group);
   const Histogram& durations = totals.durations;
   const bool measured = durations.count() > 0;
   switch (key) {
     case SortKey::kSelf: return totals.self_ns;
     case SortKey::kTotal: return totals.TotalNs();
-    case SortKey::kOuter: return totals.OuterNs();
+    case SortKey::kOuter: return OuterNs(fold, group);
     case SortKey::kCount: return totals.Count();
     case SortKey::kMean: return measured ? durations.Mean() : -1;
     case SortKey::kMax: return measured ? durations.max() : -1;
@@ -66,10 +71,17 @@ SortKey ParseSortKey(std::string_view text) {
       "cannot sort by '{}'; use self, total, outer, count, mean, max, p50, p95, p99, name or counts:NAME", text));
 }
 
-std::vector<SpanRow> SpanRows(const SpanTable& table, const SpanCountTable& counts, const Grouping& grouping,
-                              SortKey key, std::string_view by_count, bool tree, std::optional<std::size_t> top) {
-  std::vector<Int128> weights;
-  for (const SpanTotals& totals : table.totals()) weights.push_back(Weight(totals, key));
+Spread SpreadOf(const Histogram& durations) {
+  return {durations.min(), durations.Percentile(50), durations.Percentile(95), durations.Percentile(99),
+          durations.max()};
+}
+
+std::vector<SpanRow> SpanRows(const Fold& fold, SortKey key, std::string_view by_count, bool tree,
+                              std::optional<std::size_t> top) {
+  const Grouping& grouping = fold.groups();
+  const SpanCountTable& counts = fold.span_counts();
+  std::vector<Int128> weights(grouping.size());
+  for (std::uint32_t group = 0; group < weights.size(); ++group) weights[group] = Weight(fold, group, key);
   if (!by_count.empty()) {
     const auto named = std::find(counts.names().begin(), counts.names().end(), by_count);
     if (named == counts.names().end())
@@ -93,14 +105,14 @@ std::vector<SpanRow> SpanRows(const SpanTable& table, const SpanCountTable& coun
   std::vector<SpanRow> rows;
   rows.reserve(order.size());
   for (const std::uint32_t group : order) {
-    const SpanTotals& totals = table.totals()[group];
+    const SpanTotals& totals = fold.spans().TotalsOf(group);
     SpanRow& row = rows.emplace_back(SpanRow{.name = grouping.Name(group),
                                              .group = group,
                                              .depth = grouping.Depth(group),
                                              .count = totals.Count(),
                                              .clipped_count = totals.clipped_count,
                                              .total_ns = totals.TotalNs(),
-                                             .outer_ns = totals.OuterNs(),
+                                             .outer_ns = OuterNs(fold, group),
                                              .self_ns = totals.self_ns});
     row.counts = counts.Of(group);
     row.last_name_at = row.name.size() - grouping.LastName(group).size();

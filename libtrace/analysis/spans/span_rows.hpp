@@ -4,20 +4,24 @@
 #include <string_view>
 #include <vector>
 
-#include "libtrace/analysis/spans/span_table.hpp"
+#include "libtrace/analysis/histogram.hpp"
 #include "libtrace/analysis/summary.hpp"
 
 namespace ludus::trace {
+
+class Fold;
 
 enum class SortKey { kSelf, kTotal, kOuter, kCount, kMean, kMax, kP50, kP95, kP99, kName };
 
 // Throws Error.
 SortKey ParseSortKey(std::string_view text);
 
+Spread SpreadOf(const Histogram& durations);
+
 // The `top` groups by the key, largest first and ties by name. As a tree, each path follows its parent, siblings are
 // in that order, and the ancestors of the top ones are there too. `by_count`, unless empty, names a count whose self
 // figure stands in for the key; it throws Error if no span has it.
-std::vector<SpanRow> SpanRows(const SpanTable& table, const SpanCountTable& counts, const Grouping& grouping,
-                              SortKey key, std::string_view by_count, bool tree, std::optional<std::size_t> top);
+std::vector<SpanRow> SpanRows(const Fold& fold, SortKey key, std::string_view by_count, bool tree,
+                              std::optional<std::size_t> top);
 
 }  // namespace ludus::trace

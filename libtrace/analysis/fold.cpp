@@ -1,0 +1,158 @@
+#include "libtrace/analysis/fold.hpp"
+
+#include <algorithm>
+#include <functional>
+
+#include "libtrace/model/gpu.hpp"
+
+namespace ludus::trace {
+namespace {
+
+FoldOptions::Totals TotalsOf(const FoldOptions& options) { return options.totals.value_or(FoldOptions::Totals{}); }
+
+}  // namespace
+
+Order FoldOptions::NeededOrder() const {
+  const bool flat_totals = totals && totals->by.field != GroupBy::Field::kPath;
+  return flat_totals && !call_trees && !timeline && !averages ? Order::kPerTrack : Order::kTime;
+}
+
+Fold::Fold(const Trace& trace, Defects* defects, FoldOptions options)
+    : trace_(trace),
+      has_totals_(options.totals),
+      for_comparison_(TotalsOf(options).for_comparison),
+      nester_(trace, defects, *this),
+      groups_(trace, TotalsOf(options).by, TotalsOf(options).group_limit),
+      frame_statistics_(TotalsOf(options).frame_budget_ns),
+      frames_(trace,
+              [this](const Frame& frame) {
+                if (has_totals_) frame_statistics_.Add(frame);
+                if (timeline_) timeline_->AddFrame(frame);
+              }),
+      counters_(trace),
+      gpu_(trace),
+      slices_(TotalsOf(options).partial, has_totals_ ? options.resources : Resources{}) {
+  if (options.call_trees) call_trees_.emplace(trace, *options.call_trees);
+  if (options.timeline) timeline_.emplace(trace);
+  if (options.averages) averages_.emplace(trace, frames_.boundaries());
+}
+
+void Fold::BeginRun(std::uint32_t run) {
+  frames_.boundaries().BeginRun(run);
+  if (timeline_) timeline_->BeginRun();
+  run_first_ = INT64_MAX;
+  run_last_ = INT64_MIN;
+}
+
+[[gnu::always_inline]] inline void Fold::Open(const Event& span, const State* parent, std::uint32_t lane,
+                                              State& state) {
+  if (call_trees_) state.node = call_trees_->Open(span, parent != nullptr ? &parent->node : nullptr);
+  state.bundle = nullptr;
+  if (!has_totals_) return;
+  const std::uint32_t group = groups_.GroupOf(span, *batch_, parent != nullptr ? parent->group : Grouping::kNoGroup);
+  state.group = group;
+  if (span.kind == Kind::kUnfinished) return;
+  state.duration = span.value;
+  state.flags = span.flags;
+  recursion_.Open(group, span, lane);
+  state.bundle =
+      span.text_size == 0 ? frames_.OpenSpan(frames_.boundaries().OfSpan(span)) : OpenMeasured(span, group, lane);
+}
+
+SpanBundle* Fold::OpenMeasured(const Event& span, std::uint32_t group, std::uint32_t lane) {
+  const std::string_view text = batch_->TextOf(span);
+  if (const std::optional<std::uint64_t> frame = FrameOfPass(span, text, trace_))
+    return frames_.OpenSpan(frames_.boundaries().OfPass(span, frame));
+  span_counts_.Open(group, span, Measures(text), trace_.measures, lane);
+  return frames_.OpenSpan(frames_.boundaries().OfSpan(span));
+}
+
+[[gnu::always_inline]] inline void Fold::Close(const State& state, std::int64_t self_ns) {
+  if (call_trees_) call_trees_->Close(state.node, self_ns);
+  if (state.bundle != nullptr) frames_.CloseSpan(*state.bundle, {state.group, state.flags, state.duration, self_ns});
+}
+
+void Fold::Write(const Batch& batch) {
+  batch_ = &batch;
+  event_count_ += batch.events.size();
+  if (timeline_) timeline_->Write(batch);
+  const bool nests = has_totals_ || call_trees_;
+  std::int64_t first = run_first_;
+  std::int64_t last = run_last_;
+  for (const Event& event : batch.events) {
+    if (event.HasTime() && !event.Has(kNoDuration)) {  // The time of any other only gives its order.
+      first = std::min(first, event.time);
+      last = std::max(last, event.End());
+    }
+    if (averages_) averages_->Add(event);
+    if (event.kind != Kind::kSpan) {
+      AddOther(event);
+    } else if (nests) {
+      const bool is_pass = has_totals_ && IsGpuPass(event, trace_);
+      if (is_pass) gpu_.Add(event, batch);
+      if (!is_pass || !for_comparison_) nester_.Nest(event);
+    }
+  }
+  run_first_ = first;
+  run_last_ = last;
+  const auto latest = std::find_if(batch.events.rbegin(), batch.events.rend(), std::mem_fn(&Event::HasTime));
+  if (latest != batch.events.rend()) Settle(batch.earliest_to_come.value_or(latest->time));
+}
+
+void Fold::AddOther(const Event& event) {
+  if (FrameClock::BeginsFrame(event)) {
+    frames_.AddFrameEvent(event);
+  } else if (event.kind == Kind::kLoss) {
+    dropped_[event.name] += static_cast<std::uint64_t>(event.value);
+  } else if (event.kind == Kind::kSample && call_trees_) {
+    call_trees_->AddSample(event, *batch_);
+  }
+  if (has_totals_) AddToTotals(event);
+}
+
+void Fold::AddToTotals(const Event& event) {
+  gpu_.Add(event, *batch_);
+  if (event.kind == Kind::kCounter) {
+    const CounterTable::Reading reading = counters_.Add(event);
+    frames_.AddReading(event, reading, counters_.totals()[reading.series].behaviour);
+  } else if (event.kind == Kind::kSample) {
+    functions_.Add(event);
+  } else if (event.kind == Kind::kUnfinished && for_comparison_) {
+    Event parent = event;
+    if (parent.value <= 0) parent.value = INT64_MAX - std::max<std::int64_t>(parent.time, 0);
+    nester_.Nest(parent);
+  } else if (event.kind == Kind::kUnfinished) {
+    unfinished_.push_back(event);
+    kUnfinishedLimit.Check(unfinished_.size());
+  }
+}
+
+void Fold::Settle(std::int64_t earliest_to_come) {
+  nester_.Settle(earliest_to_come);
+  recursion_.Settle(earliest_to_come);
+  frames_.boundaries().Settle(earliest_to_come);
+  if (call_trees_) {
+    call_trees_->SetFullTreesAside([&] {
+      std::vector<std::uint32_t*> open;
+      nester_.ForEachOpen([&](State& state) { open.push_back(&state.node); });
+      return open;
+    });
+  }
+  if (!frames_.SliceIsFull()) return;
+  slices_.Fold(frames_.slice(), groups_.size());
+  frames_.Recycle();
+}
+
+void Fold::EndRun(std::uint32_t /*run*/) {
+  nester_.Flush();
+  recursion_.EndRun();
+  span_counts_.EndRun();
+  frames_.EndRun();
+  slices_.Finish(frames_.slice());
+  frames_.Recycle();
+  if (timeline_) timeline_->EndRun();
+  if (averages_) averages_->EndRun();
+  if (run_first_ <= run_last_) duration_ns_ += Int128{run_last_} - run_first_;
+}
+
+}  // namespace ludus::trace

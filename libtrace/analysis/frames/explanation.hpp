@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+
+#include "libtrace/analysis/fold.hpp"
+#include "libtrace/analysis/summary.hpp"
+
+namespace ludus::trace {
+
+// How one of the fold's worst frames differs from a typical one. It names the few spans that grew most; or, given
+// `most_spans`, that many, grown or not.
+WorstFrame Explain(const Fold& fold, const Frame& frame, std::optional<std::size_t> most_spans = {});
+
+}  // namespace ludus::trace

@@ -1,0 +1,122 @@
+#include "libtrace/analysis/partial_result.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace ludus::trace {
+namespace {
+
+// The worst frames hold about this many rows of work and gauges, beyond the few frames that a summary always shows.
+constexpr std::size_t kMostEntriesOfWorst = 300'000;
+
+std::size_t EntriesOf(const Frame& frame) { return frame.work.size() + frame.gauges.size(); }
+
+std::uint64_t OriginAndGroup(StringId origin, std::uint32_t group) {
+  return std::uint64_t{Index(origin)} << 32U | group;
+}
+
+template <class Item>
+const Item& OrBlank(const Item* item) {
+  static const Item blank;
+  return item != nullptr ? *item : blank;
+}
+
+template <class Item>
+const Item& OrBlank(const std::vector<Item>& items, std::uint32_t index) {
+  return OrBlank(index < items.size() ? &items[index] : nullptr);
+}
+
+void MergeInto(GroupInFrames& ours, const GroupInFrames& theirs) {
+  ours.self_ns.Merge(theirs.self_ns);
+  ours.fewest_calls = std::min(ours.fewest_calls, theirs.fewest_calls);
+  ours.most_calls = std::max(ours.most_calls, theirs.most_calls);
+}
+
+}  // namespace
+
+[[gnu::always_inline]] inline GroupInFrames& PartialResult::EntryFor(std::uint32_t group, StringId origin) {
+  return origin == StringId::kEmpty ? GrowTo(in_frames_, group) : in_merged_frames_[OriginAndGroup(origin, group)];
+}
+
+void PartialResult::Add(const Slice& slice) {
+  for (const SpanBundle* const bundle : slice) {
+    for (const ClosedSpan& span : bundle->spans) {
+      SpanTotals& totals = GrowTo(totals_, span.group);
+      totals.self_ns += span.self_ns;
+      if ((span.flags & kClipped) == 0) [[likely]] {
+        totals.durations.Add(span.duration_ns);
+      } else {
+        ++totals.clipped_count;
+        totals.clipped_ns += span.duration_ns;
+      }
+      if (options_.self_per_call && (span.flags & (kClipped | kNoDuration)) == 0)
+        GrowTo(self_per_call_, span.group).Add(span.self_ns);
+    }
+    if (bundle->frame.whole) AddFrame(*bundle);
+  }
+}
+
+void PartialResult::AddFrame(const SpanBundle& bundle) {
+  const std::span<const Frame::Work> work = adder_.Sum(bundle.frame.work, bundle.spans);
+  const StringId origin = options_.frames_by_origin ? bundle.frame.origin : StringId::kEmpty;
+  for (const Frame::Work& row : work) {
+    GroupInFrames& entry = EntryFor(row.group, origin);
+    entry.self_ns.Add(row.self_ns);
+    entry.fewest_calls = std::min(entry.fewest_calls, row.count);
+    entry.most_calls = std::max(entry.most_calls, row.count);
+  }
+  if (!options_.on_frame && !IsAmongWorst(bundle.frame)) return;
+  Frame frame = bundle.frame;
+  frame.work.assign(work.begin(), work.end());
+  if (options_.on_frame) options_.on_frame(frame);
+  if (IsAmongWorst(frame)) AddToWorst(std::move(frame));
+}
+
+bool PartialResult::IsAmongWorst(const Frame& frame) const {
+  if (!frame.duration || options_.worst_frames == 0) return false;
+  const bool full = worst_.size() == options_.worst_frames ||
+                    (worst_.size() >= kWorstFramesShown && worst_entries_ > kMostEntriesOfWorst);
+  return !full || Slower(frame, worst_.back());
+}
+
+// The frame that passes the bound on entries is kept. That keeps every faster frame out, whatever order they come in.
+void PartialResult::AddToWorst(Frame frame) {
+  worst_entries_ += EntriesOf(frame);
+  const auto place = std::ranges::upper_bound(worst_, frame, Slower);
+  worst_.insert(place, std::move(frame));
+  while (worst_.size() > options_.worst_frames ||
+         (worst_.size() > kWorstFramesShown && worst_entries_ - EntriesOf(worst_.back()) > kMostEntriesOfWorst)) {
+    worst_entries_ -= EntriesOf(worst_.back());
+    worst_.pop_back();
+  }
+}
+
+void PartialResult::Merge(PartialResult& other) {
+  PartialResult theirs = std::exchange(other, PartialResult(options_));
+  for (std::size_t group = 0; group < theirs.totals_.size(); ++group) {
+    SpanTotals& totals = GrowTo(totals_, group);
+    totals.self_ns += theirs.totals_[group].self_ns;
+    totals.durations.Merge(theirs.totals_[group].durations);
+    totals.clipped_ns += theirs.totals_[group].clipped_ns;
+    totals.clipped_count += theirs.totals_[group].clipped_count;
+  }
+  for (std::size_t group = 0; group < theirs.self_per_call_.size(); ++group)
+    GrowTo(self_per_call_, group).Merge(theirs.self_per_call_[group]);
+  for (std::size_t group = 0; group < theirs.in_frames_.size(); ++group)
+    MergeInto(GrowTo(in_frames_, group), theirs.in_frames_[group]);
+  theirs.in_merged_frames_.ForEach(
+      [&](std::uint64_t key, const GroupInFrames& entry) { MergeInto(in_merged_frames_[key], entry); });
+  for (Frame& frame : theirs.worst_) {
+    if (IsAmongWorst(frame)) AddToWorst(std::move(frame));
+  }
+}
+
+const SpanTotals& PartialResult::TotalsOf(std::uint32_t group) const { return OrBlank(totals_, group); }
+const Histogram& PartialResult::SelfPerCall(std::uint32_t group) const { return OrBlank(self_per_call_, group); }
+
+const GroupInFrames& PartialResult::InFrames(std::uint32_t group, StringId origin) const {
+  if (origin == StringId::kEmpty) return OrBlank(in_frames_, group);
+  return OrBlank(in_merged_frames_.Find(OriginAndGroup(origin, group)));
+}
+
+}  // namespace ludus::trace
