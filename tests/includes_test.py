@@ -11,7 +11,7 @@ ROOT = Path(__file__).resolve().parent.parent
 PROBE_HEADERS = "libtrace/target/include"
 
 # A folder may include itself, these, and all that they may include. It takes in the sub-folders that are not listed.
-ARROWS = {
+ARROWS: dict[str, list[str]] = {
     "cmd": ["libtrace/experiment", "libtrace/report", "converters"],
     "converters": ["libtrace/analysis", "libtrace/transform", "libtrace/symbols"],
     # With this library a program exports its own probe's capture.
@@ -43,7 +43,8 @@ ARROWS = {
 
 
 def folder_of(path: str) -> str | None:
-    return max((folder for folder in ARROWS if path.startswith(folder + "/")), key=len, default=None)
+    holders = [folder for folder in ARROWS if path.startswith(folder + "/")]
+    return max(holders, key=len) if holders else None
 
 
 def below(folder: str) -> set[str]:
