@@ -133,7 +133,9 @@ void CheckStackOptions(const StackOptions& options) {
 }
 
 trace::OpenedTrace OpenAnyTrace(const std::string& path) {
-  auto file = std::make_unique<trace::TraceFile>(path, trace::TraceFileOptions{});
+  trace::TraceFileOptions options;
+  options.read.measures = trace::MeasureForm::kTyped;
+  auto file = std::make_unique<trace::TraceFile>(path, std::move(options));
   const trace::Trace* const tables = &file->trace();
   return {std::move(file), tables};
 }

@@ -85,7 +85,8 @@ TEST_CASE("a cut at any offset or a flip of any bit is harmless or reported") {
 
 TEST_CASE("a record with a sound checksum and unsound content cannot crash the reader or spoil its output") {
   const Shell shell;
-  const std::string capture = shell.Output("ludus-prof convert $FIXTURES/traces/every-phase.json");
+  const std::string trace = GENERATE("every-phase.json", "measures-and-weights.json");
+  const std::string capture = shell.Output("ludus-prof convert $FIXTURES/traces/" + trace);
   std::string columns;
   const std::string payload = Records(capture).at(2).substr(sgpt::kRecordHeaderBytes);
   const std::string text_frame = payload.substr(sgpt::FirstFrame(payload).size());
@@ -98,8 +99,7 @@ TEST_CASE("a record with a sound checksum and unsound content cannot crash the r
     const Reading reading = Read(capture.substr(0, capture.find("SRECevts")) +
                                  sgpt::EncodeRecord("evts", sgpt::Compress(changed) + text_frame));
     decoded += reading.events > 0 ? 1 : 0;
-    if (trial % 10 == 0 && Contains(reading.json, ":18446744073709551615}"))
-      CHECK(Json::Parse(reading.json).Has("traceEvents"));
+    if (trial % 10 == 0 && reading.events > 0) CHECK(Json::Parse(reading.json).Has("traceEvents"));
   }
   CHECK((decoded > 300 && decoded < 2700));
 }
@@ -154,9 +154,9 @@ TEST_CASE("what a newer writer adds is skipped, and what it changes is refused")
   const std::string header = sgpt::Header{}.Encode();
   shell.Write("added.sgpt", header + sgpt::EncodeRecord("meta", R"({"version":1})") + sgpt::EncodeRecord("more", "?"));
   CHECK(Contains(shell.Run("ludus-prof summarize added.sgpt").err, "does not know were skipped (1)"));
-  shell.Write("changed.sgpt", header + sgpt::EncodeRecord("meta", R"({"version":2})"));
+  shell.Write("changed.sgpt", header + sgpt::EncodeRecord("meta", R"({"version":3})"));
   const Outcome outcome = shell.Run("ludus-prof summarize changed.sgpt");
-  CHECK((outcome.status == 2 && Contains(outcome.err, "version 2")));
+  CHECK((outcome.status == 2 && Contains(outcome.err, "version 3")));
 }
 
 TEST_CASE("a reader written from the manual alone agrees with ours") {

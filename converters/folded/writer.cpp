@@ -24,10 +24,10 @@ std::string Harmless(std::string_view name) {
 class Writer final : public ProfileWriter {
  public:
   Writer(Output& output, const Trace& trace, const WriteOptions& options)
-      : ProfileWriter(trace, options, false), output_(output) {}
+      : ProfileWriter(trace, options, Holds::kOneProfile), output_(output) {}
 
  private:
-  void WriteTree(const CallTree& by_line) override {
+  void WriteTree(const CallTree& by_line, std::size_t /*type*/) override {
     const CallTree tree = MergeByName({&by_line});
     std::vector<std::string> names;
     for (const CallTree::Call& call : tree.calls) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <fmt/format.h>
 #include <protozero/pbf_writer.hpp>
 
 #include "converters/pprof/pprof.hpp"
@@ -10,7 +11,7 @@ namespace {
 
 // Field numbers, message by message.
 constexpr unsigned kSampleType = 1, kSample = 2, kMapping = 3, kLocation = 4, kFunction = 5, kString = 6, kTime = 9,
-                   kDuration = 10;
+                   kDuration = 10, kDefaultSampleType = 14;
 constexpr unsigned kType = 1, kUnit = 2;
 constexpr unsigned kLocationIds = 1, kValue = 2, kLabel = 3;
 constexpr unsigned kKey = 1, kText = 2;
@@ -22,11 +23,19 @@ constexpr unsigned kName = 2, kSourceFile = 4;
 
 using Message = protozero::pbf_writer;
 
+// These two are as Go's own profiles have them.
+std::string_view NameOf(const Weighting& type) {
+  return type.CountsSamples() ? "samples" : std::string_view(type.type);
+}
+std::string_view UnitOf(const Weighting& type) {
+  return type.unit == "ns" ? "nanoseconds" : std::string_view(type.unit);
+}
+
 // The repeated fields of a message may come in any order, so each string and place is written when it is first used.
 class Writer final : public ProfileWriter {
  public:
   Writer(Output& output, const Trace& trace, const WriteOptions& options)
-      : ProfileWriter(trace, options, true), output_(output), trace_(trace) {
+      : ProfileWriter(trace, options, Holds::kThreadsAndTypes), output_(output), trace_(trace) {
     profile_.add_string(kString, "");
     thread_key_ = String("thread");
   }
@@ -74,16 +83,18 @@ class Writer final : public ProfileWriter {
     });
   }
 
-  void AddSample(const std::vector<std::uint64_t>& path, Int128 weight, std::uint64_t thread) {
+  void AddSample(const std::vector<std::uint64_t>& path, std::size_t type, Int128 weight, std::uint64_t thread) {
     Message sample(profile_, kSample);
     sample.add_packed_uint64(kLocationIds, path.rbegin(), path.rend());
-    sample.add_int64(kValue, static_cast<std::int64_t>(std::min<Int128>(weight, INT64_MAX)));
+    // Every sample has a value for every type.
+    for (std::size_t each = 0; each < types().size(); ++each)
+      sample.add_int64(kValue, each == type ? static_cast<std::int64_t>(std::min<Int128>(weight, INT64_MAX)) : 0);
     Message label(sample, kLabel);
     label.add_uint64(kKey, thread_key_);
     label.add_uint64(kText, thread);
   }
 
-  void WriteTree(const CallTree& tree) override {
+  void WriteTree(const CallTree& tree, std::size_t type) override {
     std::vector<std::uint64_t> locations(tree.calls.size());
     std::vector<std::uint64_t> path;
     std::uint64_t thread = 0;
@@ -96,10 +107,10 @@ class Writer final : public ProfileWriter {
       if (location == 0) location = LocationOf(tree.CallOf(node));
       path.resize(depth);
       path.back() = location;
-      if (tree.nodes[node].self > 0) AddSample(path, tree.nodes[node].self, thread);
+      if (tree.nodes[node].self > 0) AddSample(path, type, tree.nodes[node].self, thread);
       Send();
     }
-    total_ += tree.Total();
+    GrowTo(totals_, type) += tree.Total();
   }
 
   void AddSampleType(std::uint64_t type, std::uint64_t unit) {
@@ -108,17 +119,23 @@ class Writer final : public ProfileWriter {
     value_type.add_uint64(kUnit, unit);
   }
 
-  void WriteEnd(CallTree::Unit unit) override {
-    const bool sampled = unit == CallTree::Unit::kSamples;
-    const std::uint64_t type = String(sampled ? "samples" : "wall");
-    AddSampleType(type, String(sampled ? "count" : "nanoseconds"));
+  void WriteEnd() override {
+    for (const Weighting& type : types()) {
+      const std::uint64_t name = String(NameOf(type));
+      AddSampleType(name, String(UnitOf(type)));
+    }
+    // Left to itself, pprof shows the last.
+    if (types().size() > 1) profile_.add_uint64(kDefaultSampleType, String(NameOf(types().front())));
     if (trace_.runs.size() == 1) {
       const Run& run = trace_.runs[0];
       if (run.started_unix_ns) profile_.add_int64(kTime, *run.started_unix_ns);
       if (run.wall_ns) profile_.add_int64(kDuration, *run.wall_ns);
     }
     Send();
-    if (total_ > INT64_MAX) Lose("a total above 2^63 nanoseconds; its sums will be wrong");
+    for (std::size_t type = 0; type < types().size(); ++type) {
+      if (totals_[type] > INT64_MAX)
+        Lose(fmt::format("a total above 2^63 {}; its sums will be wrong", UnitOf(types()[type])));
+    }
   }
 
   void Send() {
@@ -136,7 +153,7 @@ class Writer final : public ProfileWriter {
   DenseIndex<std::uint64_t> functions_;
   DenseIndex<std::uint64_t> mapped_functions_;
   DenseIndex<std::uint64_t> locations_;
-  Int128 total_ = 0;
+  std::vector<Int128> totals_;  // By type.
 };
 
 }  // namespace

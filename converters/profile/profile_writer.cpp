@@ -1,6 +1,10 @@
 #include "converters/profile/profile_writer.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
+
+#include "libtrace/model/measure_arguments.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -12,30 +16,64 @@ constexpr std::size_t kMemoryPerPath = 1024;
 
 }  // namespace
 
-ProfileWriter::ProfileWriter(const Trace& trace, const WriteOptions& options, bool by_thread)
-    : fold_(trace, nullptr,
-            {.call_trees = {{.by_thread = by_thread,
+ProfileWriter::ProfileWriter(const Trace& trace, const WriteOptions& options, Holds holds)
+    : trace_(trace),
+      holds_(holds),
+      fold_(trace, nullptr,
+            {.call_trees = {{.by_thread = holds == Holds::kThreadsAndTypes,
                              .most_paths = options.resources.memory / kMemoryPerPath,
                              .in_pieces = true,
                              .deepest = kDeepestCall}}}) {}
 
+void ProfileWriter::CopyNewTypes() {
+  if (trace_.measures.size() > with_lifted_types_.measures.size()) with_lifted_types_.measures = trace_.measures;
+}
+
 void ProfileWriter::Write(const Batch& batch) {
-  fold_.Write(batch);
   census_.Add(batch);
+  const auto may_spell_weights = [&](const Event& event) {
+    return event.kind == Kind::kSample && event.text_size != 0 && Measures(batch.TextOf(event)).empty();
+  };
+  if (batch.text.empty() || std::ranges::none_of(batch.events, may_spell_weights)) return fold_.Write(batch);
+  CopyNewTypes();
+  LiftMeasures(lifted_ = batch, with_lifted_types_, false);
+  fold_.Write(lifted_);
 }
 
 void ProfileWriter::Finish() {
-  const bool sampled = census_.Count(Kind::kSample) > 0;
-  fold_.call_trees().ForEachPiece([&](const CallTree& tree) { WriteTree(tree); });
-  WriteEnd(sampled ? CallTree::Unit::kSamples : CallTree::Unit::kNanoseconds);
+  CopyNewTypes();
+  const CallTreeBuilder& trees = fold_.call_trees();
+  const bool sampled = !trees.sample_counts().empty();
+  std::vector<MeasureId> written;
+  for (const auto& [id, count] : trees.sample_counts()) {
+    const MeasureType& type = with_lifted_types_.measures[id];
+    if (holds_ == Holds::kOneProfile && !written.empty()) {
+      Lose(
+          fmt::format("samples of the type '{}' beside those of '{}'; choose with --weight", type.name, types_[0].type),
+          count);
+      continue;
+    }
+    written.push_back(id);
+    types_.push_back({type.name, type.unit});
+  }
+  if (!sampled) {
+    written.push_back(MeasureId::kNone);
+    types_.push_back({"wall", "ns"});
+  }
+  std::uint64_t too_deep = 0;
+  for (std::size_t type = 0; type < written.size(); ++type) {
+    const CallPaths& paths = trees.PathsOf(written[type]);
+    paths.ForEachTree(sampled ? CallTree::Unit::kSamples : CallTree::Unit::kNanoseconds,
+                      [&](const CallTree& tree) { WriteTree(tree, type); });
+    too_deep += paths.too_deep_count();
+  }
+  WriteEnd();
 
   if (const auto [what, count] = census_.AllBut({Kind::kSample, Kind::kSpan}); count > 0) Lose(what, count);
   if (const std::uint64_t spans = census_.Count(Kind::kSpan); spans > 0)
     Lose(sampled ? "spans beside stack samples" : "single spans; their self time was summed by call path", spans);
-  if (fold_.call_trees().TooDeepCount() > 0) {
-    Lose(fmt::format("calls more than {} deep; they were moved up to that depth", kDeepestCall),
-         fold_.call_trees().TooDeepCount());
-  }
+  if (too_deep > 0)
+    Lose(fmt::format("calls more than {} deep; they were moved up to that depth", kDeepestCall), too_deep);
 }
 
 }  // namespace ludus::trace

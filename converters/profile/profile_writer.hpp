@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "converters/format.hpp"
 #include "libtrace/analysis/event_census.hpp"
@@ -18,15 +19,29 @@ class ProfileWriter : public Sink {
   void Finish() final;
 
  protected:
-  ProfileWriter(const Trace& trace, const WriteOptions& options, bool by_thread);
+  enum class Holds { kOneProfile, kThreadsAndTypes };
 
-  // Called at least once.
-  virtual void WriteTree(const CallTree& tree) = 0;
-  virtual void WriteEnd(CallTree::Unit /*unit*/) {}
+  ProfileWriter(const Trace& trace, const WriteOptions& options, Holds holds);
+
+  // Called at least once for each of the types, in their order.
+  virtual void WriteTree(const CallTree& tree, std::size_t type) = 0;
+  virtual void WriteEnd() {}
+
+  // The sample types that are being written. The self time of spans is the type "wall".
+  [[nodiscard]] const std::vector<Weighting>& types() const { return types_; }
 
  private:
+  void CopyNewTypes();
+
+  const Trace& trace_;
+  Holds holds_;
   Fold fold_;
   EventCensus census_;
+  // A program that uses the library passes weights as text. A sink may not add their types to its trace, so it has a
+  // copy of that table.
+  Trace with_lifted_types_;
+  Batch lifted_;
+  std::vector<Weighting> types_;
 };
 
 }  // namespace ludus::trace

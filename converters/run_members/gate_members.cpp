@@ -45,12 +45,15 @@ void WriteStacks(JsonWriter& json, const Baseline& baseline) {
     json.Field("name", function.name).Field("module", function.module);
   });
   json.Key("paths").Open('[');
-  for (const Baseline::Path& path : baseline.paths)
-    json.Value(path.parent).Value(path.function).Value(path.own_samples);
+  for (const Baseline::Path& path : baseline.paths) json.Value(path.parent).Value(path.function).Value(path.own_weight);
   json.Close(']');
+  if (const Weighting& weighting = baseline.weighting; !weighting.CountsSamples())
+    json.Field("type", weighting.type).Field("unit", weighting.unit).Field("typical_weight", weighting.typical);
 }
 
 void ReadStacks(JsonView object, Baseline& baseline) {
+  if (const JsonView typical = object["typical_weight"]; typical.Exists())
+    baseline.weighting = {object["type"].String(), object["unit"].String(), std::abs(Amount(typical).Approximate())};
   for (const JsonView function : object["functions"].Elements()) {
     baseline.functions.push_back({function["name"].String(), function["module"].String()});
     if (baseline.functions.back().name.empty()) RefuseMember();

@@ -12,6 +12,11 @@ namespace {
 
 constexpr Int128 kLargestExact = Int128{1} << 53U;
 
+std::string_view KnownUnit(std::string_view unit) {
+  if (unit == "ns") return "nanoseconds";
+  return unit == "bytes" ? unit : "none";
+}
+
 // A JSON list that is gathered in a temporary file, between the parts of other lists.
 class SpilledList {
  public:
@@ -47,7 +52,7 @@ class SpilledList {
 class Writer final : public ProfileWriter {
  public:
   Writer(Output& output, const Trace& trace, const WriteOptions& options)
-      : ProfileWriter(trace, options, true), output_(output), title_(options.source) {
+      : ProfileWriter(trace, options, Holds::kThreadsAndTypes), output_(output), title_(options.source) {
     output_.Write(R"({"$schema":"https://www.speedscope.app/file-format-schema.json","exporter":"ludus-prof",)"
                   R"("shared":{"frames":[)");
   }
@@ -58,7 +63,7 @@ class Writer final : public ProfileWriter {
     SpilledList stacks;
     SpilledList weights;
   };
-  using Threads = std::map<std::string, Thread>;
+  using Threads = std::map<std::pair<std::size_t, std::string>, Thread>;  // By sample type and name.
 
   // speedscope tells frames apart by their lines too, so they are left out to keep a function in one piece.
   std::uint32_t FrameOf(const CallTree::Call& call) {
@@ -72,7 +77,7 @@ class Writer final : public ProfileWriter {
     return id - 1;
   }
 
-  void WriteTree(const CallTree& by_line) override {
+  void WriteTree(const CallTree& by_line, std::size_t type) override {
     const CallTree tree = MergeByName({&by_line});
     Thread* thread = nullptr;
     std::string stack;
@@ -81,7 +86,7 @@ class Writer final : public ProfileWriter {
       const CallTree::Node& weights = tree.nodes[node];
       if (weights.total == 0) continue;
       if (depth == 0) {
-        thread = &threads_[tree.CallOf(node).name];
+        thread = &threads_[{type, tree.CallOf(node).name}];
         thread->total += weights.total;
         continue;
       }
@@ -94,18 +99,22 @@ class Writer final : public ProfileWriter {
     }
   }
 
-  void WriteEnd(CallTree::Unit unit) override {
-    if (threads_.empty()) threads_["empty"];  // speedscope rejects an empty list.
+  void WriteEnd() override {
+    if (threads_.empty()) threads_[{0, "empty"}];  // speedscope rejects an empty list.
     std::vector<const Threads::value_type*> busiest_first;
     for (const auto& entry : threads_) busiest_first.push_back(&entry);
-    std::stable_sort(busiest_first.begin(), busiest_first.end(),
-                     [](const auto* first, const auto* second) { return first->second.total > second->second.total; });
+    std::stable_sort(busiest_first.begin(), busiest_first.end(), [](const auto* first, const auto* second) {
+      return std::pair(first->first.first, second->second.total) < std::pair(second->first.first, first->second.total);
+    });
     output_.Write(fmt::format("]}},\n{}\"profiles\":[", title_.empty() ? "" : "\"name\":" + Quoted(title_) + ","));
     for (const auto* entry : busiest_first) {
-      const auto& [name, thread] = *entry;
+      const auto& [key, thread] = *entry;
+      const Weighting& type = types()[key.first];
+      const bool is_only_type = types().size() == 1;
+      const std::string name = is_only_type ? key.second : fmt::format("{} ({})", key.second, type.type);
       output_.Write(entry == busiest_first.front() ? "\n" : ",\n");
       output_.Write(fmt::format(R"({{"type":"sampled","name":{},"unit":"{}","startValue":0,"endValue":{},"samples":[)",
-                                Quoted(name), unit == CallTree::Unit::kSamples ? "none" : "nanoseconds", thread.total));
+                                Quoted(name), KnownUnit(type.unit), thread.total));
       thread.stacks.CopyItems(stacks_, output_);
       output_.Write("],\n\"weights\":[");
       thread.weights.CopyItems(weights_, output_);

@@ -116,7 +116,7 @@ void Fold::AddToTotals(const Event& event) {
     const CounterTable::Reading reading = counters_.Add(event);
     frames_.AddReading(event, reading, counters_.totals()[reading.series].behaviour);
   } else if (event.kind == Kind::kSample) {
-    functions_.Add(event);
+    functions_.Add(event, *batch_);
   } else if (event.kind == Kind::kUnfinished && for_comparison_) {
     Event parent = event;
     if (parent.value <= 0) parent.value = INT64_MAX - std::max<std::int64_t>(parent.time, 0);

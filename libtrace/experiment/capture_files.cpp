@@ -15,7 +15,7 @@ void SavedCapture::Append(const std::string& recording, const Pairing& pairing) 
   importer.SetRun(run);
   writer_->BeginRun(run);
   for (Batch batch; file.source->Next(batch);) {
-    for (Event& event : batch.events) importer.Import(event);
+    for (Event& event : batch.events) importer.Import(event, batch);
     batch.run = run;
     writer_->Write(batch);
   }

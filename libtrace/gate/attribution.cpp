@@ -202,7 +202,7 @@ class Attribution {
   // Times of whole frames and processes follow from their parts, and are causes only where no part is.
   void AddOthers(std::vector<Finding>& findings) const {
     for (const Metric& metric : table_.metrics) {
-      if (metric.kind == MetricKind::kGpuTime && metric.name != kGpuFrame && metric.Regressed())
+      if (metric.kind == MetricKind::kGpuTime && metric.name != kGpuFrameMetric && metric.Regressed())
         findings.push_back({Finding::Kind::kGpuPass, metric.name, metric.name, IndexOf(metric), Added(metric)});
     }
     const bool explained = !findings.empty();

@@ -11,10 +11,11 @@ namespace {
 Baseline BaselineOf(const RunMetrics& metrics) {
   Baseline baseline{metrics.cut, metrics.frames, metrics.spans, metrics.figures, metrics.defects};
   if (metrics.calls.Total() == 0) return baseline;
+  baseline.weighting = metrics.calls.weighting;
   for (const CallTree::Call& call : std::span(metrics.calls.calls).subspan(1))
     baseline.functions.push_back({call.name, call.module});
   for (const CallTree::Node& node : std::span(metrics.calls.nodes).subspan(1))
-    baseline.paths.push_back({node.parent, node.call, node.self});
+    baseline.paths.push_back({node.parent, node.call, std::min<Int128>(node.self, INT64_MAX)});
   return baseline;
 }
 
@@ -24,10 +25,9 @@ void Restore(const Baseline& baseline, RunMetrics& metrics) {
   metrics.spans = baseline.spans;
   metrics.figures = baseline.figures;
   metrics.defects.insert(baseline.defects.begin(), baseline.defects.end());
-  CallTree tree{CallTree::Unit::kSamples};
+  CallTree tree{.unit = CallTree::Unit::kSamples, .weighting = baseline.weighting};
   for (const Baseline::Function& function : baseline.functions) tree.calls.push_back({function.name, function.module});
-  for (const Baseline::Path& path : baseline.paths)
-    tree.nodes.push_back({path.parent, path.function, path.own_samples});
+  for (const Baseline::Path& path : baseline.paths) tree.nodes.push_back({path.parent, path.function, path.own_weight});
   tree.SumUp();
   metrics.calls = MergeByName({&tree});
 }

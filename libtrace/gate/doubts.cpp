@@ -213,6 +213,14 @@ class DoubtFinder {
 }  // namespace
 
 bool SampledAlike(const Capture& base, const Capture& head) {
+  const Weighting* first = nullptr;
+  for (const Capture* side : {&base, &head}) {
+    for (const RunMetrics& metrics : *side) {
+      if (metrics.calls.Total() == 0) continue;
+      if (first == nullptr) first = &metrics.calls.weighting;
+      if (!first->IsLike(metrics.calls.weighting)) return false;
+    }
+  }
   for (const std::string& key : Names{kStackFrequencySetting, "stacks", "stacks_inline"}) {
     Names values;
     for (const Capture* side : {&base, &head}) {

@@ -85,7 +85,7 @@ void AddCounterFigures(const CounterTable& counters, const Run& run, std::vector
 
 void AddGpuFigures(const GpuTable& gpu, std::uint64_t cpu_frames, std::vector<Figure>& figures) {
   // Where whole frames are not timed, the sum of the passes stands in, so that a new pass is seen.
-  Figure whole{MetricKind::kGpuTime, std::string(kGpuFrame), "ns", {}};
+  Figure whole{MetricKind::kGpuTime, std::string(kGpuFrameMetric), "ns", {}};
   const GpuFigures summary = gpu.Figures(cpu_frames).value_or(GpuFigures{});
   bool any_timed = false;
   for (const GpuFigures::Pass& pass : summary.passes) {

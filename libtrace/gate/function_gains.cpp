@@ -16,15 +16,15 @@ constexpr double kLeastShare = 0.002;
 constexpr double kLeastShareOfLargest = 0.05;
 constexpr std::size_t kMostCallers = 8;
 
-// One function's own samples in the runs of one side.
+// The weight of one function's own samples in the runs of one side.
 struct SampleCounts {
   double sum = 0;
   double sum_of_squares = 0;
 
-  // Counts vary at least as Poisson's do, which is all that a single run can tell.
-  [[nodiscard]] double VarianceOfMean(double runs) const {
+  // The number of samples varies at least as Poisson's does, which is all that a single run can tell.
+  [[nodiscard]] double VarianceOfMean(double runs, const Weighting& weighting) const {
     const double seen = runs > 1 ? (sum_of_squares - sum * sum / runs) / (runs - 1) : 0;
-    return std::max(seen, sum / runs) / runs;
+    return std::max(seen, weighting.typical * sum / runs) / runs;
   }
 };
 
@@ -79,7 +79,7 @@ CallTree CallsToKeep(const CallTree& samples) {
   for (const CallTree::Node& node : tree.nodes) totals.push_back(node.total);
   std::nth_element(totals.begin(), totals.begin() + kPathsKept, totals.end(), std::greater());
   constexpr std::uint32_t kRest = 1;
-  CallTree kept{.unit = tree.unit, .calls = std::move(tree.calls)};
+  CallTree kept{.unit = tree.unit, .calls = std::move(tree.calls), .weighting = tree.weighting};
   kept.nodes.push_back({CallTree::kRoot, static_cast<std::uint32_t>(kept.calls.size())});
   kept.calls.push_back({std::string(CallPaths::kOther)});
   std::vector<std::uint32_t> places(tree.nodes.size());
@@ -107,8 +107,8 @@ std::vector<FunctionGain> FunctionGains(const Capture& base, const Capture& head
   std::vector<FunctionGain> gains;
   for (const auto& [name, after] : CountsByFunction(head)) {
     const FunctionGain gain{std::string(name), {}, before[name].sum / base_runs, head_scale * after.sum / head_runs};
-    const double error =
-        std::sqrt(before[name].VarianceOfMean(base_runs) + head_scale * head_scale * after.VarianceOfMean(head_runs));
+    const double error = std::sqrt(before[name].VarianceOfMean(base_runs, base_paths.weighting) +
+                                   head_scale * head_scale * after.VarianceOfMean(head_runs, head_paths.weighting));
     if (gain.Gained() >
         std::max(kStandardErrors * error, kLeastShare * static_cast<double>(base_paths.Total()) / base_runs))
       gains.push_back(gain);

@@ -242,7 +242,7 @@ void SetShares(MetricTable& table) {
   const auto cost = [](const Metric& metric) { return Median(metric.base) * metric.weight; };
   const auto is_part = [](const Metric& metric) {
     return metric.OnBothSides() && metric.IsTime() && metric.counter.empty() &&
-           (IsOfSpan(metric.kind) || (metric.kind == MetricKind::kGpuTime && metric.name != kGpuFrame));
+           (IsOfSpan(metric.kind) || (metric.kind == MetricKind::kGpuTime && metric.name != kGpuFrameMetric));
   };
   std::array<double, kMetricKindCount> wholes{};
   std::map<std::string_view, double> counted;

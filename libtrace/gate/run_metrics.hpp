@@ -18,7 +18,7 @@ namespace ludus::trace {
 inline constexpr Limit kPathLimit{200'000, "call paths in a comparison"};
 
 inline constexpr std::string_view kMedianFrame = "frame.p50";
-inline constexpr std::string_view kGpuFrame = "gpu.frame";
+inline constexpr std::string_view kGpuFrameMetric = "gpu.frame";
 inline constexpr std::string_view kProcessWall = "process.wall";
 inline constexpr std::string_view kProcessCpu = "process.cpu";
 inline constexpr std::string_view kProcessMemory = "process.peak_rss";

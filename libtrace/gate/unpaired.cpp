@@ -120,7 +120,7 @@ class UnpairedRule {
  private:
   [[nodiscard]] bool IsPeer(const Metric& metric) const {
     const bool is_part = IsOfSpan(metric.kind) ? metric.span != table_.strays
-                                               : metric.kind == MetricKind::kGpuTime && metric.name != kGpuFrame;
+                                               : metric.kind == MetricKind::kGpuTime && metric.name != kGpuFrameMetric;
     return is_part && metric.counter.empty() && !metric.policy.ignored && HasRatio(metric);
   }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "libtrace/base/number.hpp"
+#include "libtrace/model/weighting.hpp"
 
 // The figures that the gate takes from a run, which a baseline stores in place of the run's events.
 
@@ -79,7 +80,7 @@ struct Baseline {
   struct Path {
     std::uint32_t parent;  // An earlier path.
     std::uint32_t function;
-    Int128 own_samples;
+    Int128 own_weight;
   };
 
   bool cut = false;
@@ -89,6 +90,7 @@ struct Baseline {
   std::set<std::string> defects{};  // By code.
   std::vector<Function> functions{};
   std::vector<Path> paths{};
+  Weighting weighting{};
 };
 
 }  // namespace ludus::trace

@@ -7,6 +7,11 @@ void Importer::SetRun(std::uint32_t run) {
   run_ = run;
 }
 
+void Importer::Import(Event& event, Batch& batch) {
+  Import(event);
+  if (!ImportMeasureTypes()) batch.SetText(event, std::string(ImportText(batch.TextOf(event))));
+}
+
 StringId Importer::CopyString(StringId id) { return strings_[Index(id)] = to_.strings.Intern(from_.strings[id]); }
 
 TrackId Importer::CopyTrack(TrackId id) {

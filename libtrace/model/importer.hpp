@@ -26,6 +26,9 @@ class Importer {
     if (event.kind == Kind::kSample) event.value = Index(Import(event.Stack()));
   }
 
+  // The same for an event of this batch, with its measures.
+  void Import(Event& event, Batch& batch);
+
   StringId Import(StringId id) {
     const StringId known = GrowTo(strings_, Index(id), kUnknown<StringId>);
     return known != kUnknown<StringId> ? known : CopyString(id);

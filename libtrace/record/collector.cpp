@@ -81,8 +81,8 @@ bool Collector::Read(Trace& trace, Batch& batch) {
     shift_.reset();
   }
   for (Event& event : batch.events) {
-    importer_->Import(event);
-    if (!event.HasTime()) continue;
+    importer_->Import(event, batch);
+    if (!event.HasTime() || IsTimelessSample(event)) continue;
     if (!shift_) Place(event, opened_.trace->runs[their_run_], trace.runs[index]);
     const Int128 time = event.time + shift_.value_or(0);
     if (time + (event.IsInterval() ? event.value : 0) > INT64_MAX) throw Error("its times span more than 64 bits");

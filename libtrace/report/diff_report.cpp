@@ -4,6 +4,8 @@
 #include <array>
 #include <set>
 
+#include <fmt/format.h>
+
 #include "libtrace/base/units.hpp"
 #include "libtrace/gate/statistics.hpp"
 
@@ -114,7 +116,10 @@ TableOf<Metric> MetricColumns() {
 Table TabulateGains(const Comparison& comparison) {
   constexpr std::size_t kCallersShown = 3;
   TableOf table(comparison.functions);
-  table.section.title = "Functions that gained, in self samples a run";
+  const Weighting& weighting = comparison.head_calls.weighting;
+  const bool weighted = !weighting.CountsSamples() || !comparison.base_calls.weighting.CountsSamples();
+  table.section.title =
+      fmt::format("Functions that gained, in self {} a run", weighted ? weighting.type + " weight" : "samples");
   table.Add("name", &FunctionGain::name).Show(kLastPlace, "function < callers").Wrapped();
   table.As([](const FunctionGain& gain) {
     std::string text = gain.name;
@@ -123,11 +128,15 @@ Table TabulateGains(const Comparison& comparison) {
     return text;
   });
   table.Add("module", &FunctionGain::module, NullIfEmpty);
-  table.Add("base_samples", &FunctionGain::base_samples).Show(1, "base").Droppable(1);
-  table.Add("head_samples", &FunctionGain::head_samples).Show(2, "head").Droppable(1);
-  table.Add("gained_samples", &FunctionGain::Gained).Show(3, "gained");
-  table.As([](const FunctionGain& gain) { return "+" + FormatAmount(gain.Gained()); });
-  return table.Add("callers", &FunctionGain::callers);
+  const auto as_samples = [weighted](double weight) { return weighted ? std::nullopt : std::optional(weight); };
+  table.Add("base_samples", &FunctionGain::base_weight, as_samples);
+  table.Add("head_samples", &FunctionGain::head_weight, as_samples);
+  table.Add("gained_samples", &FunctionGain::Gained, as_samples).Add("callers", &FunctionGain::callers);
+  table.Add("base_weight", &FunctionGain::base_weight).Show(1, "base", weighting.unit).Droppable(1);
+  table.Add("head_weight", &FunctionGain::head_weight).Show(2, "head", weighting.unit).Droppable(1);
+  table.Add("gained_weight", &FunctionGain::Gained).Show(3, "gained");
+  return table.As(
+      [&](const FunctionGain& gain) { return "+" + FormatValue(Number::Real(gain.Gained()), weighting.unit); });
 }
 
 std::string ComparisonJson(const Comparison& comparison) {
@@ -147,6 +156,12 @@ std::string ComparisonJson(const Comparison& comparison) {
     json.Field("detectable", detectable(sensitivity.middle)).Field("detectable_worst", detectable(sensitivity.worst));
     json.Field("blame", Blame(comparison));
     WriteJson(json.Key("findings"), TabulateFindings(comparison));
+    const Weighting& weighting = comparison.head_calls.weighting;
+    if (comparison.head_calls.Total() == 0) {
+      json.Key("weight").Null();
+    } else {
+      json.Key("weight").Object([&] { json.Field("type", weighting.type).Field("unit", weighting.unit); });
+    }
     WriteJson(json.Key("functions"), TabulateGains(comparison));
     WriteJson(json.Key("budgets"), TabulateBudgets(comparison));
     WriteJson(json.Key("metrics"), MetricColumns().AddRows(comparison.table.metrics));

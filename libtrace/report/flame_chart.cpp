@@ -28,6 +28,14 @@ std::vector<std::uint32_t> HeaviestFirst(const CallTree& tree, const std::vector
   return places;
 }
 
+// A count is named by what it counts.
+std::string UnitOfBoxes(const CallTree& tree) {
+  if (tree.unit == CallTree::Unit::kNanoseconds) return "ns";
+  if (tree.weighting.IsLike({})) return "samples";
+  if (tree.weighting.unit == "bytes") return "B";
+  return tree.weighting.unit == "count" ? tree.weighting.type : tree.weighting.unit;
+}
+
 PageSection Flame(Section section, const CallTree& tree, const WriteBox& write_more) {
   const std::vector<CallVisit> visits = DepthFirst(tree);
   const std::vector<std::uint32_t> ranked = HeaviestFirst(tree, visits);
@@ -44,7 +52,7 @@ PageSection Flame(Section section, const CallTree& tree, const WriteBox& write_m
           if (write_more) write_more(json, index);
           json.Close(']');
         };
-        json.Field("unit", tree.unit == CallTree::Unit::kSamples ? "samples" : "ns").Key("boxes").Open('[');
+        json.Field("unit", UnitOfBoxes(tree)).Key("boxes").Open('[');
         write_box(CallTree::kRoot, 0);
         for (const std::uint32_t place : places) write_box(visits[place].node, visits[place].depth + 1);
         json.Close(']').Key("names").Open('[');

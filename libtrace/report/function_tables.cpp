@@ -1,8 +1,10 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "libtrace/base/units.hpp"
+#include "libtrace/model/weighting.hpp"
 #include "libtrace/report/summary_tables.hpp"
 
 namespace ludus::trace {
@@ -17,6 +19,19 @@ std::string Whereabouts(const FunctionRow& row) {
   return row.line > 0 ? fmt::format("{}:{}", file, row.line) : file;
 }
 
+std::vector<std::string> TypeNames(const FunctionFigures& functions) {
+  std::vector<std::string> names;
+  for (const MeasureType& type : functions.types) names.push_back(type.name);
+  return names;
+}
+
+bool IsWeighted(const FunctionFigures& functions) {
+  const auto differs = [](const FunctionRow& row) { return row.self_weight != row.self_samples; };
+  return functions.samples > 0 &&
+         (!Weighting{}.IsLike({functions.type.name, functions.type.unit}) || functions.weight != functions.samples ||
+          std::ranges::any_of(functions.rows, differs));
+}
+
 }  // namespace
 
 Table TabulateStacks(const FunctionFigures& functions) {
@@ -27,14 +42,23 @@ Table TabulateStacks(const FunctionFigures& functions) {
   return table.Add("caller_unknown", &FunctionFigures::caller_unknown);
 }
 
+Table TabulateWeight(const FunctionFigures& functions) {
+  TableOf<FunctionFigures> table;
+  table.is_record = true;
+  if (functions.samples > 0) table.rows = {&functions};
+  table.Add("type", &FunctionFigures::type, &MeasureType::name).Add("unit", &FunctionFigures::type, &MeasureType::unit);
+  return table.Add("types", TypeNames);
+}
+
 Table TabulateFunctions(const FunctionFigures& functions, bool as_tree) {
-  const auto share = [&](std::uint64_t samples) { return PercentOf(samples, functions.samples).value_or(0); };
+  const bool weighted = IsWeighted(functions);
+  const auto share = [&](Int128 weight) { return PercentOf(weight, functions.weight).value_or(0); };
   TableOf table(as_tree ? functions.tree : functions.rows);
   table.Add("name", &FunctionRow::name).Show(kLastPlace, "name").As([](const FunctionRow& row) {
     return std::string(std::size_t{2} * std::min(row.depth, kDeepestFunctionIndent), ' ') + row.name;
   });
-  table.Add("", &FunctionRow::self_samples, share).Show(1, "self", kPercentUnit);
-  table.Add("", &FunctionRow::total_samples, share).Show(2, "total", kPercentUnit);
+  table.Add("", &FunctionRow::self_weight, share).Show(1, "self", kPercentUnit);
+  table.Add("", &FunctionRow::total_weight, share).Show(2, "total", kPercentUnit);
   table.Add("self_samples", &FunctionRow::self_samples).Show(as_tree ? 0 : 3, "samples").Droppable(1);
   table.Add("total_samples", &FunctionRow::total_samples).Show(as_tree ? 3 : 0, "samples").Droppable(1);
   table.Add("module", &FunctionRow::module, NullIfEmpty).Show(4, "where").Droppable(2);
@@ -45,11 +69,24 @@ Table TabulateFunctions(const FunctionFigures& functions, bool as_tree) {
     table.Add("file", &FunctionRow::file, NullIfEmpty);
     table.Add("line", [](const FunctionRow& row) { return row.line > 0 ? std::optional(row.line) : std::nullopt; });
   }
+  // Where every sample weighs 1, the weights would only repeat the counts.
+  for (const bool is_total : {false, true}) {
+    table.Add(is_total ? "total_weight" : "self_weight",
+              is_total ? &FunctionRow::total_weight : &FunctionRow::self_weight);
+    table.Show(weighted && is_total == as_tree ? 3 : 0, "weight", functions.type.unit);
+    if (!weighted) table.NotInCsv();
+  }
 
   table.section.title = "Functions, in " + Plural(functions.samples, "stack sample");
+  if (weighted) {
+    table.section.lines.push_back(fmt::format("by weight of the type {}: {} in all", functions.type.name,
+                                              FormatValue(Number::Nearest(functions.weight), functions.type.unit)));
+  }
+  if (functions.types.size() > 1)
+    table.section.notes.push_back(fmt::format("--weight chooses from: {}", fmt::join(TypeNames(functions), ", ")));
   table.Limit(SIZE_MAX, as_tree ? functions.tree_row_count : functions.row_count);
   const auto stacks = [&](std::uint64_t count) {
-    return fmt::format("{} ({:.1f}%)", Plural(count, "stack"), share(count));
+    return fmt::format("{} ({:.1f}%)", Plural(count, "stack"), PercentOf(count, functions.samples).value_or(0));
   };
   if (functions.cut_short > 0) {
     table.section.notes.push_back("cut short, and missing from their outer callers' totals: " +

@@ -36,6 +36,7 @@ std::vector<SummaryPart> PartsOf(const Summary& summary, std::size_t most_rows =
       {.table = TableOf(summary.derived).Add("name", &DerivedFigure::name).Add("value", &DerivedFigure::value),
        .key = "derived"},
       {.table = TabulateStacks(summary.functions), .key = "stacks"},
+      {.table = TabulateWeight(summary.functions), .key = "weight"},
       {.table = TabulateFunctions(summary.functions, false),
        .key = "functions",
        .section = has_tree ? 0 : 4,

@@ -35,6 +35,7 @@ Table TabulateSeriesForPeople(const Summary& summary, bool cumulative, std::size
 std::string SeriesValueText(const CounterTotals& totals, Number value);
 
 Table TabulateStacks(const FunctionFigures& functions);
+Table TabulateWeight(const FunctionFigures& functions);
 Table TabulateFunctions(const FunctionFigures& functions, bool as_tree);
 
 }  // namespace ludus::trace

@@ -125,6 +125,7 @@ Cuts ChooseCuts(Choices& choices) {
     case 3: cuts.threads = {"*1*"}; break;
     case 4: cuts.names = {"*[a-m]"}; break;
     case 5: cuts.min_duration = 1000; break;
+    case 6: cuts.weight = "allocated"; break;
     default: break;
   }
   return cuts;
@@ -147,6 +148,8 @@ void ReadFile(std::string_view format, std::string_view input) {
   Choices choices(input);
   TraceFileOptions options{.format = std::string(format), .read = {}, .cuts = ChooseCuts(choices), .on_progress = {}};
   options.read.keep_text = !choices.OneIn(3);
+  constexpr std::array kForms{MeasureForm::kTyped, MeasureForm::kTyped, MeasureForm::kBoth, MeasureForm::kArguments};
+  options.read.measures = kForms.at(choices.Below(kForms.size()));
   if (choices.OneIn(32)) options.read.resources.jobs = 2;
   if (choices.OneIn(8)) options.read.resources.memory = 1024;
   const MemoryFile content(input);

@@ -27,14 +27,42 @@ def after(previous, stream):
     return (previous + ((code >> 1) ^ -(code & 1))) % 2**64
 
 
+def string(stream):
+    return stream.read(varint(stream)).decode()
+
+
+def unpack(payload):
+    """The contents of the first zstd frame, and of the second if there is one."""
+    def zstd(data):
+        return subprocess.run(["zstd", "-dc"], input=data, capture_output=True)
+
+    # The second frame starts at the first magic number before which there is a whole frame.
+    starts = [at for at in range(1, len(payload)) if payload.startswith(payload[:4], at)] + [len(payload)]
+    second = next(at for at in starts if zstd(payload[:at]).returncode == 0)
+    return zstd(payload[:second]).stdout, zstd(payload[second:]).stdout
+
+
+def measures_of_events(stream):
+    """Yields a dictionary from names to values for each event that has measures."""
+    names = ["", "cpu_ns", "frame", "gpu_frame", "graph", "cpu"]
+    for _ in range(varint(stream)):
+        _kind, name, _unit = varint(stream), string(stream), string(stream)
+        names.append(name)
+    columns = [io.BytesIO(stream.read(size)) for size in varints(stream, len(names))]
+    while True:
+        yield {names[number]: varint(columns[number]) for number in iter(lambda: varint(columns[0]), 0)}
+
+
 def decode(payload):
-    head = io.BytesIO(subprocess.run(["zstd", "-dc"], input=payload, capture_output=True, check=True).stdout)
+    columns, text = unpack(payload)
+    head = io.BytesIO(columns)
     _, _, count = varints(head, 3)
     (start,) = struct.unpack("<q", head.read(8))
     tables, order, steps, after_open, after_other, values, ids = (
         io.BytesIO(head.read(size)) for size in varints(head, 7))
-    texts = iter(head.read().decode().split("\n"))
-    strings = [""] + [tables.read(varint(tables)).decode() for _ in range(varint(tables))]
+    measures = measures_of_events(head)
+    texts = iter(text.decode().split("\n"))
+    strings = [""] + [string(tables) for _ in range(varint(tables))]
     tracks = [None] + [varints(tables, 11) for _ in range(varint(tables))]
     varints(tables, 7 * varint(tables))
     shapes = [varints(tables, 8) for _ in range(varint(tables))]
@@ -58,6 +86,8 @@ def decode(payload):
                 event["id"] = identity = after(identity, ids)
             if has & 4:
                 event["text"] = next(texts)
+            if has & 8:
+                event["measures"] = next(measures)
             opened = kind in (1, 3)
             stack += [event] * opened
             events.append(event)

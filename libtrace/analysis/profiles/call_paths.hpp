@@ -29,7 +29,7 @@ class CallPaths {
   std::uint32_t OfThread(TrackId thread) { return Intern({CallTree::kRoot, Step::kThread, Index(thread)}); }
   std::uint32_t OfStack(std::uint32_t parent, StackId stack);
 
-  void AddSelf(std::uint32_t node, std::int64_t weight) { self_[node] += weight; }
+  void AddSelf(std::uint32_t node, Int128 weight) { self_[node] += weight; }
 
   [[nodiscard]] std::uint32_t size() const { return paths_.size(); }
   [[nodiscard]] std::uint64_t too_deep_count() const { return too_deep_count_; }

@@ -41,7 +41,10 @@ class NameMerger {
 };
 
 void AddWeights(const CallTree& from, const std::vector<std::uint32_t>& places, CallTree& to) {
-  if (from.nodes.size() > 1) to.unit = from.unit;
+  if (from.nodes.size() > 1) {
+    to.unit = from.unit;
+    if (to.Total() == 0 || from.weighting.typical > to.weighting.typical) to.weighting = from.weighting;
+  }
   for (std::size_t index = 0; index < places.size(); ++index) {
     to.nodes[places[index]].self += from.nodes[index].self;
     to.nodes[places[index]].total += from.nodes[index].total;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "libtrace/model/ids.hpp"
-#include "libtrace/model/measures.hpp"
+#include "libtrace/model/weighting.hpp"
 
 namespace ludus::trace {
 
@@ -34,7 +34,7 @@ struct CallTree {
   // The root stands for the whole trace, and has the first call, which has no name. A parent is before its children.
   std::vector<Node> nodes = std::vector<Node>(1);
   std::vector<Call> calls = std::vector<Call>(1);
-  MeasureType sample_type{MeasureKind::kWeight, "cpu", "count"};  // What the weights are, if they are of samples.
+  Weighting weighting{};  // Only if it is of samples.
 
   [[nodiscard]] const Call& CallOf(std::uint32_t node) const { return calls[nodes[node].call]; }
   [[nodiscard]] Int128 Total() const { return nodes[kRoot].total; }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "libtrace/analysis/profiles/call_paths.hpp"
@@ -13,12 +14,12 @@ struct CallTreeOptions {
   bool by_thread = false;
   // Bounds memory, at about 100 bytes a path. The weight of later paths goes to nodes called CallPaths::kOther.
   std::size_t most_paths = 200'000;
-  // Later paths then begin another tree instead, so that nothing is lost; only ForEachPiece gives them all.
+  // Later paths then begin another tree instead, so that nothing is lost; only CallPaths::ForEachTree gives them all.
   bool in_pieces = false;
   std::uint32_t deepest = UINT32_MAX;  // As for CallPaths.
 };
 
-// The part of a fold that builds call trees: one of spans, and one of stack samples.
+// The part of a fold that builds call trees: one of spans, and one for each type of stack sample.
 class CallTreeBuilder {
  public:
   explicit CallTreeBuilder(const Trace& trace, CallTreeOptions options = {});
@@ -33,20 +34,25 @@ class CallTreeBuilder {
   void SetFullTreesAside(const std::function<std::vector<std::uint32_t*>()>& open_nodes);
 
   // From stack samples where there are any, else from spans by self time.
-  [[nodiscard]] CallTree Result() const { return has_samples_ ? OfSamples() : OfSpans(); }
-  [[nodiscard]] CallTree OfSamples() const { return samples_.Tree(CallTree::Unit::kSamples); }
+  [[nodiscard]] CallTree Result() const { return samples_.empty() ? OfSpans() : OfSamples(); }
+  // Of the first sample type.
+  [[nodiscard]] CallTree OfSamples() const;
   [[nodiscard]] CallTree OfSpans() const { return spans_.Tree(CallTree::Unit::kNanoseconds); }
-  // What Result would be, as one or more trees that add up to it.
-  void ForEachPiece(const std::function<void(const CallTree&)>& visit) const;
-  [[nodiscard]] std::uint64_t TooDeepCount() const { return (has_samples_ ? samples_ : spans_).too_deep_count(); }
+  // Each sample type that was met, with its number of samples.
+  [[nodiscard]] const std::map<MeasureId, std::uint64_t>& sample_counts() const { return sample_counts_; }
+  // The paths of the samples of one of those types; for kNone, those of the spans.
+  [[nodiscard]] const CallPaths& PathsOf(MeasureId type) const {
+    return type == MeasureId::kNone ? spans_ : samples_.at(type);
+  }
 
  private:
   std::uint32_t Top(CallPaths& paths, const Event& event) const;
 
+  const Trace& trace_;
   CallTreeOptions options_;
   CallPaths spans_;
-  CallPaths samples_;
-  bool has_samples_ = false;
+  std::map<MeasureId, CallPaths> samples_;
+  std::map<MeasureId, std::uint64_t> sample_counts_;
   std::size_t paths_kept_ = 0;  // For the spans that were open when a tree was last set aside.
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 #include <tuple>
 
 #include "libtrace/analysis/profiles/call_paths.hpp"
@@ -34,7 +35,8 @@ void AddPlaces(const CallTree& tree, const std::vector<std::uint32_t>& row_of_ca
   }
 }
 
-std::vector<FunctionRow> RowsByName(const CallTree& tree) {
+// `counts` has the same nodes as `tree`, and counts the samples that it weighs.
+std::vector<FunctionRow> RowsByName(const CallTree& tree, const CallTree& counts) {
   StringTable names;
   std::vector<FunctionRow> rows;
   std::vector<std::uint32_t> row_of_call(tree.calls.size());
@@ -48,8 +50,11 @@ std::vector<FunctionRow> RowsByName(const CallTree& tree) {
     for (; path.size() > visit.depth; path.pop_back()) --times_on_path[path.back()];
     const CallTree::Node& node = tree.nodes[visit.node];
     const std::uint32_t row = path.emplace_back(row_of_call[node.call]);
-    rows[row].self_samples += Samples(node.self);
-    if (times_on_path[row]++ == 0) rows[row].total_samples += Samples(node.total);
+    rows[row].self_samples += Samples(counts.nodes[visit.node].self);
+    rows[row].self_weight += node.self;
+    if (times_on_path[row]++ > 0) continue;
+    rows[row].total_samples += Samples(counts.nodes[visit.node].total);
+    rows[row].total_weight += node.total;
   }
   AddPlaces(tree, row_of_call, rows);
   return rows;
@@ -75,44 +80,72 @@ std::vector<bool> HeaviestPaths(const CallTree& tree, std::size_t top) {
   return shown;
 }
 
-std::vector<FunctionRow> RowsOfPaths(const CallTree& tree, std::size_t top) {
+std::vector<FunctionRow> RowsOfPaths(const CallTree& tree, const CallTree& counts, std::size_t top) {
   const std::vector<bool> shown = HeaviestPaths(tree, top);
   std::vector<FunctionRow> rows;
   for (const CallVisit& visit : DepthFirst(tree)) {
     if (!shown[visit.node]) continue;
     const CallTree::Node& node = tree.nodes[visit.node];
     const CallTree::Call& call = tree.CallOf(visit.node);
-    rows.push_back({call.name, Samples(node.self), Samples(node.total), call.module, {}, 0, visit.depth});
+    rows.push_back({.name = call.name,
+                    .self_samples = Samples(counts.nodes[visit.node].self),
+                    .total_samples = Samples(counts.nodes[visit.node].total),
+                    .module = call.module,
+                    .depth = visit.depth,
+                    .self_weight = node.self,
+                    .total_weight = node.total});
   }
   return rows;
 }
 
 }  // namespace
 
-CallTree FunctionTable::Tree(const Trace& trace) const {
+void FunctionTable::Add(const Event& sample, const Batch& batch) {
+  ForEachWeight(batch.TextOf(sample), [&](const Measure& weight) {
+    OfType& type = types_[weight.id];
+    Tally& tally = GrowTo(type.by_stack, Index(sample.Stack()));
+    ++tally.samples;
+    tally.weight += weight.value;
+    type.squared_weights += static_cast<double>(weight.value) * static_cast<double>(weight.value);
+  });
+}
+
+CallTree FunctionTable::TreeOf(Int128 Tally::*summed, const Trace& trace) const {
+  if (types_.empty()) return {CallTree::Unit::kSamples};
+  const auto& [id, type] = *types_.begin();
   CallPaths paths(trace);
-  for (std::uint32_t stack = 0; stack < samples_.size(); ++stack) {
-    if (samples_[stack] > 0)
-      paths.AddSelf(paths.OfStack(CallTree::kRoot, StackId{stack}), static_cast<std::int64_t>(samples_[stack]));
+  for (std::uint32_t stack = 0; stack < type.by_stack.size(); ++stack) {
+    const Tally& tally = type.by_stack[stack];
+    if (tally.samples > 0) paths.AddSelf(paths.OfStack(CallTree::kRoot, StackId{stack}), tally.*summed);
   }
-  return paths.Tree(CallTree::Unit::kSamples);
+  CallTree tree = paths.Tree(CallTree::Unit::kSamples);
+  if (summed != &Tally::weight) return tree;
+  tree.weighting = {trace.measures[id].name, trace.measures[id].unit};
+  if (tree.Total() > 0) tree.weighting.typical = type.squared_weights / static_cast<double>(tree.Total());
+  return tree;
 }
 
 FunctionFigures FunctionTable::Figures(const Trace& trace, SortKey sort, bool as_tree,
                                        std::optional<std::size_t> top) const {
   FunctionFigures figures;
-  if (samples_.empty()) return figures;
+  if (types_.empty()) return figures;
+  std::set<MeasureId> all_types = trace.weights_left_out;
+  for (const auto& [type, samples] : types_) all_types.insert(type);
+  for (const MeasureId type : all_types) figures.types.push_back(trace.measures[type]);
+  figures.type = trace.measures[types_.begin()->first];
   const CallTree tree = Tree(trace);
-  figures.samples = Samples(tree.Total());
-  figures.rows = RowsByName(tree);
+  const CallTree counts = TreeOf(&Tally::samples, trace);
+  figures.samples = Samples(counts.Total());
+  figures.weight = tree.Total();
+  figures.rows = RowsByName(tree, counts);
   for (const FunctionRow& row : figures.rows) {
     if (row.name == kStackCutShort) figures.cut_short = row.total_samples;
     if (row.name == kCallerUnknown) figures.caller_unknown = row.total_samples;
   }
   const auto weight = [by_total = !as_tree && (sort == SortKey::kTotal || sort == SortKey::kOuter),
                        sort](const FunctionRow& row) {
-    if (sort == SortKey::kName) return std::pair<std::uint64_t, std::uint64_t>();
-    return by_total ? std::pair(row.total_samples, row.self_samples) : std::pair(row.self_samples, row.total_samples);
+    if (sort == SortKey::kName) return std::pair<Int128, Int128>();
+    return by_total ? std::pair(row.total_weight, row.self_weight) : std::pair(row.self_weight, row.total_weight);
   };
   std::sort(figures.rows.begin(), figures.rows.end(), [&](const FunctionRow& first, const FunctionRow& second) {
     return weight(first) != weight(second) ? weight(first) > weight(second) : first.name < second.name;
@@ -121,7 +154,7 @@ FunctionFigures FunctionTable::Figures(const Trace& trace, SortKey sort, bool as
   figures.rows.resize(std::min(figures.rows.size(), top.value_or(SIZE_MAX)));
   if (!as_tree) return figures;
   const CallTree merged = MergeByName({&tree});
-  figures.tree = RowsOfPaths(merged, top.value_or(SIZE_MAX));
+  figures.tree = RowsOfPaths(merged, MergeByName({&counts}), top.value_or(SIZE_MAX));
   figures.tree_row_count = merged.nodes.size() - 1;
   return figures;
 }

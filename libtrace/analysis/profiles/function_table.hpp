@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -10,19 +11,31 @@
 
 namespace ludus::trace {
 
-// Stack samples by function.
+// Stack samples by function. Weights of different types cannot be added, so results are of the first type that has any.
 class FunctionTable {
  public:
-  void Add(const Event& sample) { ++GrowTo(samples_, Index(sample.Stack())); }
+  void Add(const Event& sample, const Batch& batch);
 
-  // With a node for each line of a function.
-  [[nodiscard]] CallTree Tree(const Trace& trace) const;
+  // Of weights, with a node for each line of a function.
+  [[nodiscard]] CallTree Tree(const Trace& trace) const { return TreeOf(&Tally::weight, trace); }
   // A function that recurses counts once in a sample's total.
   [[nodiscard]] FunctionFigures Figures(const Trace& trace, SortKey sort, bool as_tree,
                                         std::optional<std::size_t> top) const;
 
  private:
-  std::vector<std::uint64_t> samples_;  // By stack.
+  struct Tally {
+    Int128 samples = 0;
+    Int128 weight = 0;
+  };
+  struct OfType {
+    std::vector<Tally> by_stack;
+    double squared_weights = 0;
+  };
+
+  // Whichever is summed, the tree has the same nodes.
+  [[nodiscard]] CallTree TreeOf(Int128 Tally::*summed, const Trace& trace) const;
+
+  std::map<MeasureId, OfType> types_;
 };
 
 }  // namespace ludus::trace
