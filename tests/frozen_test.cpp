@@ -95,3 +95,34 @@ TEST_CASE("the frozen baseline of format version 1 still gates a capture") {
   CHECK(result["metrics"].Size() > 50);
   for (const Json& metric : result["metrics"].Items()) CHECK(metric["base"].Text() == metric["head"].Text());
 }
+
+TEST_CASE("a program with the probe of version 0.1 is recorded, whether it is launched or attached to") {
+  const Shell shell;
+  shell.Output(R"sh(set -e
+    cc -fno-builtin $FIXTURES/frozen/programs-0.1/probe_layout.c -o old -ldl
+    ludus-prof record -o launched.sgpt -- ./old
+    ludus-prof record -o counted.sgpt --per-span cpu,heap -- ./old
+    ./old & until test -e ready; do kill -0 $!; sleep 0.01; done
+    ludus-prof record -o attached.sgpt --pid $!; wait $!)sh");
+  for (const std::string capture : {"launched.sgpt", "counted.sgpt", "attached.sgpt"}) {
+    INFO(capture);
+    const Json summary = shell.Summary(capture);
+    CHECK(summary["defects"].Size() == 0);
+    CHECK(summary["frames"]["count"].Int() == 3);
+    CHECK(summary["spans"].Named("Update")["count"].Int() == 3);
+    CHECK(summary["spans"].Named("Update")["min_ns"].Int() > 1'000'000);
+    CHECK(summary["counters"].Named("score")["last"].Int() == 30);
+    CHECK(summary["counters"].Named("enemies")["last"].Int() == 43);
+    CHECK(summary["counters"].Named("contacts")["last"].Int() == 2);
+    CHECK(summary["memory"]["domains"].Named("physics")["peak_bytes"].Int() == 128);
+    CHECK(summary["gpu"]["passes"].Named("Shadows")["total_ns"].Int() == 12'000);
+    CHECK(summary["gpu"]["passes"].Named("Shadows")["work"]["vertex_count"].Int() == 900);
+    CHECK(shell.Summary(capture + " --thread Main")["spans"].Column() == Strings{"Update"});
+    CHECK(shell.Output("ludus-prof convert --to chrome-json " + capture +
+                       R"( | jq -j '.traceEvents[] | select(.name == "Hit").ph')") == "isfisfisf");
+  }
+  const Json counts = shell.Summary("counted.sgpt")["spans"].Named("Update")["counts"];
+  CHECK(counts["cpu_ns"]["total"].Int() == 1500);
+  CHECK(counts["allocations"]["total"].Int() == 3);
+  CHECK(counts["allocated_bytes"]["total"].Int() == 300);
+}

@@ -43,6 +43,40 @@ TEST_CASE("an installed tree can be moved, and its library builds the manual's p
         "Update 2 15000\nLoad 1 7000\nPhysics 2 5000\n");
 }
 
+TEST_CASE("the examples in the manual of version 0.1 build, and give the answers that they gave then") {
+  const Shell shell;
+  shell.Output(kFindBuild + std::string(R"sh(
+    cmake --install "$build" --prefix "$PWD/usr"
+    cp -r $FIXTURES/frozen/programs-0.1 old
+    cmake -S old -B out -G Ninja -DCMAKE_PREFIX_PATH="$PWD/usr;$(cached CMAKE_PREFIX_PATH)" \
+      -DCMAKE_CXX_COMPILER="$(cached CMAKE_CXX_COMPILER)" -DCMAKE_EXE_LINKER_FLAGS="$(cached CMAKE_EXE_LINKER_FLAGS)"
+    cmake --build out >&2
+    cp $FIXTURES/frozen/v1.sgpt capture.sgpt
+    { out/trace_example capture.sgpt
+      for task in long arguments convert; do out/trace_reader $task; done
+      out/trace_example capture.pftrace; } >answers.txt)sh"));
+  CHECK(shell.Run("diff old/answers-for-v1.txt answers.txt 2>&1").out.empty());
+
+  // A capture of today stores its measures as columns, and such a program still finds them among the arguments.
+  shell.Output("cc -fno-builtin old/probe_layout.c -o game -ldl && ludus-prof record --per-span cpu,heap -- ./game");
+  CHECK(shell.Output("out/trace_reader arguments | sort -u") ==
+        R"(Shadows work {"dispatch_count":0,"indirect_dispatch_count":0,"draw_count":5,"indirect_draw_count":0,)"
+        R"("vertex_count":300,"index_count":0,"instance_count":0}
+Update counts {"allocations":1,"allocated_bytes":100}
+Update cpu_ns 500
+)");
+  CHECK(shell.Run("rm capture.sgpt; out/trace_reader long").status == 2);
+
+  const auto recorded = [&](const std::string& command) {
+    return shell.Output("LD_LIBRARY_PATH=$(echo usr/lib*) ludus-prof record -o - -- " + command +
+                        " | ludus-prof summarize - --sort name --format json"
+                        " | jq -c '[(.spans[] | .name, .count), .frames.count, .memory.domains[0].peak_bytes]'");
+  };
+  CHECK(recorded("out/probe_example") == "[\"Physics\",100,\"Update\",100,99,1024]\n");
+  CHECK(recorded("out/probe_example_c") == "[\"Decode\",1,null,null]\n");
+  CHECK(recorded("python3 old/probe_example.py") == "[\"ai.tick\",1,null,null]\n");
+}
+
 TEST_CASE("the Debian package holds a working tool, and depends on every library that it may load") {
   const Shell shell;
   shell.Output(kFindBuild + std::string(R"sh(
