@@ -18,10 +18,17 @@ endforeach()
 include(probe_programs.cmake)
 include(stack_programs.cmake)
 
+# Stands in for a test that this build cannot run, so that tests/run lists it.
+function(ludus_skip_test name why)
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "Skipped: ${name}: ${why}.")
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped")
+endfunction()
+
 # Each NAME_test.cpp is a program, and a test for ctest.
 file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
 if(LUDUS_PROF_SANITIZE)
   list(FILTER tests EXCLUDE REGEX "/install_test.cpp$")
+  ludus_skip_test(install_test "a sanitized build is not for installing")
 endif()
 foreach(source IN LISTS tests)
   cmake_path(GET source STEM name)
@@ -40,12 +47,16 @@ if(LUDUS_PROF_SANITIZE)
 endif()
 
 add_test(NAME includes_test COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/includes_test.py)
-add_test(NAME limits_test COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/limits_test.py $<TARGET_FILE:ludus-prof>)
-set_tests_properties(limits_test PROPERTIES ENVIRONMENT PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/bench
-  DISABLED ${LUDUS_PROF_SANITIZE})  # Its gigabytes of input would take minutes there.
+if(LUDUS_PROF_SANITIZE)
+  ludus_skip_test(limits_test "its gigabytes of input would take minutes under the sanitizers")
+else()
+  add_test(NAME limits_test COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/limits_test.py $<TARGET_FILE:ludus-prof>)
+  set_tests_properties(limits_test PROPERTIES ENVIRONMENT PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/bench)
+endif()
 
 set(shared ${PROJECT_SOURCE_DIR}/../shared)
 add_test(NAME conformance COMMAND sh -c
-  "test -f \"$0/tools/conform\" || exit 77; python3 \"$0/tools/conform\" \"$1\" \"$0\"/traces/*"
+  "test -f \"$0/tools/conform\" || { echo 'Skipped: conformance: it needs ../shared, which is not there.'; exit 77; }
+   python3 \"$0/tools/conform\" \"$1\" \"$0\"/traces/*"
   ${shared} $<TARGET_FILE:ludus-prof>)
 set_tests_properties(conformance PROPERTIES SKIP_RETURN_CODE 77)

@@ -104,8 +104,7 @@ TEST_CASE("Every thread is counted once, whether it came before the recorder or 
                     "ludus-prof record -e page-faults --pid $target & await -e capture.sgpt; touch go; wait $!"));
   const Json summary = shell.Summary("capture.sgpt");
   if (Contains(summary["unavailable"].Text(), R"("name":"page-faults")")) {
-    WARN("skipped: this machine does not allow counting");
-    return;
+    return Skip("this machine does not allow counting");
   }
   const std::int64_t faults = summary["counters"].Named("page-faults")["last"].Int();
   CHECK(faults >= 8000);
@@ -127,10 +126,7 @@ TEST_CASE("What cannot be attached to is a clear error") {
   refused("ludus-prof stats --pid $$; exit", 2, "has no probe");
   refused("ludus-prof stats", 2, "either");
   CHECK(shell.Files().empty());
-  if (geteuid() != 0) {
-    WARN("skipped: only root can run the recorder as another user");
-    return;
-  }
+  if (geteuid() != 0) return Skip("only root can run the recorder as another user");
   refused("setpriv --reuid 65534 /proc/self/fd/3 record -o - --pid $$ 3<\"$(command -v ludus-prof)\"; exit", 125,
           "another user (uid 0)");
 }

@@ -85,10 +85,7 @@ TEST_CASE("a file system that really fills up is named") {
     return "unshare -Urm bash -c \"mount -t tmpfs -o size=16k none " + folder + " && " + script +
            "; status=\\$?; ls -A " + folder + " | grep -v filler >&2 && exit 99; exit \\$status\"";
   };
-  if (day.Run(on_small("out", "true")).status != 0) {
-    std::puts("Skipped: the checks on a full file system, because none can be mounted here.");
-    return;
-  }
+  if (day.Run(on_small("out", "true")).status != 0) return Skip("no file system can be mounted here");
   const auto on_full = [&](const std::string& folder, const std::string& script) {
     return on_small(folder, "head -c 16K /dev/zero >" + folder + "/filler && " + script);
   };
@@ -210,7 +207,7 @@ TEST_CASE("another user, another language and awkward paths give the same result
   const std::string german = "export LOCPATH=$PWD/locales LC_ALL=de_DE LANGUAGE=de; ";
   if (day.Run("mkdir locales; localedef -i de_DE -f ISO-8859-1 locales/de_DE; " + german + "env printf %.1f 1").out !=
       "1,0")
-    std::puts("Skipped: the checks in a German locale, because Debian's package locales is not there.");
+    Skip("the German locale needs Debian's package locales");
   day.Output(
       R"(mkdir -m 777 "d'été à 東京"; cp $FIXTURES/traces/every-phase.json small.json; cp small.json "d'été à 東京")");
   const std::string tool = day.AsUser();

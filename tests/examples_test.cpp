@@ -107,7 +107,10 @@ class Examples {
       printf '#!/bin/sh\nexec "%s" "$@" --frames 3\n' "$(command -v sample-game)" >.bin/sample-game; chmod +x .bin/*)sh");
     for (const std::string& command : block) {
       const auto is_it = [&](const char* start) { return command.starts_with(start); };
-      if (std::any_of(kCannotRunInATest.begin(), kCannotRunInATest.end(), is_it)) continue;
+      if (std::any_of(kCannotRunInATest.begin(), kCannotRunInATest.end(), is_it)) {
+        Skip("the examples that need sudo, or that run the tests themselves, are left out");
+        continue;
+      }
       const Outcome outcome = RunOne(shell, command);
       INFO(origin << ": " << command << "\nexited with " << outcome.status << ":\n" << outcome.err);
       const bool is_verdict = Contains(command, " diff ") && (outcome.status == 1 || outcome.status == 3);

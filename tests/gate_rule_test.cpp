@@ -82,9 +82,10 @@ class Noise {
 };
 
 const Noise* RecordedNoise() {
-  static const std::optional<std::string> folder = SharedPath("noise");
-  static const std::optional<Noise> noise = folder ? std::optional(Noise(*folder)) : std::nullopt;
-  return noise ? &*noise : nullptr;
+  const std::optional<std::string> folder = SharedPath("noise");
+  if (!folder) return nullptr;
+  static const Noise noise(*folder);
+  return &noise;
 }
 
 // A root with twelve children of 100 to 1,200 us a frame. `factor` gives each span's cost in each run.

@@ -87,7 +87,7 @@ TEST_CASE("the shim goes before whatever allocator and runtime are there") {
   shell.Output("c++ -shared -fPIC late.cpp -o late.so && cc host.c -o host");
   CHECK(HeapOf(shell, "./host").peak_bytes > 1 << 26);
 
-  if (kSanitized) return;  // The recorder itself would refuse to start with another library before the sanitizer's.
+  if (kSanitized) return Skip("a sanitized recorder does not start with another allocator preloaded");
   const std::string jemalloc = shell.Output("cc -print-file-name=libjemalloc.so.2 | tr -d '\\n'");
   REQUIRE(jemalloc.starts_with('/'));
   setenv("LD_PRELOAD", jemalloc.c_str(), 1);
@@ -114,11 +114,12 @@ TEST_CASE("a heap that cannot be seen is unavailable, and not empty") {
   CHECK(Contains(reason_for("own", "./own"), "malloc of its own"));
   CHECK(shell.Summary("capture.sgpt")["memory"].IsNull());
   CHECK(shell.Run("ludus-prof record --heap --pid $$").status == 2);
-  if (getuid() != 0) return;
+  if (getuid() != 0) return Skip("only root can make a set-user-ID program of another user");
   shell.Output("cc -w plain.c -o setuid && chown 1 setuid && chmod u+s setuid");
   const std::string is_honoured =
       "findmnt -n -o OPTIONS -T . | grep -qv nosuid && grep -q 'NoNewPrivs:.0' /proc/$$/status";
-  if (shell.Run(is_honoured).status == 0) CHECK(Contains(reason_for("setuid", "./setuid"), "set-user-ID"));
+  if (shell.Run(is_honoured).status != 0) return Skip("set-user-ID has no effect here");
+  CHECK(Contains(reason_for("setuid", "./setuid"), "set-user-ID"));
 }
 
 TEST_CASE("the shim is found from an install, wherever that is") {
@@ -135,7 +136,7 @@ TEST_CASE("the shim is found from an install, wherever that is") {
 }
 
 TEST_CASE("each span gets its own allocations and events") {
-  if (kSanitized) return;  // A sanitized program refuses the shim.
+  if (kSanitized) return Skip("a sanitized program refuses the shim");
   const Shell shell;
   shell.Output("ludus-prof record --per-span heap,page-faults --per-span cpu,instructions -- probed costly 5");
   const Json summary = shell.Summary("capture.sgpt");
@@ -150,6 +151,8 @@ TEST_CASE("each span gets its own allocations and events") {
   if (inner.Has("page-faults")) {
     CHECK((inner["page-faults"]["self"].Int() >= 1200 && inner["page-faults"]["self"].Int() < 1230));
     CHECK(outer["page-faults"]["self"].Int() < 30);
+  } else {
+    Skip("page-faults cannot be counted here");
   }
   shell.Output("ludus-prof convert capture.sgpt -o capture.json");
   CHECK(shell.Summary("capture.json")["spans"].Text() == summary["spans"].Text());

@@ -53,10 +53,7 @@ TEST_CASE("Programs outside the checkout use the installed probe") {
 TEST_CASE("Vulkan's timestamp queries become GPU passes, at the level that is asked for") {
   const Shell shell;
   const int status = shell.Run("vulkan-compute").status;
-  if (status == 77 || status == 127) {
-    WARN("skipped: there is no Vulkan here");
-    return;
-  }
+  if (status == 77 || status == 127) return Skip("there is no Vulkan here");
   const auto chrome_at = [&](const std::string& level) {
     return shell.Output("ludus-prof record --level " + level +
                         " -- vulkan-compute && ludus-prof convert capture.sgpt --to chrome-json");

@@ -56,7 +56,7 @@ TEST_CASE("counters follow threads and children, as series") {
   CHECK(summary["runs"].At(0)["user_ns"].Int() + summary["runs"].At(0)["system_ns"].Int() >= 295'000'000);
   WasCounted(summary, "cycles");
   WasCounted(summary, "BR_MISP_RETIRED:ALL_BRANCHES");
-  if (!WasCounted(summary, "task-clock")) return;
+  if (!WasCounted(summary, "task-clock")) return Skip("task-clock cannot be counted here");
   const Json& clock = summary["counters"].Named("task-clock");
   CHECK((clock["behaviour"].String() == "cumulative" && clock["unit"].String() == "ns"));
   CHECK((clock["first"].Int() == 0 && clock["last"].Int() >= 250'000'000 && clock["count"].Int() > 5));
@@ -101,9 +101,10 @@ TEST_CASE("without permission to count, it says so and records the rest") {
   const std::string as_user = geteuid() == 0 ? "setpriv --reuid 65534 --regid 65534 --clear-groups " : "";
   shell.Output("cp \"$(command -v ludus-prof)\" tool; " + as_user + "./tool record -o - -- sleep 0.05 >user.sgpt");
   const Json user = shell.Summary("user.sgpt");
-  // Outside the kernel this event would read zero, which is a lie about a program that sleeps.
-  if (WasCounted(user, "context-switches")) CHECK(user["counters"].Named("context-switches")["last"].Int() > 0);
   CHECK(user["runs"].At(0)["exit_code"].Int() == 0);
+  // Outside the kernel this event would read zero, which is a lie about a program that sleeps.
+  if (!WasCounted(user, "context-switches")) return Skip("only root can count context-switches here");
+  CHECK(user["counters"].Named("context-switches")["last"].Int() > 0);
 }
 
 TEST_CASE("repeats, warm-ups, a time limit and a byte budget") {

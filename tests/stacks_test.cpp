@@ -19,7 +19,7 @@ bool CanSample() {
                                   "ludus-prof record -q --stacks -o - true | ludus-prof summarize - --format json | "
                                   "jq -e '.runs[0].settings.stacks'")
                               .status == 0;
-  if (!can) WARN("skipped: stacks cannot be sampled here");
+  if (!can) Skip("stacks cannot be sampled here");
   return can;
 }
 

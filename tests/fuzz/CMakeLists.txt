@@ -13,6 +13,7 @@ if(LUDUS_PROF_SANITIZE)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
   add_test(NAME fuzz_seeds COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run --built ${PROJECT_BINARY_DIR} 0)
 else()
+  ludus_skip_test(fuzz_seeds "it runs only under tests/run --sanitize")
   # They are declared all the same, so that the linter sees them.
   set_target_properties(fuzzer typhon-seed PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <csignal>
-#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -77,21 +76,6 @@ Strings Shell::Files() const {
 }
 
 std::string SourcePath(const std::string& relative) { return LUDUS_SOURCE_DIR "/" + relative; }
-
-std::optional<std::string> SharedPath(const std::string& relative) {
-  // Named through a descriptor, so that the path needs no quotes, wherever the checkout is.
-  static const trace::Descriptor folder(open(SourcePath("../shared").c_str(), O_PATH | O_CLOEXEC));
-  const std::string path = "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(folder.get()) + "/" + relative;
-  if (fs::exists(path)) return path;
-  std::printf("Skipped: a check on ../shared/%s, which is not there.\n", relative.c_str());
-  return std::nullopt;
-}
-
-bool HasPeer(const std::string& name) {
-  if (Shell().Run("command -v " + name + " || test -d \"$NODE_PATH/" + name + "\"").status == 0) return true;
-  std::printf("Skipped: a check with %s, which tests/peers/install brings.\n", name.c_str());
-  return false;
-}
 
 std::string ReadFile(const std::string& path) {
   const std::optional<std::string> content = trace::ReadSmallFile(path);

@@ -42,6 +42,9 @@ class Shell {
 };
 
 std::string SourcePath(const std::string& relative);
+// Says that the current case leaves out some or all of its checks, in the form that tests/run lists. The caller then
+// returns or goes on, since Catch2 version 2 cannot end a case without failing it.
+void Skip(const std::string& what_and_why);
 // A path under ../shared; nothing, after saying that a check is skipped, if it is not there.
 std::optional<std::string> SharedPath(const std::string& relative);
 // Whether a program or an npm package is there; if not, it says that a check is skipped.
