@@ -36,9 +36,19 @@ std::string ValueText(const Trace& trace, const Event& event) {
   return text;
 }
 
+std::string MeasuresText(const Trace& trace, std::string_view event_text) {
+  std::string text;
+  for (const Measure& measure : Measures(event_text)) {
+    const MeasureType& type = trace.measures[measure.id];
+    text += fmt::format("|{},{},{}={}", Index(type.kind), type.name, type.unit, measure.value);
+  }
+  return text;
+}
+
 struct Contents {
   std::string text;  // A line for each event, then for each run and what it holds.
   std::set<Kind> kinds;
+  std::set<MeasureKind> measure_kinds;
 };
 
 Contents ContentsOf(const std::string& path) {
@@ -53,11 +63,12 @@ Contents ContentsOf(const std::string& path) {
     for (const Event& event : batch.events) {
       const EventText text = EventText::Split(batch.TextOf(event));
       contents.kinds.insert(event.kind);
+      for (const Measure& measure : Measures(batch.TextOf(event))) contents.measure_kinds.insert(measure.kind);
       contents.text +=
-          fmt::format("{}|{}|{}|{}|{}|{}|{}|{}|{}|{}|{}|{}|{}|{}\n", batch.run, event.time, Index(event.kind),
+          fmt::format("{}|{}|{}|{}|{}|{}|{}|{}|{}|{}|{}|{}|{}|{}{}\n", batch.run, event.time, Index(event.kind),
                       ValueText(trace, event), event.id, event.flags, int{event.phase}, trace.strings[event.name],
                       trace.strings[event.category], TrackText(trace, event.track), TrackText(trace, event.thread),
-                      text.args, text.fields, text.end_fields);
+                      text.args, text.fields, text.end_fields, MeasuresText(trace, batch.TextOf(event)));
     }
   }
   for (const Run& run : trace.runs) {
@@ -88,9 +99,22 @@ TEST_CASE("the frozen capture of format version 1 opens whole") {
   CHECK(summary["functions"].Size() > 0);
 }
 
-TEST_CASE("the frozen baseline of format version 1 still gates a capture") {
-  const Json result =
-      Shell().Parsed("ludus-prof diff --format json $FIXTURES/frozen/v1-baseline.sgpt $FIXTURES/frozen/v1.sgpt");
+TEST_CASE("the frozen capture of format version 2 opens whole") {
+  const Contents contents = ContentsOf(SourcePath("fixtures/frozen/v2.sgpt"));
+  CHECK(contents.measure_kinds.size() == 7);
+  const Shell shell;
+  shell.Write("now.txt", contents.text);
+  CHECK(shell.Run("diff $FIXTURES/frozen/v2.txt now.txt 2>&1").out.empty());
+
+  const Json summary = shell.Summary("$FIXTURES/frozen/v2.sgpt --weight allocated");
+  CHECK(summary["spans"].Named("Frame")["counts"]["instructions"]["self"].Int() == 2000);
+  CHECK(summary["functions"].Named("heavy")["self_weight"].Int() == 4096);
+}
+
+TEST_CASE("the frozen baseline of each format version still gates a capture") {
+  const std::string version = GENERATE("v1", "v2");
+  const Json result = Shell().Parsed(fmt::format(
+      "ludus-prof diff --format json $FIXTURES/frozen/{0}-baseline.sgpt $FIXTURES/frozen/{0}.sgpt", version));
   CHECK((result["added"].Size() == 0 && result["removed"].Size() == 0));
   CHECK(result["metrics"].Size() > 50);
   for (const Json& metric : result["metrics"].Items()) CHECK(metric["base"].Text() == metric["head"].Text());
