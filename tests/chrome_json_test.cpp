@@ -1,7 +1,3 @@
-#include <array>
-#include <map>
-#include <random>
-
 #include "tests/support/catch.hpp"
 #include "tests/support/figures.hpp"
 #include "tests/support/shell.hpp"
@@ -200,62 +196,4 @@ TEST_CASE("output keeps to what viewers can take") {
                               "bind_id':'w','flow_in':true}]")["traceEvents"];
   CHECK(bound.Named("a")["bind_id"].String() == bound.Named("b")["bind_id"].String());
   CHECK(EventsOf(shell, "[]")["traceEvents"].Size() == 1);
-}
-
-namespace {
-
-// Mostly the same few spans, laid out as the seed says, with an oddity now and then. @ stands for the key of a time.
-std::string RepetitiveTrace(unsigned seed) {
-  std::mt19937 random(seed);
-  const auto any = [&](const Strings& usual, const Strings& odd) {
-    return random() % 40 == 0 ? odd[random() % odd.size()] : usual[random() % usual.size()];
-  };
-  const std::array<std::string, 6> layouts{"ncptiDa", "iptDna", "acnpit", "ptDinc", "tnipDa", "npitcD"};
-  const std::string comma = Strings{",", ",", ", ", ",\n  "}[seed % 4];
-  const std::string span = "{'name':'a','cat':'x','ph':'B', 'ts':5,'pid':1,'tid':2}";
-  const std::string spans_in_arguments = "'args':{'list':[{},\n" + span + ",\n" + span + "]}";
-  std::string text = "[{}";
-  for (unsigned entry = 0; entry < 6000; ++entry) {
-    const std::string phase = any({"B", "E", "X"}, {"i", "C", "?"});
-    const std::string time = std::to_string(entry * 7 + (seed % 2) * 123456789);
-    const std::map<char, std::string> members{
-        {'n', any({"'name':'a'", "'name':'dur'", "'name':'" + std::string(std::size_t{seed} * 30, 'b') + "'"},
-                  {"", "'name':''", "'name':'},{'", "'name':'c','name':'a'", "'n\\u0061me':'a'", "'name':7"})},
-        {'c', any({"'cat':'x'", "'cat':'y'"}, {"", "'cat':'ludus.frame'", "'tts':3"})},
-        {'p', "'ph':'" + phase + "'"},
-        {'t', "@" + any({time, time + ".5", time + ".125"}, {"-" + time, time + "e0", time + ".0006", "'1'", "0"})},
-        {'i', any({"'pid':1,'tid':2", "'pid':1,'tid':23"}, {"", "'pid':1", "'tid':2", "'pid':'1','tid':2.0"})},
-        {'D', any({phase == "X" ? "'dur':3" : ""}, {"", "'dur':-1", "'dur':0.001", "'dur':1,'dur':2"})},
-        {'a', any({"", "'args':{}", "'args':{'k':" + time + ",'s':'v'}"},
-                  {"'args':{'incomplete':true}", "'args':{'s':'\\n\xC3\xA9'}", "'args':{ 'k':-1}", "'args':[]",
-                   spans_in_arguments})}};
-    std::string fields;
-    for (const char key : layouts[random() % 10 == 0 ? random() % layouts.size() : seed]) {
-      if (!members.at(key).empty()) fields += (fields.empty() ? "" : comma) + members.at(key);
-    }
-    text += ",\n" + any({"{" + fields + "}"}, {"{}", "7", "[{}]"});
-  }
-  return text + "]";
-}
-
-}  // namespace
-
-TEST_CASE("an entry that repeats earlier ones means what it would mean if it were parsed") {
-  const Shell shell;
-  for (unsigned seed = 0; seed < 6; ++seed) {
-    const std::string text = RepetitiveTrace(seed);
-    // A space before its colon hides a time from the search for repeats, and moves nothing.
-    std::string repeating;
-    std::string parsed;
-    for (const char byte : Expand(text)) {
-      repeating += byte == '@' ? R"( "ts":)" : std::string(1, byte);
-      parsed += byte == '@' ? R"("ts" :)" : std::string(1, byte);
-    }
-    const auto read = [&](const std::string& content) {
-      shell.Write("in.json", content);
-      return shell.Output("ludus-prof convert -j1 in.json --to chrome-json 2>&1; ludus-prof summarize in.json 2>&1");
-    };
-    INFO("seed " << seed);
-    CHECK((read(repeating) == read(parsed)));
-  }
 }

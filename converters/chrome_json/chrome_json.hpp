@@ -4,10 +4,10 @@
 
 // Chrome Trace Event JSON. man/ludus-prof-formats.7.md has the rules; this is how the reader is put together:
 //
-//   splitter     one thread at a time: follows the document and cuts its event lists into pieces (list_scanner)
-//   piece_parser any thread: checks the tokens that simdjson indexes and finds each event's fields, or calls
-//   json/repair decoder      any thread: fields become events, in a Trace private to the job reader       in file
-//   order: imports those, and applies what speaks of the whole trace
+//   Splitter      One thread at a time follows the document and cuts its lists into pieces, using ListScanner.
+//   PieceParser   Any thread checks a piece and finds each entry's fields: by Templates, by simdjson, or after repair.
+//   Decoder       The same thread turns those fields into events, in a Trace that is private to its job.
+//   Reader        The caller's thread imports the events in file order, and applies what concerns the whole trace.
 
 namespace ludus::trace::chrome_json {
 

@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "converters/chrome_json/conventions.hpp"
-#include "converters/chrome_json/digits.hpp"
+#include "converters/chrome_json/scalars.hpp"
 #include "libtrace/json/writer.hpp"
 
 namespace ludus::trace::chrome_json {
@@ -15,8 +15,7 @@ namespace {
 constexpr int kNanosecondDigits = 3;
 
 [[gnu::always_inline]] inline bool ReadNanoseconds(const JsonView& token, std::int64_t& time) {
-  const std::string_view text = token.text();
-  if (!text.empty() && ReadUsualTime(text.data(), time) == text.data() + text.size()) [[likely]] {
+  if (ReadUsualTime(token.IsString() ? token.Inside() : token.text(), time)) [[likely]] {
     return true;
   }
   const std::optional<std::int64_t> exact = token.Scaled(kNanosecondDigits);
@@ -26,6 +25,8 @@ constexpr int kNanosecondDigits = 3;
 
 bool IsLabel(JsonView token) { return token.IsString() || token.IsNumber(); }
 
+bool HasBackslash(JsonView token) { return token.text().find('\\') != std::string_view::npos; }
+
 struct Identity {
   JsonView id;
   bool local = false;
@@ -34,29 +35,38 @@ struct Identity {
 Identity IdentityOf(const RawEvent& raw) {
   if (const JsonView id = raw.Other("id"); IsLabel(id)) return {id};
   const JsonView id2 = raw.Other("id2");
-  if (IsLabel(id2["global"])) return {id2["global"]};
-  return IsLabel(id2["local"]) ? Identity{id2["local"], true} : Identity{};
+  JsonView global;
+  JsonView local;
+  for (std::string_view members = id2.IsObject() ? id2.Inside() : ""; !members.empty();) {
+    const std::optional<JsonMember> member = TakeMember(members);
+    if (!member) break;
+    if (raw.HasKey(*member, "global")) global = member->value;
+    if (raw.HasKey(*member, "local")) local = member->value;
+  }
+  return IsLabel(global) ? Identity{global} : IsLabel(local) ? Identity{local, true} : Identity{};
 }
 
-// Only one spelling of each number counts, since ids compare as text.
+// Only one spelling of each number counts, since ids compare as text: no leading zero, and no capital letters.
 std::optional<std::uint64_t> NumberIn(std::string_view label) {
-  const int base = label.starts_with("0x") ? 16 : 10;
-  const std::string_view digits = label.substr(base == 16 ? 2 : 0);
+  const bool hexadecimal = label.starts_with("0x");
+  const std::string_view digits = label.substr(hexadecimal ? 2 : 0);
+  if (digits.empty() || (digits.size() > 1 && digits.starts_with('0'))) return std::nullopt;
   std::uint64_t number = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number, base);
-  const bool canonical =
-      (digits.size() == 1 || !digits.starts_with('0')) && digits.find_first_of("ABCDEF") == std::string_view::npos;
-  if (error != std::errc{} || end != digits.data() + digits.size() || !canonical) return std::nullopt;
-  return number;
+  if (!hexadecimal) {
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+    return error == std::errc{} && end == digits.data() + digits.size() ? std::optional(number) : std::nullopt;
+  }
+  // No branch depends on a digit, which the processor could not predict.
+  bool sound = digits.size() <= 16;
+  for (const auto digit : digits) {
+    const auto byte = static_cast<std::uint8_t>(digit);
+    sound &= (byte - unsigned{'0'} < 10) != (byte - unsigned{'a'} < 6);
+    number = number << 4U | ((byte & 0x0FU) + 9 * (byte >> 6U));
+  }
+  return sound ? std::optional(number) : std::nullopt;
 }
 
 }  // namespace
-
-JsonView RawEvent::Other(std::string_view key) const {
-  const auto found =
-      std::find_if(others.rbegin(), others.rend(), [&](const JsonMember& member) { return member.Is(key); });
-  return found == others.rend() ? JsonView{} : found->value;
-}
 
 Decoder::Decoder(bool keep_text)
     : keep_text_(keep_text),
@@ -66,58 +76,42 @@ Decoder::Decoder(bool keep_text)
       frame_category_(trace_.strings.Intern(kFrameCategory)),
       loss_category_(trace_.strings.Intern(kLossCategory)) {}
 
-void Decoder::Restart(bool has_escapes) {
-  has_escapes_ = has_escapes;
+void Decoder::Restart() {
   result_.batch.Clear();
   result_.defects = {};
   result_.saw_entry = result_.saw_phase = result_.truncated = false;
-  pid_ = tid_ = category_ = {};
 }
 
-[[gnu::always_inline]] inline StringId Decoder::Label(const JsonView& token, StringId fallback) {
-  if (token.IsString() && (!has_escapes_ || token.text().find('\\') == std::string_view::npos)) [[likely]] {
-    return trace_.strings.Intern(token.Inside());
-  }
-  return RareLabel(token, fallback);
+StringId Decoder::Label(JsonView token) {
+  return IsLabel(token) ? trace_.strings.Intern(LabelText(token)) : StringId::kEmpty;
 }
 
-StringId Decoder::RareLabel(const JsonView& token, StringId fallback) {
-  if (token.IsNumber() && token.text().find_first_not_of("0123456789") == std::string_view::npos) {
-    return trace_.strings.Intern(token.text());
-  }
-  const std::optional<std::string> label = token.Label();
-  return label ? trace_.strings.Intern(*label) : fallback;
-}
-
-[[gnu::always_inline]] inline StringId Decoder::Label(const JsonView& token, StringId fallback, Recent& recent) {
-  if (!IsLabel(token)) return fallback;
-  if (!SameText(token.text(), recent.token)) recent = {token.text(), Label(token, fallback)};
-  return recent.id;
+// As JsonView::Label, but usually without a copy. Valid until the next call.
+std::string_view Decoder::LabelText(JsonView token) {
+  if (token.IsString() && !(has_escapes_ && HasBackslash(token))) return token.Inside();
+  if (!token.Exists() || IsPlainInteger(token.text())) return token.text();
+  return label_ = token.Label().value_or("");
 }
 
 [[gnu::always_inline]] inline TrackId Decoder::ThreadOf(const RawEvent& raw) {
-  const StringId pid = Label(raw.pid, zero_, pid_);
-  const StringId tid = Label(raw.tid, pid, tid_);
-  if (pid != thread_pid_ || tid != thread_tid_ || thread_ == TrackId::kNone) {
+  const std::uint64_t key = raw.labels.ids[Labels::kPid] | std::uint64_t{raw.labels.ids[Labels::kTid]} << 32U;
+  if (key == thread_key_) return thread_;
+  TrackId& thread = threads_[key];
+  if (thread == TrackId::kNone) {
+    const StringId pid = raw.labels.Or(Labels::kPid, zero_);
     const TrackId process = trace_.InternTrack({.kind = TrackKind::kProcess, .label = pid});
-    thread_ = trace_.InternTrack({.kind = TrackKind::kThread, .parent = process, .label = tid});
-    thread_pid_ = pid;
-    thread_tid_ = tid;
+    thread =
+        trace_.InternTrack({.kind = TrackKind::kThread, .parent = process, .label = raw.labels.Or(Labels::kTid, pid)});
   }
-  return thread_;
+  thread_key_ = key;
+  return thread_ = thread;
 }
 
 bool Decoder::IsCrowded() const {
   constexpr std::size_t kMostNames = 1U << 14U;
   constexpr std::size_t kMostBytes = 512U << 10U;
-  return trace_.strings.size() + trace_.TrackCount() > kMostNames || trace_.strings.bytes() > kMostBytes;
-}
-
-const Event* Decoder::PlainSpanFrom(const RawEvent& raw) const {
-  if (!raw.others.empty() || result_.batch.events.empty()) return nullptr;
-  const Event& last = result_.batch.events.back();
-  const bool plain = raw.dur.Exists() ? last.kind == Kind::kSpan : last.kind == Kind::kBegin || last.kind == Kind::kEnd;
-  return plain && last.position == raw.offset && last.name != no_name_ ? &last : nullptr;
+  return trace_.strings.size() + trace_.TrackCount() > kMostNames || trace_.strings.bytes() > kMostBytes ||
+         labels_.bytes() > 2 * kMostBytes;
 }
 
 void Decoder::AddNonObject(std::uint64_t offset) {
@@ -127,16 +121,13 @@ void Decoder::AddNonObject(std::uint64_t offset) {
 
 void Decoder::AddEvent(const RawEvent& raw) {
   result_.saw_entry = true;
-  result_.saw_phase = result_.saw_phase || raw.ph.Exists();
-  char phase = 0;
-  if (raw.ph.text().size() == 3 && raw.ph.IsString()) [[likely]] {
-    phase = raw.ph.text()[1];
-  } else if (const std::string letters = raw.ph.String(); letters.size() == 1) {
-    phase = letters[0];
-  }
+  result_.saw_phase |= raw.labels.Has(Labels::kPhase);
+  const char phase = raw.labels.Phase();
+  has_escapes_ = raw.has_escapes;
   understood_.clear();
   added_fields_.clear();
   Event& event = result_.batch.events.emplace_back();
+  PrefetchToWrite(&event, 8);
   event.position = raw.offset;
   const bool timed = ReadNanoseconds(raw.ts, event.time);
   const char* problem = phase == 0              ? "no usable ph"
@@ -156,6 +147,7 @@ void Decoder::AddEvent(const RawEvent& raw) {
 }
 
 void Decoder::AddSample(const RawEvent& raw) {
+  has_escapes_ = raw.has_escapes;
   understood_.clear();
   added_fields_.clear();
   std::int64_t time = 0;
@@ -171,8 +163,8 @@ void Decoder::AddSample(const RawEvent& raw) {
 
 [[gnu::always_inline]] inline const char* Decoder::Decode(const RawEvent& raw, char phase, Event& event) {
   event.track = ThreadOf(raw);
-  event.name = Label(raw.name, StringId::kEmpty);
-  event.category = Label(raw.cat, StringId::kEmpty, category_);
+  event.name = raw.labels.Or(Labels::kName, StringId::kEmpty);
+  event.category = raw.labels.Or(Labels::kCategory, StringId::kEmpty);
   if (phase == 'B' || phase == 'E' || phase == 'X') [[likely]] {
     return DecodeSpan(raw, phase, event);
   }
@@ -189,10 +181,11 @@ void Decoder::AddSample(const RawEvent& raw) {
   return nullptr;
 }
 
-inline const char* Decoder::DecodeSpan(const RawEvent& raw, char phase, Event& event) {
+[[gnu::always_inline]] inline const char* Decoder::DecodeSpan(const RawEvent& raw, char phase, Event& event) {
   if (phase == 'E') {
     event.kind = Kind::kEnd;
-    if (raw.args.Exists() && raw.args["incomplete"].IsTrue()) event.flags |= kAbandons;
+    constexpr std::size_t kShortest = std::string_view(R"({"incomplete":true})").size();
+    if (raw.args.text().size() >= kShortest && raw.args["incomplete"].IsTrue()) event.flags |= kAbandons;
     return nullptr;
   }
   if (event.name == StringId::kEmpty) event.name = no_name_;
@@ -208,7 +201,8 @@ const char* Decoder::DecodeIdentified(const RawEvent& raw, char phase, Event& ev
   const Identity identity = IdentityOf(raw);
   if (!identity.id.Exists()) return "an async or flow event with no id";
   SetId(identity.id, event);
-  understood_ = {"id", "id2"};
+  understood_.emplace_back("id");
+  understood_.emplace_back("id2");
   if (phase == 's' || phase == 't' || phase == 'f') {
     event.kind = phase == 's' ? Kind::kFlowStart : phase == 't' ? Kind::kFlowStep : Kind::kFlowEnd;
     if (identity.local) event.flags |= kLocalId;
@@ -219,11 +213,13 @@ const char* Decoder::DecodeIdentified(const RawEvent& raw, char phase, Event& ev
   understood_.emplace_back("scope");
   const bool legacy = phase != 'b' && phase != 'e' && phase != 'n';
   event.thread = event.track;
-  event.track = trace_.InternTrack({.kind = legacy ? TrackKind::kLegacyAsync : TrackKind::kAsync,
-                                    .parent = identity.local ? trace_.ProcessOf(event.thread) : TrackId::kNone,
-                                    .label = Label(raw.Other("scope"), StringId::kEmpty),
-                                    .group = event.category,
-                                    .detail = legacy ? event.name : StringId::kEmpty});
+  const TrackKey key{.kind = legacy ? TrackKind::kLegacyAsync : TrackKind::kAsync,
+                     .parent = identity.local ? trace_.ProcessOf(event.thread) : TrackId::kNone,
+                     .label = Label(raw.Other("scope")),
+                     .group = event.category,
+                     .detail = legacy ? event.name : StringId::kEmpty};
+  if (key != async_key_) async_track_ = trace_.InternTrack(async_key_ = key);
+  event.track = async_track_;
   if (phase == 'b' || phase == 'S') return DecodeSpan(raw, 'B', event);
   if (phase == 'e' || phase == 'F') return DecodeSpan(raw, 'E', event);
   event.kind = phase == 'n' ? Kind::kInstant : Kind::kOther;
@@ -251,7 +247,7 @@ void Decoder::DecodeSample(const RawEvent& raw, Event& event) {
   if (!IsLabel(frame)) return DecodeV8Profile(raw, event);
   event.kind = Kind::kSample;
   event.phase = 0;
-  event.value = Index(Label(frame, StringId::kEmpty));
+  event.value = Index(Label(frame));
   understood_ = {"sf"};
 }
 
@@ -266,19 +262,19 @@ void Decoder::DecodeV8Profile(const RawEvent& raw, Event& event) {
 void Decoder::DecodeRareFields(const RawEvent& raw, Event& event) {
   const bool is_span = event.kind == Kind::kSpan || event.kind == Kind::kBegin;
   for (const JsonMember& member : raw.others) {
-    if (member.Is(kFlagsField)) {
+    if (raw.HasKey(member, kFlagsField)) {
       event.flags |= static_cast<unsigned>(member.value.Integer().value_or(0)) & kWrittenFlags;
       understood_.push_back(kFlagsField);
-    } else if (member.Is(kFrameField) && (event.kind == Kind::kFrame || event.kind == Kind::kFrameMark)) {
+    } else if (raw.HasKey(member, kFrameField) && (event.kind == Kind::kFrame || event.kind == Kind::kFrameMark)) {
       event.id = static_cast<std::uint64_t>(member.value.Integer().value_or(-1)) + 1;
       understood_.push_back(kFrameField);
-    } else if (member.Is("bind_id") && event.thread != TrackId::kNone && IsLabel(member.value)) {
+    } else if (raw.HasKey(member, "bind_id") && event.thread != TrackId::kNone && IsLabel(member.value)) {
       // An async span's id is taken, so this stays a field, spelt as the spans at the flow's other end will be.
       const std::string label = member.value.Label().value_or("");
       const std::string id = fmt::format(R"("{:#x}")", NumberIn(label).value_or(HashText(label)));
       AppendMember(added_fields_, {member.key, JsonView(id)});
       understood_.emplace_back("bind_id");
-    } else if (member.Is("bind_id") && is_span && IsLabel(member.value)) {
+    } else if (raw.HasKey(member, "bind_id") && is_span && IsLabel(member.value)) {
       const unsigned flows = (raw.Other("flow_in").IsTrue() ? unsigned{kFlowIn} : 0U) |
                              (raw.Other("flow_out").IsTrue() ? unsigned{kFlowOut} : 0U);
       if (flows == 0) continue;
@@ -290,7 +286,7 @@ void Decoder::DecodeRareFields(const RawEvent& raw, Event& event) {
 }
 
 void Decoder::SetId(JsonView id, Event& event) {
-  const std::string label = id.Label().value_or("");
+  const std::string_view label = LabelText(id);
   const bool hexadecimal = label.starts_with("0x");
   const std::optional<std::uint64_t> number = NumberIn(label);
   event.id = number ? *number : HashText(label);
@@ -327,7 +323,7 @@ void Decoder::AttachText(const RawEvent& raw, Event& event, JsonView args) {
   if (args.IsObject()) AppendMinified(text_, args.Inside());
   std::string& fields = added_fields_;
   for (const JsonMember& member : raw.others) {
-    const auto is_key = [&](std::string_view key) { return member.Is(key); };
+    const auto is_key = [&](std::string_view key) { return raw.HasKey(member, key); };
     if (std::none_of(understood_.begin(), understood_.end(), is_key)) AppendMember(fields, member);
   }
   const bool own_duration = event.kind == Kind::kInstant || event.kind == Kind::kOther;

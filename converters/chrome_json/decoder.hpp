@@ -6,25 +6,10 @@
 #include <string_view>
 #include <vector>
 
-#include "libtrace/json/view.hpp"
+#include "converters/chrome_json/raw_event.hpp"
 #include "libtrace/model/trace.hpp"
 
 namespace ludus::trace::chrome_json {
-
-// One entry of a list, as validated JSON text.
-struct RawEvent {
-  JsonView name, cat, ph, ts, dur, pid, tid, args;
-  std::vector<JsonMember> others;
-  std::uint64_t offset = 0;
-  std::size_t member_count = 0;
-
-  void Clear() {
-    name = {}, cat = {}, ph = {}, ts = {}, dur = {}, pid = {}, tid = {}, args = {};
-    others.clear();
-    member_count = 0;
-  }
-  [[nodiscard]] JsonView Other(std::string_view key) const;
-};
 
 // Gives entries their meaning, in a Trace of its own. Three things are left for the reader, which sees the whole file:
 // a sample's value is the StringId of its stack frame's label, metadata events always have their text, and an event
@@ -46,33 +31,23 @@ class Decoder {
 
   explicit Decoder(bool keep_text);
 
-  // `has_escapes` is false if no backslash is in the text that the entries will come from.
-  void Restart(bool has_escapes);
-  void AddEvent(const RawEvent& raw);
-  void AddSample(const RawEvent& raw);
+  // Empties the result.
+  void Restart();
+  [[gnu::noinline]] void AddEvent(const RawEvent& raw);
+  [[gnu::noinline]] void AddSample(const RawEvent& raw);
   void AddNonObject(std::uint64_t offset);
-
-  // What the entry that AddEvent just got became, if that is a span, or half of one, with only the usual fields.
-  [[nodiscard]] const Event* PlainSpanFrom(const RawEvent& raw) const;
-  [[nodiscard]] StringId frame_category() const { return frame_category_; }
 
   // Whether it has gathered so many names that a fresh decoder would do better.
   [[nodiscard]] bool IsCrowded() const;
 
+  LabelReader& labels() { return labels_; }
   Result& result() { return result_; }
   [[nodiscard]] const Trace& trace() const { return trace_; }
 
  private:
-  // A token that was interned lately. Neighbouring events mostly share their thread and category.
-  struct Recent {
-    std::string_view token;
-    StringId id{};
-  };
-
-  StringId Label(const JsonView& token, StringId fallback);
-  StringId Label(const JsonView& token, StringId fallback, Recent& recent);
-  StringId RareLabel(const JsonView& token, StringId fallback);
+  StringId Label(JsonView token);
   TrackId ThreadOf(const RawEvent& raw);
+  std::string_view LabelText(JsonView token);
 
   // Each returns why the event is unusable, or nothing.
   const char* Decode(const RawEvent& raw, char phase, Event& event);
@@ -91,12 +66,16 @@ class Decoder {
   Trace trace_;
   Result result_;
   StringId zero_, no_name_, frame_mark_, frame_category_, loss_category_;
-  Recent pid_, tid_, category_;
-  StringId thread_pid_{}, thread_tid_{};
+  LabelReader labels_{trace_.strings};
+  std::uint64_t thread_key_ = UINT64_MAX;  // Of the last thread. Neighbouring events mostly share theirs.
   TrackId thread_{};
+  DenseMap<std::uint64_t, TrackId> threads_;  // By the labels of pid and tid.
+  TrackKey async_key_;                        // Of the last async track.
+  TrackId async_track_{};
   std::vector<std::string_view> understood_;  // Keys of the current entry that need not be carried.
   std::string added_fields_;
   std::string text_;
+  std::string label_;
 };
 
 }  // namespace ludus::trace::chrome_json

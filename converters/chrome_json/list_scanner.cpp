@@ -2,8 +2,6 @@
 
 #include <bit>
 
-#include "converters/chrome_json/classifier.hpp"
-
 namespace ludus::trace::chrome_json {
 namespace {
 
@@ -24,23 +22,27 @@ std::uint64_t Escaped(std::uint64_t backslashes, bool& escape_next) {
 
 // Depth is kept by counting bits. Only a block that may hold the list's end, or one of the last few, where the cut is
 // wanted, is walked bracket by bracket. If those hold no cut, because an element is long, the walk starts earlier.
-template <class Classifier>
+template <class Masks>
 void ListScanner::ScanWith(const char* text, std::size_t size) {
   constexpr std::size_t kTail = 4096;
   const ListScanner before = *this;
   for (const std::size_t walk_from : {size > kTail ? size - kTail : 0, std::size_t{0}}) {
     ListScanner state = before;
     for (; state.scanned_ < size && !state.ended_; state.scanned_ += kBlock) {
-      const Classifier block(text + state.scanned_);
-      const bool rare = state.escape_next_ || block.HasRare();
-      const std::uint64_t escaped = rare ? Escaped(block.Equal('\\'), state.escape_next_) : 0;
-      const std::uint64_t strings = Classifier::PrefixXor(block.Equal('"') & ~escaped) ^ state.in_string_;
+      const char* const block = text + state.scanned_;
+      const auto equal = [block](char byte) {
+        return Masks::Equal(block, byte) | std::uint64_t{Masks::Equal(block + 32, byte)} << 32U;
+      };
+      const bool rare =
+          state.escape_next_ || (Masks::BracketsAndBackslashes(block) | Masks::BracketsAndBackslashes(block + 32)) != 0;
+      const std::uint64_t escaped = rare ? Escaped(equal('\\'), state.escape_next_) : 0;
+      const std::uint64_t strings = Masks::PrefixXor(equal('"') & ~escaped) ^ state.in_string_;
       state.in_string_ = 0 - (strings >> 63U);
-      state.newlines_ += static_cast<unsigned>(std::popcount(block.Equal('\n')));
-      const std::uint64_t open_braces = block.Equal('{') & ~strings;
-      const std::uint64_t close_braces = block.Equal('}') & ~strings;
-      const std::uint64_t open_brackets = rare ? block.Equal('[') & ~strings : 0;
-      const std::uint64_t close_brackets = rare ? block.Equal(']') & ~strings : 0;
+      state.newlines_ += static_cast<unsigned>(std::popcount(equal('\n')));
+      const std::uint64_t open_braces = equal('{') & ~strings;
+      const std::uint64_t close_braces = equal('}') & ~strings;
+      const std::uint64_t open_brackets = rare ? equal('[') & ~strings : 0;
+      const std::uint64_t close_brackets = rare ? equal(']') & ~strings : 0;
       if (state.scanned_ < walk_from && std::popcount(close_brackets) <= state.brackets_) {
         state.braces_ += std::popcount(open_braces) - std::popcount(close_braces);
         state.brackets_ += std::popcount(open_brackets) - std::popcount(close_brackets);
@@ -68,22 +70,8 @@ inline void ListScanner::Walk(const char* text, std::size_t at) {
   }
 }
 
-void ListScanner::ScanPortable(const char* text, std::size_t size) { ScanWith<PortableClassifier>(text, size); }
-
-#if defined(__x86_64__)
-[[LUDUS_AVX2, gnu::flatten]] void ListScanner::ScanAvx2(const char* text, std::size_t size) {
-  ScanWith<Avx2Classifier>(text, size);
-}
-#endif
-
 void ListScanner::Scan(const char* text, std::size_t size) {
-#if defined(__x86_64__)
-  if (kernel_ == Kernel::kBest && Avx2Classifier::IsSupported()) {
-    ScanAvx2(text, size);
-    return;
-  }
-#endif
-  ScanPortable(text, size);
+  RunWith(kernel_, [&]<class Masks>(Masks) { ScanWith<Masks>(text, size); });
 }
 
 }  // namespace ludus::trace::chrome_json

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "converters/chrome_json/byte_masks.hpp"
+
 namespace ludus::trace::chrome_json {
 
 // Follows strings, escapes and brackets through the inside of a JSON array, 64 bytes at a time, to find where its
@@ -10,8 +12,6 @@ namespace ludus::trace::chrome_json {
 class ListScanner {
  public:
   static constexpr std::size_t kBlock = 64;
-
-  enum class Kernel { kPortable, kBest };
 
   explicit ListScanner(Kernel kernel = Kernel::kBest) : kernel_(kernel) {}
 
@@ -28,11 +28,9 @@ class ListScanner {
   [[nodiscard]] std::size_t scanned() const { return scanned_; }
 
  private:
-  template <class Classifier>
+  template <class Masks>
   void ScanWith(const char* text, std::size_t size);
   void Walk(const char* text, std::size_t at);
-  void ScanPortable(const char* text, std::size_t size);
-  void ScanAvx2(const char* text, std::size_t size);
 
   Kernel kernel_;
   std::size_t scanned_ = 0;

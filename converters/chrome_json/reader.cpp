@@ -6,6 +6,7 @@
 #include "converters/chrome_json/chrome_json.hpp"
 #include "converters/chrome_json/conventions.hpp"
 #include "converters/chrome_json/piece_parser.hpp"
+#include "converters/chrome_json/splitter.hpp"
 #include "converters/chrome_json/stack_frames.hpp"
 #include "converters/chrome_json/v8_profiles.hpp"
 #include "converters/run_members/run_members.hpp"
@@ -39,29 +40,16 @@ class Reader final : public Source {
     batch.run = run_;
     if (ended_) return profiles_.Next(last_position_, batch);
     Batch& decoded = job_->decoder->result().batch;
-    const std::vector<Repeats::Found>& repeats = job_->repeats->found();
-    const auto more = [&] { return next_event_ < decoded.events.size() || next_repeat_ < repeats.size(); };
-    if (run_ended_ && more()) {
+    if (run_ended_ && !decoded.events.empty()) {
       run_ended_ = false;
       trace_.EnsureRun(++run_);
     }
+    std::swap(batch, decoded);
     batch.run = run_;
-    batch.text = decoded.text;
-    job_->importer->SetRun(run_);
-    while (!run_ended_) {
-      const bool is_last = next_event_ == decoded.events.size();
-      ImportRepeats(is_last ? UINT64_MAX : decoded.events[next_event_].position, batch);
-      if (is_last) break;
-      Event& event = batch.events.emplace_back(decoded.events[next_event_++]);
-      if (event.kind == Kind::kSample || event.kind == Kind::kMetadata || event.value_type != NumberType{})
-          [[unlikely]] {
-        if (!ImportRare(event, decoded)) batch.events.pop_back();
-      } else {
-        job_->importer->Import(event);
-      }
-    }
+    batch.ordered = false;
+    Import(batch, decoded);
     if (!batch.events.empty()) last_position_ = batch.events.back().position;
-    if (!more()) job_ = nullptr;
+    if (decoded.events.empty()) job_ = nullptr;
     return true;
   }
 
@@ -69,7 +57,7 @@ class Reader final : public Source {
   struct Job {
     Piece piece;
     std::unique_ptr<Decoder> decoder;
-    std::unique_ptr<Repeats> repeats;
+    std::unique_ptr<PieceParser> parser;
     std::unique_ptr<Importer> importer;
   };
 
@@ -77,10 +65,10 @@ class Reader final : public Source {
   void Parse(Job& job) {
     if (!job.decoder || job.decoder->IsCrowded()) {
       job.decoder = std::make_unique<Decoder>(keep_text_);
-      job.repeats = std::make_unique<Repeats>(*job.decoder);
+      job.parser = std::make_unique<PieceParser>(*job.decoder);
       job.importer = std::make_unique<Importer>(job.decoder->trace(), trace_);
     }
-    ParsePiece(job.piece, *job.decoder, *job.repeats);
+    job.parser->Parse(job.piece);
   }
 
   bool TakeJob() {
@@ -89,7 +77,6 @@ class Reader final : public Source {
       Finish();
       return false;
     }
-    next_event_ = next_repeat_ = 0;
     const Decoder::Result& result = job_->decoder->result();
     trace_.defects.Add(result.defects);
     saw_entry_ = saw_entry_ || result.saw_entry;
@@ -98,25 +85,26 @@ class Reader final : public Source {
     return true;
   }
 
-  void ImportRepeats(std::uint64_t before, Batch& batch) {
-    const std::span<const Repeats::Found> repeats = job_->repeats->found();
+  // Changes the events from the job's Trace to the reader's. If a run ends among them, those after it move to `rest`.
+  void Import(Batch& batch, Batch& rest) {
     Importer& importer = *job_->importer;
-    const std::uint64_t start = job_->piece.place.offset;
-    std::size_t next = next_repeat_;
-    for (; next < repeats.size() && start + repeats[next].offset < before; ++next) {
-      const Repeats::Found& repeat = repeats[next];
-      Event& event = batch.events.emplace_back();
-      event.time = repeat.time;
-      event.value = repeat.duration;
-      event.position = start + repeat.offset;
-      event.name = importer.Import(repeat.name);
-      event.category = importer.Import(repeat.category);
-      event.track = importer.Import(repeat.track);
-      event.kind = repeat.kind;
-      if (keep_text_ && repeat.args_size != 0)
-        batch.SetText(event, job_->piece.text().substr(repeat.args_at, repeat.args_size));
+    importer.SetRun(run_);
+    auto kept = batch.events.begin();
+    for (auto event = kept, end = batch.events.end(); event != end; ++event) {
+      PrefetchToWrite(&*event, 16);
+      if (event->kind != Kind::kSample && event->kind != Kind::kMetadata && event->value_type == NumberType{})
+          [[likely]] {
+        importer.Import(*event);
+      } else if (!ImportRare(*event, batch)) {
+        if (!run_ended_) continue;
+        rest = batch;
+        rest.events.assign(event + 1, end);
+        break;
+      }
+      if (kept != event) *kept = *event;
+      ++kept;
     }
-    next_repeat_ = next;
+    batch.events.erase(kept, batch.events.end());
   }
 
   // False if the event has been used up.
@@ -237,8 +225,6 @@ class Reader final : public Source {
   bool saw_phase_ = false;
   bool truncated_ = false;
   Job* job_ = nullptr;
-  std::size_t next_event_ = 0;
-  std::size_t next_repeat_ = 0;
   JobPool<Job> pool_;
 };
 

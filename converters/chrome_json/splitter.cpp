@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <new>
 #include <utility>
 
 #include <fmt/format.h>
@@ -14,11 +13,7 @@
 namespace ludus::trace::chrome_json {
 namespace {
 
-constexpr std::size_t kPage = 4096;
-// With its index and its events, a piece of this size stays in a core's second-level cache.
-constexpr std::size_t kPieceBytes = 128U << 10U;
-
-std::size_t RoundUp(std::size_t size, std::size_t unit) { return (size + unit - 1) / unit * unit; }
+constexpr std::size_t kPieceBytes = Piece::kUsualBytes;
 
 // A stray quote or bracket makes the rest of a file look like one entry. Finding the error early saves reading it all.
 void CheckLongEntry(std::string_view text, json::Place place) {
@@ -28,23 +23,6 @@ void CheckLongEntry(std::string_view text, json::Place place) {
 }
 
 }  // namespace
-
-void Piece::Assign(std::string_view front, std::size_t more) {
-  const std::size_t start = RoundUp(front.size(), kPage) - front.size();
-  const std::size_t needed = RoundUp(start + front.size() + more + kPadding, kPage);
-  auto old = std::move(storage_);  // `front` may be in it.
-  const bool is_long = needed > json::kLongValueBytes;
-  if (needed <= capacity_ && (is_long || capacity_ <= std::max(needed, 2 * kPieceBytes))) {
-    storage_ = std::move(old);
-  } else {
-    capacity_ = std::max(needed + 4 * kPage, is_long ? json::kRoomForLongestValue : 0);
-    storage_ = {static_cast<char*>(std::aligned_alloc(kPage, capacity_)), std::free};
-    if (!storage_) throw std::bad_alloc();
-  }
-  if (!front.empty()) std::memmove(storage_.get() + start, front.data(), front.size());
-  start_ = start;
-  size_ = front.size() + more;
-}
 
 bool Splitter::Next(Piece& piece) {
   for (;;) {
@@ -183,7 +161,7 @@ void Splitter::CutList(Piece& piece) {
   // What was read ahead is scanned first, and a page of it before the rest, since a short list may well end in it.
   ListScanner scanner;
   std::size_t from_ahead = 0;
-  for (std::size_t step = piece.opens_list ? kPage : kPieceBytes; !scanner.ended() && !piece.cut_off;) {
+  for (std::size_t step = piece.opens_list ? Piece::kPage : kPieceBytes; !scanner.ended() && !piece.cut_off;) {
     const std::size_t size = piece.text().size();
     const std::string_view front = cursor_.Ahead().substr(from_ahead, step);
     from_ahead += front.size();

@@ -1,47 +1,14 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdlib>
 #include <map>
-#include <memory>
 #include <string>
 
+#include "converters/chrome_json/piece.hpp"
 #include "libtrace/io/input.hpp"
 #include "libtrace/json/cursor.hpp"
 
 namespace ludus::trace::chrome_json {
-
-// Whole entries of one list, as they stand in the file, with the padding that a parser needs.
-class Piece {
- public:
-  static constexpr std::size_t kPadding = 128;  // Readable bytes after the text.
-
-  enum class List {
-    kEvents,
-    kSamples,     // The top-level "samples".
-    kBareEvents,  // Objects that stand in no list, and so have no commas.
-  };
-
-  // The text is `front` and then `more` bytes yet to be filled in, which start on a page: the kernel copies faster so.
-  void Assign(std::string_view front, std::size_t more);
-  void Extend(std::size_t more) { Assign(text(), more); }
-  void Shorten(std::size_t size) { size_ = size; }
-
-  [[nodiscard]] char* data() { return storage_.get() + start_; }
-  [[nodiscard]] std::string_view text() const { return {storage_.get() + start_, size_}; }
-
-  List list = List::kEvents;
-  json::Place place;
-  bool opens_list = false;  // Else it follows an entry, and should start with a comma.
-  bool closes_list = false;
-  bool cut_off = false;  // The input ends here, perhaps inside an entry.
-
- private:
-  std::unique_ptr<char, decltype(&std::free)> storage_{nullptr, std::free};
-  std::size_t capacity_ = 0;
-  std::size_t start_ = 0;
-  std::size_t size_ = 0;
-};
 
 // Follows the top level of the input, whichever of its forms it has, and cuts the lists in it into pieces.
 class Splitter {

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "libtrace/base/limits.hpp"
+#include "libtrace/json/scan.hpp"
 #include "libtrace/json/view.hpp"
 
 namespace ludus::trace::json {
@@ -60,25 +61,12 @@ bool Cursor::Take(char wanted) {
   return true;
 }
 
-// Follows only quotes and brackets, so that a value past the limit is refused without being parsed or copied.
+// Finds the value's end first, so that a value past the limit is refused without being parsed or copied.
 void Cursor::FetchWholeValue() {
-  std::int64_t depth = 0;
-  bool in_string = false;
-  std::size_t at = 0;
-  do {
-    for (const std::string_view text = Ahead(); at < text.size(); ++at) {
-      const char byte = text[at];
-      if (byte == '"') {
-        in_string = !in_string;
-      } else if (in_string) {
-        if (byte == '\\') ++at;
-      } else {
-        depth += (byte == '{' || byte == '[' ? 1 : 0) - (byte == '}' || byte == ']' ? 1 : 0);
-      }
-      if (!in_string && depth <= 0 && !IsJsonSpace(byte)) return;
-    }
-    if (at > kTextLimit.most) RefuseLongValue(place_);
-  } while (Fetch());
+  while (More() && ValueSize(Ahead()) == kUnended) {
+    if (Ahead().size() > kTextLimit.most) RefuseLongValue(place_);
+    if (!Fetch()) return;
+  }
 }
 
 bool Cursor::TakeValue(std::string& out) {

@@ -6,6 +6,7 @@
 
 #include "libtrace/base/limits.hpp"
 #include "libtrace/base/utf8.hpp"
+#include "libtrace/json/scan.hpp"
 #include "libtrace/json/view.hpp"
 #include "libtrace/json/writer.hpp"
 
@@ -113,17 +114,13 @@ bool Repairer::Item(Expect& expect, std::string& out) {
 
 bool Repairer::String(std::string& out) {
   // Only a string that ends has defects: one that is cut off is dropped whole.
-  std::size_t end = at_ + 1;
-  bool plain = true;
-  for (; end < text_.size() && text_[end] != '"'; ++end) {
-    const auto byte = static_cast<unsigned char>(text_[end]);
-    if (byte == '\\') ++end;
-    plain = plain && byte >= 0x20 && byte < 0x80 && byte != '\\';
-  }
-  if (end >= text_.size()) return false;
-  if (plain) {
-    out.append(text_.substr(at_, end + 1 - at_));
-    at_ = end + 1;
+  const std::size_t size = StringSize(text_.substr(at_));
+  if (size == kUnended) return false;
+  const std::size_t end = at_ + size - 1;
+  const auto is_plain = [](unsigned char byte) { return byte >= 0x20 && byte < 0x80 && byte != '\\'; };
+  if (const std::string_view string = text_.substr(at_, size); std::ranges::all_of(string, is_plain)) {
+    out += string;
+    at_ += size;
     return true;
   }
   out += text_[at_++];
@@ -147,14 +144,15 @@ bool Repairer::String(std::string& out) {
 
 void Repairer::Escape(std::string& out) {
   const std::string_view rest = text_.substr(at_);
-  const std::optional<char32_t> code = UnicodeEscape(rest);
-  std::size_t size = code ? 6 : 2;
-  if (code && IsHighSurrogate(*code) && IsLowSurrogate(UnicodeEscape(rest.substr(6)).value_or(0))) size = 12;
-  const bool lone = size == 6 && (IsHighSurrogate(code.value_or(0)) || IsLowSurrogate(code.value_or(0)));
-  const bool stray = !code && std::string_view("\"\\/bfnrt").find(rest[1]) == std::string_view::npos;
-  if (lone || stray) defects_.Add(Defect::kBadText, offset());
-  out += lone ? "\\ufffd" : stray ? "\\\\" : rest.substr(0, size);
-  at_ += stray ? 1 : size;
+  if (const std::size_t size = SoundEscapeSize(rest); size != 0) {
+    out += rest.substr(0, size);
+    at_ += size;
+    return;
+  }
+  defects_.Add(Defect::kBadText, offset());
+  const bool lone_surrogate = UnicodeEscape(rest).has_value();
+  out += lone_surrogate ? R"(\ufffd)" : R"(\\)";
+  at_ += lone_surrogate ? 6 : 1;
 }
 
 bool Repairer::Word(std::string& out, bool final) {

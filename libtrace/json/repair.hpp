@@ -9,7 +9,6 @@
 #include "libtrace/base/error.hpp"
 
 // The slow path for JSON: it rewrites what producers get wrong into strict JSON, or says exactly where it cannot.
-// simdjson rejects a whole piece for one bad byte, so such a piece comes here and is then parsed again.
 
 namespace ludus::trace::json {
 
@@ -29,6 +28,8 @@ class Repairer {
   // Skips white space; false if nothing follows it.
   bool More();
   bool Take(char wanted);
+  // Passes text that the caller has read itself.
+  void Skip(std::size_t size) { at_ += size; }
   // Appends the next value to `out`, without white space. If the text ends inside it, appends nothing and returns
   // false. `final` says that the text's end is not a cut, so a number that reaches it is whole. Throws Error.
   bool Value(std::string& out, bool final);

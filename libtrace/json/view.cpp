@@ -5,32 +5,16 @@
 #include <unordered_map>
 
 #include "libtrace/base/utf8.hpp"
+#include "libtrace/json/scan.hpp"
 
 namespace ludus::trace {
 namespace {
 
-// Just past the string that opens at `at`.
-std::size_t StringEnd(std::string_view text, std::size_t at) {
-  while ((at = text.find('"', at + 1)) != std::string_view::npos) {
-    const std::size_t backslashes = at - 1 - text.find_last_not_of('\\', at - 1);
-    if (backslashes % 2 == 0) return at + 1;
-  }
-  return text.size();
-}
-
 // Removes the next value, and whatever separates it from the one before.
 JsonView TakeValue(std::string_view& text) {
   while (!text.empty() && (IsJsonSpace(text[0]) || text[0] == ',' || text[0] == ':')) text.remove_prefix(1);
-  std::size_t at = 0;
-  for (int depth = 0; at < text.size();) {
-    const char byte = text[at];
-    if (depth <= 0 && (byte == ',' || byte == ':' || IsJsonSpace(byte))) break;
-    if (byte == '{' || byte == '[') ++depth;
-    if (byte == '}' || byte == ']') --depth;
-    at = byte == '"' ? StringEnd(text, at) : at + 1;
-  }
-  const JsonView value(text.substr(0, at));
-  text.remove_prefix(at);
+  const JsonView value(text.substr(0, json::ValueSize(text)));
+  text.remove_prefix(value.text().size());
   return value;
 }
 
@@ -166,7 +150,7 @@ void AppendMinified(std::string& out, std::string_view json) {
       out.append(json.substr(copied, at - copied));
       copied = at + 1;
     }
-    at = json[at] == '"' ? StringEnd(json, at) : at + 1;
+    at += json[at] == '"' ? std::min(json::StringSize(json.substr(at)), json.size() - at) : 1;
   }
   out.append(json.substr(copied));
 }
