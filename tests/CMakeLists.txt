@@ -40,6 +40,7 @@ foreach(source IN LISTS tests)
 endforeach()
 target_compile_options(test_support PRIVATE -O0)
 add_subdirectory(fuzz)
+add_subdirectory(bench/workloads)
 if(LUDUS_PROF_SANITIZE)
   # The export library holds parts of the tool, so a program that links it needs the sanitizers' runtime.
   set_tests_properties(probe_package_test PROPERTIES

@@ -16,7 +16,10 @@ def main() -> None:
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)} (default: all)")
     parser.add_argument("--megabytes", type=int, default=1000, help="size of the game trace (default: 1000)")
     parser.add_argument("--rounds", type=int, default=5, help="times that each command is timed (default: 5)")
-    parser.add_argument("--trials", type=int, default=50, help="comparisons for each figure of the gate (default: 50)")
+    parser.add_argument("--trials", type=int, default=40, help="comparisons in each row of the gate (default: 40)")
+    parser.add_argument("--row", action="append", default=[], help="only this row of the gate, such as duet+5")
+    parser.add_argument("--minutes", type=float, default=float("inf"),
+                        help="time for the gate's rows to share; a row that runs out of it has fewer trials")
     parser.add_argument("--no-busy-loops", action="store_true", help="add no load: the machine has its own")
     options = parser.parse_args()
     for section in options.sections:
@@ -26,7 +29,7 @@ def main() -> None:
         print(section, flush=True)
         with tempfile.TemporaryDirectory(prefix="ludus-bench-") as scratch:
             settings = Settings(Path(scratch), options.megabytes, options.rounds, options.trials,
-                                not options.no_busy_loops)
+                                not options.no_busy_loops, options.row, options.minutes)
             importlib.import_module(section).run(settings)
 
 

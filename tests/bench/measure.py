@@ -22,6 +22,8 @@ class Settings:
     rounds: int
     trials: int
     busy_loops: bool
+    rows: list[str]
+    minutes: float
 
 
 @dataclass(frozen=True)
