@@ -87,11 +87,11 @@ class Experiment {
       // What prepares a run may be what makes its program.
       if (options_.prepare.empty()) CheckRunnable(program.words.at(0));
       recorders_.emplace_back([this, side](const Warner& warn) { return RecordOnce(side, warn); }, program.variables,
-                              Recording(side) + ".log", signals_);
+                              signals_);
     }
     for (const Program& step : options_.prepare) {
-      preparations_.emplace_back([&step](const Warner&) -> int { Become(step); }, step.variables,
-                                 scratch_.path() + "/prepare.log", signals_);
+      preparations_.emplace_back([&step](const Warner&) -> int { Become(step); }, step.variables, signals_,
+                                 Job::Cleanup::kWithTheJob);
     }
   }
 
@@ -135,6 +135,7 @@ class Experiment {
       Job& job = preparations_[step];
       RunTogether({&job}, {.deadline_ns = deadline_ns_}, signals_);
       if (job.outcome().status != 0 || job.outcome().overdue) Fail(job, "--prepare", options_.prepare[step]);
+      WarnOfLeftovers(job, "--prepare", "they will be ended after the last run");
     }
     const bool is_first_pair = last_pair_ns_ == 0;
     std::vector<Job*> jobs(sides.size());
@@ -144,11 +145,19 @@ class Experiment {
       const JobOutcome& outcome = recorders_[side].outcome();
       if (outcome.overdue || (outcome.status != 0 && !EndedAsAsked(outcome, side)))
         Fail(recorders_[side], fmt::format("the {}", kSides.at(side)), options_.programs.at(side));
+      WarnOfLeftovers(recorders_[side], fmt::format("the {}", kSides.at(side)),
+                      "they were ended, so make the command wait for any work that should be measured");
       pairing_.threads = std::max(pairing_.threads, outcome.threads);
       for (const std::string& warning : outcome.warnings) {
         if (is_first_pair && warnings_.insert(warning).second) listener_.on_warning(warning);
       }
     }
+  }
+
+  void WarnOfLeftovers(Job& job, const std::string& who, std::string_view fate) {
+    if (!job.outcome().leftovers.empty() && warnings_.insert(who).second)
+      listener_.on_warning(
+          fmt::format("{} left processes in the background, {}; {}", who, job.outcome().leftovers, fate));
   }
 
   // A run that the recorder was told to cut short has not failed.
@@ -167,8 +176,8 @@ class Experiment {
 
   [[noreturn]] void Fail(Job& job, std::string_view who, const Program& program) const {
     const JobOutcome& outcome = job.outcome();
-    listener_.on_failure(job.LastOutput(), outcome);
-    scratch_.CheckSpace();  // Without any, the program could not even say what went wrong.
+    listener_.on_failure(job.output().LastLines(), outcome);
+    scratch_.CheckSpace();
     throw Error(outcome.overdue ? fmt::format("{} was still running long after --max-time: {}", who, program.text)
                                 : fmt::format("{} failed with exit status {}: {}", who, outcome.status, program.text));
   }

@@ -1,18 +1,20 @@
 #include "libtrace/experiment/job.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdlib>
 
 #include "libtrace/base/error.hpp"
+#include "libtrace/experiment/leftovers.hpp"
 #include "libtrace/record/process/child.hpp"
 #include "libtrace/record/process/exit_status.hpp"
 
@@ -23,7 +25,7 @@ constexpr int kAnyCpu = -1;
 
 // One packet from the copy, or from the process that it started.
 struct JobNews {
-  enum Kind { kStarted, kCannotStart, kWarning, kError, kEnded };
+  enum Kind { kStarted, kCannotStart, kWarning, kError, kLeftovers, kSurvivors, kEnded };
 
   Kind kind;
   int number = 0;  // The pid, the error number or the exit status.
@@ -34,13 +36,15 @@ struct JobNews {
 struct JobCopy {
   const Job::Work& work;
   const std::vector<std::string>& variables;
-  const std::string& log;
   const SignalWatch& signals;
+  Job::Cleanup cleanup;
+  int output;
   int owner;
   int socket;
 
+  // Until the owner shuts the socket or dies.
   [[noreturn]] void Serve() const {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
     for (int cpu = kAnyCpu; recv(socket, &cpu, sizeof cpu, 0) == sizeof cpu;) {
       // The last process is reaped only now, so that its pid was no other's while the owner could still signal it.
       waitpid(-1, nullptr, WNOHANG);
@@ -51,12 +55,40 @@ struct JobCopy {
         continue;
       }
       Tell({JobNews::kStarted, pid});
-      siginfo_t end{};
-      waitid(P_PID, pid, &end, WEXITED | WNOWAIT);
-      Tell({JobNews::kEnded, end.si_code == CLD_EXITED ? end.si_status : kSignalStatusBase + end.si_status});
+      const std::optional<int> status = AwaitEnd(pid);
+      if (!status) break;
+      CleanUpAfter(pid);
+      Tell({JobNews::kEnded, *status});
     }
-    waitpid(-1, nullptr, WNOHANG);
+    EndLeftovers();
     _exit(0);
+  }
+
+  // Its status, or nothing if the owner went first. SIGCHLD is blocked here, as it is in the owner.
+  [[nodiscard]] std::optional<int> AwaitEnd(int pid) const {
+    sigset_t child_signal;
+    sigemptyset(&child_signal);
+    sigaddset(&child_signal, SIGCHLD);
+    const Descriptor children(signalfd(-1, &child_signal, SFD_NONBLOCK));
+    std::array<pollfd, 2> watched{{{socket, POLLRDHUP, 0}, {children.get(), POLLIN, 0}}};
+    while (watched[0].revents == 0) {
+      siginfo_t end{};
+      waitid(P_PID, pid, &end, WEXITED | WNOWAIT | WNOHANG);
+      if (end.si_pid == pid) return end.si_code == CLD_EXITED ? end.si_status : kSignalStatusBase + end.si_status;
+      poll(watched.data(), watched.size(), -1);
+      for (signalfd_siginfo seen{}; read(children.get(), &seen, sizeof seen) > 0;) {
+      }
+    }
+    return std::nullopt;
+  }
+
+  void CleanUpAfter(int pid) const {
+    const std::vector<int> left = Leftovers(pid);
+    if (left.empty()) return;
+    Tell({JobNews::kLeftovers}, DescribeProcesses(left));
+    if (cleanup != Job::Cleanup::kAfterEachStart) return;
+    if (const std::vector<int> survivors = EndLeftovers(pid); !survivors.empty())
+      Tell({JobNews::kSurvivors}, DescribeProcesses(survivors));
   }
 
   [[nodiscard]] int WorkOrTellWhyNot(int cpu) const {
@@ -74,12 +106,11 @@ struct JobCopy {
 
   void Isolate(int cpu) const {
     prctl(PR_SET_PDEATHSIG, SIGTERM);
-    const Descriptor output(open(log.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600));
     const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
-    if (!output || !nothing) throw SystemError("cannot start a process", errno);
+    if (!nothing) throw SystemError("cannot start a process", errno);
     dup2(nothing.get(), STDIN_FILENO);
-    dup2(output.get(), STDOUT_FILENO);
-    dup2(output.get(), STDERR_FILENO);
+    dup2(output, STDOUT_FILENO);
+    dup2(output, STDERR_FILENO);
     if (cpu != kAnyCpu) {
       cpu_set_t only;
       CPU_ZERO(&only);
@@ -106,14 +137,13 @@ struct JobCopy {
 
 }  // namespace
 
-Job::Job(const Work& work, const std::vector<std::string>& variables, std::string log, const SignalWatch& signals)
-    : log_(std::move(log)) {
+Job::Job(const Work& work, const std::vector<std::string>& variables, const SignalWatch& signals, Cleanup cleanup) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
     throw SystemError("cannot start a process", errno);
   socket_ = Descriptor(ends[0]);
   const Descriptor theirs(ends[1]);
-  const JobCopy copy{work, variables, log_, signals, getpid(), theirs.get()};
+  const JobCopy copy{work, variables, signals, cleanup, output_.descriptor(), getpid(), theirs.get()};
   copy_ = fork();
   if (copy_ < 0) throw SystemError("cannot start a process", errno);
   if (copy_ > 0) return;
@@ -122,9 +152,8 @@ Job::Job(const Work& work, const std::vector<std::string>& variables, std::strin
 }
 
 Job::~Job() {
-  // With the socket shut, the copy reaps its last process and ends. A process that still runs is told when it does.
+  // With the socket shut, the copy ends all that still runs, and then itself.
   shutdown(socket_.get(), SHUT_RDWR);
-  if (pid_ != 0 && !ended_) kill(copy_, SIGKILL);
   waitpid(copy_, nullptr, 0);
 }
 
@@ -132,6 +161,7 @@ void Job::Start(std::optional<int> cpu) {
   pid_ = 0;
   ended_ = false;
   outcome_ = {};
+  output_.Clear();
   const int request = cpu.value_or(kAnyCpu);
   send(socket_.get(), &request, sizeof request, MSG_NOSIGNAL);
   while (pid_ == 0) Receive(0);
@@ -153,26 +183,15 @@ bool Job::Receive(int flags) {
     case JobNews::kCannotStart: throw SystemError("cannot start a process", news.number);
     case JobNews::kWarning: outcome_.warnings.emplace_back(news.text.data()); break;
     case JobNews::kError: outcome_.error = news.text.data(); break;
+    case JobNews::kLeftovers: outcome_.leftovers = news.text.data(); break;
+    case JobNews::kSurvivors:
+      throw Error(std::string("a run left processes running that cannot be ended from here: ") + news.text.data());
     case JobNews::kEnded:
       outcome_.status = news.number;
       ended_ = true;
       break;
   }
   return true;
-}
-
-std::vector<std::string> Job::LastOutput() const {
-  constexpr off_t kShown = 16 << 10;
-  const Descriptor log(open(log_.c_str(), O_RDONLY | O_CLOEXEC));
-  const off_t size = std::max<off_t>(lseek(log.get(), 0, SEEK_END), 0);
-  std::string text(std::min(size, kShown), '\0');
-  if (ReadFullyAt(log.get(), size - text.size(), text.data(), text.size()) != 0) return {};
-  std::vector<std::string> lines;
-  for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
-    end = std::min(text.find('\n', start), text.size());
-    lines.push_back(text.substr(start, end - start));
-  }
-  return lines;
 }
 
 }  // namespace ludus::trace

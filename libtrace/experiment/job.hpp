@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "libtrace/experiment/output_tail.hpp"
 #include "libtrace/io/descriptor.hpp"
 #include "libtrace/record/process/signal_watch.hpp"
 
@@ -17,6 +18,7 @@ struct JobOutcome {
   int status = 0;  // As a shell would give it.
   std::vector<std::string> warnings{};
   std::optional<std::string> error{};  // Why the work itself gave up.
+  std::string leftovers{};             // The processes that it left running, if any.
   bool overdue = false;
   std::uint32_t threads = 0;  // The most in any of its descendants, if they were watched.
 };
@@ -25,14 +27,19 @@ struct JobOutcome {
 //
 // The kernel's peak memory for a program includes that of the process which it was forked from, and ours grows with
 // every run that we read. So a copy of us is put aside when the job is made, and the new processes come from that copy.
+// The copy also adopts and ends whatever they leave running, even if we are killed.
 class Job {
  public:
   // Returns an exit status, throws, or replaces the process.
   using Work = std::function<int(const Warner&)>;
 
-  // All output goes to the file `log`. `variables` are NAME=VALUE for the environment. The work sees our memory as it
-  // is now, and no other thread may be running.
-  Job(const Work& work, const std::vector<std::string>& variables, std::string log, const SignalWatch& signals);
+  // When the processes that the work leaves running are ended.
+  enum class Cleanup { kAfterEachStart, kWithTheJob };
+
+  // `variables` are NAME=VALUE for the environment. The work sees our memory as it is now, and no other thread may be
+  // running.
+  Job(const Work& work, const std::vector<std::string>& variables, const SignalWatch& signals,
+      Cleanup cleanup = Cleanup::kAfterEachStart);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
   ~Job();
@@ -44,14 +51,13 @@ class Job {
   // These are of the last start.
   [[nodiscard]] int pid() const { return pid_; }
   JobOutcome& outcome() { return outcome_; }
-  // The end of what it wrote.
-  [[nodiscard]] std::vector<std::string> LastOutput() const;
+  [[nodiscard]] const OutputTail& output() const { return output_; }
 
  private:
   // False if nothing was waiting.
   bool Receive(int flags);
 
-  std::string log_;
+  OutputTail output_;
   Descriptor socket_;
   int copy_ = -1;
   int pid_ = 0;

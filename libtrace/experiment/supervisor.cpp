@@ -13,7 +13,7 @@ namespace ludus::trace {
 namespace {
 
 constexpr std::int64_t kWatchEveryNs = 2'000'000;
-constexpr std::int64_t kLongestWaitNs = 1'000'000'000;
+constexpr std::int64_t kTrimOutputEveryNs = 20'000'000;
 
 std::uint32_t MostThreadsBelow(int pid) {
   std::size_t most = 0;
@@ -38,11 +38,12 @@ void RunTogether(std::vector<Job*> jobs, const Supervision& how, SignalWatch& si
   bool interrupted = false;
   bool asked_to_end = false;
   for (std::int64_t deadline = how.deadline_ns; !jobs.empty();) {
-    const std::int64_t pause = how.watch_threads ? kWatchEveryNs : kLongestWaitNs;
+    const std::int64_t pause = how.watch_threads ? kWatchEveryNs : kTrimOutputEveryNs;
     const auto signal = signals.WaitUntil(std::min(deadline, ClockNs() + pause));
     std::erase_if(jobs, [](Job* job) { return job->HasEnded(); });
     const bool overdue = ClockNs() >= deadline;
     for (Job* job : jobs) {
+      job->output().Trim();
       JobOutcome& outcome = job->outcome();
       if (how.watch_threads) outcome.threads = std::max(outcome.threads, MostThreadsBelow(job->pid()));
       outcome.overdue |= overdue;
