@@ -31,11 +31,17 @@ unsigned SuitedTracks(const Shape& shape) {
          (suits_async ? Bit(TrackKind::kAsync) | Bit(TrackKind::kLegacyAsync) : 0);
 }
 
+struct OpenRow {
+  std::int64_t time;
+  std::int64_t* duration;
+};
+
 // It belongs to the thread, so that it stays in one core's cache.
 struct Scratch {
   std::string columns;
   std::vector<std::uint32_t> tracks;  // Of each event, in time order.
-  std::vector<std::uint32_t> open;    // The stack of a walk.
+  std::vector<OpenRow> open;          // The stack of a walk.
+  std::vector<std::uint16_t> spans;
 };
 
 // Everything downstream trusts the model's rules, so a record with a sound checksum is still checked against them.
@@ -154,39 +160,38 @@ class ColumnDecoder {
     const char* const limit = after_other + in_[kTimesAfterOther].remaining();  // It is the last of the three.
     const std::span<const Step> known_steps = steps_;
     const unsigned kind_of_track = Bit(tables_.Key(track).kind);
-    Row* const rows = record_.rows.data();
-    std::uint32_t* const open = scratch_.open.data();
-    std::uint32_t next = starts_[Index(track)];
-    const std::uint32_t end = starts_[Index(track) + 1];
-    std::uint32_t depth = 0;
+    Row* next = record_.rows.data() + starts_[Index(track)];
+    const Row* const end = record_.rows.data() + starts_[Index(track) + 1];
+    OpenRow* const bottom = scratch_.open.data();
+    OpenRow* top = bottom;
     std::int64_t time = start_time_;
     std::ptrdiff_t opened = 0;  // All ones if the step before opened a span.
     value_ = id_ = 0;
-    while (((end - next) | depth) != 0) {
+    while (((end - next) | (top - bottom)) != 0) {
       const char* const start = after_other + ((after_open - after_other) & opened);
       Require(steps <= limit && start <= limit, "columns of the wrong length");
-      const std::uint64_t number = TakeVarint(steps);
+      const std::uint64_t number = TakeVarint<2>(steps);
       const char* stop = start;
-      time = ApplyZigZag(TakeVarint(stop), time);
+      time = ApplyZigZag(TakeVarint<3>(stop), time);
       after_open += (stop - start) & opened;
       after_other += (stop - start) & ~opened;
       Require(number < known_steps.size(), "a step out of range");
       const Step step = known_steps[number];
       Require((step.suited_tracks & kind_of_track) != 0, "an event on the wrong kind of track");
 
-      Row& row = rows[next];
+      Row& row = *next;
       row.time = time;
       row.track = track;
       row.shape = static_cast<std::uint16_t>(number - 1);
-      open[depth + 1] = next;
-      const std::uint32_t closes = number == 0 ? 1 : 0;
-      Row& ended = rows[open[depth + 1 - closes]];
-      depth += step.opens - closes;
+      top[1] = {time, &row.value};
+      const std::ptrdiff_t closes = number == 0 ? 1 : 0;
+      const OpenRow& ended = top[1 - closes];
+      Require(&ended != bottom, "an end with no span");
+      Require(time >= ended.time && !__builtin_sub_overflow(time, ended.time, ended.duration), "a negative duration");
+      top += step.opens - closes;
       next += 1 - closes;
       opened = -std::ptrdiff_t{step.opens};
-      Require(depth != UINT32_MAX, "an end with no span");
       Require(next <= end, "a step out of range");
-      Require(time >= ended.time && !__builtin_sub_overflow(time, ended.time, &ended.value), "a negative duration");
       if (step.has != 0) DecodeExtras(row);
     }
     for (const auto& [column, at] :
@@ -257,12 +262,13 @@ class ColumnDecoder {
   // Changes the sequence to Order::kPerTrack. GPU passes keep their places, since they are compared across lanes.
   [[gnu::noinline]] void PutSpansLast() {
     std::vector<std::uint32_t>& goes_last = scratch_.tracks;  // By row.
-    std::vector<std::uint32_t>& spans = scratch_.open;
+    std::vector<std::uint16_t>& spans = scratch_.spans;
+    spans.resize(record_.rows.size());
     std::size_t span_count = 0;
     for (std::uint32_t track = 1, index = 0; track < tables_.TrackCount(); ++track) {
       const std::uint32_t on_cpu = tables_.Info(TrackId{track}).role != Role::kGpuLane ? 1 : 0;
       for (const std::uint32_t end = starts_[track]; index < end; ++index) {
-        spans[span_count] = index;
+        spans[span_count] = static_cast<std::uint16_t>(index);
         span_count += goes_last[index] = steps_[record_.rows[index].shape + 1].is_span & on_cpu;
       }
     }

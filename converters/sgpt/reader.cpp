@@ -167,7 +167,8 @@ class Reader final : public Source {
 
   // Events are made a few at a time, on the thread that uses them, so they never leave its nearest caches.
   void Expand(Batch& batch) {
-    constexpr std::size_t kEventsInBatch = 512;
+    constexpr std::size_t kEventsInBatch = 256;
+    constexpr std::size_t kPrefetchBytes = 1024;
     const EventRecord& record = job_->events;
     batch.text.clear();
     batch.run = RunIndex();
@@ -179,6 +180,7 @@ class Reader final : public Source {
     next_row_ += batch.events.size();
     for (Event& event : batch.events) {
       const EventRecord::Row* const row = &record.rows[*next++];
+      __builtin_prefetch(reinterpret_cast<const char*>(row) + kPrefetchBytes);  // Another core wrote the rows.
       const Event& shared = templates_[row->shape];
       event = shared;
       event.time = row->time;

@@ -20,6 +20,7 @@ Order FoldOptions::NeededOrder() const {
 Fold::Fold(const Trace& trace, Defects* defects, FoldOptions options)
     : trace_(trace),
       has_totals_(options.totals),
+      nests_(options.totals || options.call_trees),
       for_comparison_(TotalsOf(options).for_comparison),
       nester_(trace, defects, *this),
       groups_(trace, TotalsOf(options).by, TotalsOf(options).group_limit),
@@ -59,7 +60,7 @@ void Fold::BeginRun(std::uint32_t run) {
       span.text_size == 0 ? frames_.OpenSpan(frames_.boundaries().OfSpan(span)) : OpenMeasured(span, group, lane);
 }
 
-SpanBundle* Fold::OpenMeasured(const Event& span, std::uint32_t group, std::uint32_t lane) {
+[[gnu::noinline]] SpanBundle* Fold::OpenMeasured(const Event& span, std::uint32_t group, std::uint32_t lane) {
   const std::string_view text = batch_->TextOf(span);
   if (const std::optional<std::uint64_t> frame = FrameOfPass(span, text, trace_))
     return frames_.OpenSpan(frames_.boundaries().OfPass(span, frame));
@@ -69,38 +70,47 @@ SpanBundle* Fold::OpenMeasured(const Event& span, std::uint32_t group, std::uint
 
 [[gnu::always_inline]] inline void Fold::Close(const State& state, std::int64_t self_ns) {
   if (call_trees_) call_trees_->Close(state.node, self_ns);
-  if (state.bundle != nullptr) frames_.CloseSpan(*state.bundle, {state.group, state.flags, state.duration, self_ns});
+  if (state.bundle != nullptr) frames_.CloseSpan(*state.bundle, state.group, state.flags, state.duration, self_ns);
+}
+
+[[gnu::noinline]] void Fold::NestRare(const Event& span) { nester_.Nest(span); }
+
+// Most events are spans that were timed on a CPU. This does what Add would, for as long as they are.
+[[gnu::noinline]] const Event* Fold::AddSpans(const Event* next, const Event* end) {
+  std::int64_t first = run_first_;
+  std::int64_t last = run_last_;
+  for (; next != end && next->kind == Kind::kSpan && !next->Has(kNoDuration) && !IsGpuPass(*next, trace_); ++next) {
+    first = std::min(first, next->time);
+    last = std::max(last, next->time + next->value);
+    nester_.Nest(*next);
+  }
+  run_first_ = first;
+  run_last_ = last;
+  return next;
 }
 
 void Fold::Write(const Batch& batch) {
   batch_ = &batch;
   event_count_ += batch.events.size();
   if (timeline_) timeline_->Write(batch);
-  const bool nests = has_totals_ || call_trees_;
-  std::int64_t first = run_first_;
-  std::int64_t last = run_last_;
-  for (const Event& event : batch.events) {
-    if (event.HasTime() && !event.Has(kNoDuration)) {  // The time of any other only gives its order.
-      first = std::min(first, event.time);
-      last = std::max(last, event.End());
-    }
-    if (averages_) averages_->Add(event);
-    if (event.kind != Kind::kSpan) {
-      AddOther(event);
-    } else if (nests) {
-      const bool is_pass = has_totals_ && IsGpuPass(event, trace_);
-      if (is_pass) gpu_.Add(event, batch);
-      if (!is_pass || !for_comparison_) nester_.Nest(event);
-    }
+  const Event* const end = batch.events.data() + batch.events.size();
+  for (const Event* next = batch.events.data(); next != end;) {
+    if (nests_ && !averages_ && next->kind == Kind::kSpan) next = AddSpans(next, end);
+    if (next != end) Add(*next++);
   }
-  run_first_ = first;
-  run_last_ = last;
   const auto latest = std::find_if(batch.events.rbegin(), batch.events.rend(), std::mem_fn(&Event::HasTime));
   if (latest != batch.events.rend()) Settle(batch.earliest_to_come.value_or(latest->time));
 }
 
-void Fold::AddOther(const Event& event) {
-  if (FrameClock::BeginsFrame(event)) {
+void Fold::Add(const Event& event) {
+  if (event.HasTime() && !event.Has(kNoDuration)) {  // The time of any other only gives its order.
+    run_first_ = std::min(run_first_, event.time);
+    run_last_ = std::max(run_last_, event.End());
+  }
+  if (averages_) averages_->Add(event);
+  if (event.kind == Kind::kSpan) {
+    if (nests_ && !(for_comparison_ && IsGpuPass(event, trace_))) NestRare(event);
+  } else if (FrameClock::BeginsFrame(event)) {
     frames_.AddFrameEvent(event);
   } else if (event.kind == Kind::kLoss) {
     dropped_[event.name] += static_cast<std::uint64_t>(event.value);
@@ -120,7 +130,7 @@ void Fold::AddToTotals(const Event& event) {
   } else if (event.kind == Kind::kUnfinished && for_comparison_) {
     Event parent = event;
     if (parent.value <= 0) parent.value = INT64_MAX - std::max<std::int64_t>(parent.time, 0);
-    nester_.Nest(parent);
+    NestRare(parent);
   } else if (event.kind == Kind::kUnfinished) {
     unfinished_.push_back(event);
     kUnfinishedLimit.Check(unfinished_.size());
@@ -148,7 +158,7 @@ void Fold::EndRun(std::uint32_t /*run*/) {
   recursion_.EndRun();
   span_counts_.EndRun();
   frames_.EndRun();
-  slices_.Finish(frames_.slice());
+  slices_.Finish(frames_.slice(), groups_.size());
   frames_.Recycle();
   if (timeline_) timeline_->EndRun();
   if (averages_) averages_->EndRun();

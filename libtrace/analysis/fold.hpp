@@ -94,12 +94,15 @@ class Fold : public Sink {
   void Open(const Event& span, const State* parent, std::uint32_t lane, State& state);
   void Close(const State& state, std::int64_t self_ns);
   SpanBundle* OpenMeasured(const Event& span, std::uint32_t group, std::uint32_t lane);
-  void AddOther(const Event& event);
+  void NestRare(const Event& span);
+  const Event* AddSpans(const Event* next, const Event* end);
+  void Add(const Event& event);
   void AddToTotals(const Event& event);
   void Settle(std::int64_t earliest_to_come);
 
   const Trace& trace_;
   bool has_totals_;
+  bool nests_;
   bool for_comparison_;
   const Batch* batch_ = nullptr;
   Nester<Fold> nester_;

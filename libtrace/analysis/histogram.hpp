@@ -18,7 +18,7 @@ class Histogram {
   explicit Histogram(std::uint32_t exact_limit) : exact_limit_(exact_limit) {}
 
   // Not negative.
-  void Add(std::int64_t value) {
+  [[gnu::always_inline]] void Add(std::int64_t value) {
     sum_ += value;
     min_ = std::min(min_, value);
     max_ = std::max(max_, value);
@@ -61,7 +61,7 @@ class Histogram {
     const std::int64_t is_small = (value - kLinear) >> 63U;
     return static_cast<std::uint32_t>((value & is_small) | (logarithmic & ~is_small));
   }
-  void CountAt(std::uint32_t place) {
+  [[gnu::always_inline]] void CountAt(std::uint32_t place) {
     if (++low_counts_[place] == 0) [[unlikely]] {
       Carry(place);
     }

@@ -34,33 +34,41 @@ void MergeInto(GroupInFrames& ours, const GroupInFrames& theirs) {
 
 }  // namespace
 
-[[gnu::always_inline]] inline GroupInFrames& PartialResult::EntryFor(std::uint32_t group, StringId origin) {
-  return origin == StringId::kEmpty ? GrowTo(in_frames_, group) : in_merged_frames_[OriginAndGroup(origin, group)];
+void PartialResult::Add(const Slice& slice, std::uint32_t group_count) {
+  totals_.resize(group_count);
+  if (options_.self_per_call) self_per_call_.resize(group_count);
+  for (const SpanBundle* const bundle : slice) {
+    AddSpans(bundle->spans);
+    if (bundle->frame.whole) AddFrame(*bundle);
+  }
 }
 
-void PartialResult::Add(const Slice& slice) {
-  for (const SpanBundle* const bundle : slice) {
-    for (const ClosedSpan& span : bundle->spans) {
-      SpanTotals& totals = GrowTo(totals_, span.group);
-      totals.self_ns += span.self_ns;
-      if ((span.flags & kClipped) == 0) [[likely]] {
-        totals.durations.Add(span.duration_ns);
-      } else {
-        ++totals.clipped_count;
-        totals.clipped_ns += span.duration_ns;
-      }
-      if (options_.self_per_call && (span.flags & (kClipped | kNoDuration)) == 0)
-        GrowTo(self_per_call_, span.group).Add(span.self_ns);
+void PartialResult::AddSpans(std::span<const ClosedSpan> spans) {
+  SpanTotals* const by_group = totals_.data();
+  for (const ClosedSpan& span : spans) {
+    SpanTotals& totals = by_group[span.group];
+    totals.self_ns += span.self_ns;
+    if ((span.flags & kClipped) == 0) [[likely]] {
+      totals.durations.Add(span.duration_ns);
+    } else {
+      ++totals.clipped_count;
+      totals.clipped_ns += span.duration_ns;
     }
-    if (bundle->frame.whole) AddFrame(*bundle);
+  }
+  if (!options_.self_per_call) return;
+  for (const ClosedSpan& span : spans) {
+    if ((span.flags & (kClipped | kNoDuration)) == 0) self_per_call_[span.group].Add(span.self_ns);
   }
 }
 
 void PartialResult::AddFrame(const SpanBundle& bundle) {
   const std::span<const Frame::Work> work = adder_.Sum(bundle.frame.work, bundle.spans);
   const StringId origin = options_.frames_by_origin ? bundle.frame.origin : StringId::kEmpty;
+  if (origin == StringId::kEmpty) in_frames_.resize(totals_.size());
+  GroupInFrames* const by_group = in_frames_.data();
   for (const Frame::Work& row : work) {
-    GroupInFrames& entry = EntryFor(row.group, origin);
+    GroupInFrames& entry =
+        origin == StringId::kEmpty ? by_group[row.group] : in_merged_frames_[OriginAndGroup(origin, row.group)];
     entry.self_ns.Add(row.self_ns);
     entry.fewest_calls = std::min(entry.fewest_calls, row.count);
     entry.most_calls = std::max(entry.most_calls, row.count);

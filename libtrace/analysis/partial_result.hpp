@@ -40,7 +40,8 @@ class alignas(kCacheLine) PartialResult {
 
   explicit PartialResult(Options options) : options_(std::move(options)) {}
 
-  void Add(const Slice& slice);
+  // `group_count` is of the whole trace so far.
+  void Add(const Slice& slice, std::uint32_t group_count);
   // Leaves the other empty.
   void Merge(PartialResult& other);
 
@@ -52,8 +53,8 @@ class alignas(kCacheLine) PartialResult {
   [[nodiscard]] const std::vector<Frame>& worst_frames() const { return worst_; }
 
  private:
+  void AddSpans(std::span<const ClosedSpan> spans);
   void AddFrame(const SpanBundle& bundle);
-  GroupInFrames& EntryFor(std::uint32_t group, StringId origin);
   [[nodiscard]] bool IsAmongWorst(const Frame& frame) const;
   void AddToWorst(Frame frame);
 

@@ -15,9 +15,9 @@ class SliceFolder {
   SliceFolder(const PartialResult::Options& options, Resources resources);
 
   // Leaves in the slice's place one that has been folded. `group_count` is of the whole trace so far.
-  void Fold(Slice& slice, std::size_t group_count);
+  void Fold(Slice& slice, std::uint32_t group_count);
   // Folds the last slice of a run, and merges the partial results.
-  void Finish(const Slice& slice);
+  void Finish(const Slice& slice, std::uint32_t group_count);
 
   // Of the runs that have been finished.
   [[nodiscard]] const PartialResult& result() const { return result_; }
@@ -32,6 +32,7 @@ class SliceFolder {
   };
 
   PartialResult result_;
+  unsigned jobs_;
   std::size_t most_groups_;
   std::deque<Worker> workers_;
 };

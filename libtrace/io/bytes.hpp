@@ -87,11 +87,12 @@ class ByteReader {
   bool overran_ = false;
 };
 
-// The opposite of PutVarint, for lengths that vary without a pattern. It needs kLongestVarint readable bytes, and
-// passes them all if the number does not end within them.
+// The opposite of PutVarint, for lengths that vary without a pattern: up to `kUsual` bytes, no branch depends on the
+// length. It needs kLongestVarint readable bytes, and passes them all if the number does not end within them.
+template <unsigned kUsual>
 [[gnu::always_inline]] inline std::uint64_t TakeVarint(const char*& at) {
   const auto word = Load<std::uint32_t>(at);
-  const std::uint32_t stops = ~word & 0x80808080U;
+  const std::uint32_t stops = ~word & 0x80808080U >> (32 - 8 * kUsual);
   if (stops == 0) [[unlikely]] {
     ByteReader reader({at, kLongestVarint});
     const std::uint64_t value = reader.Varint();
@@ -100,7 +101,10 @@ class ByteReader {
   }
   at += static_cast<unsigned>(std::countr_zero(stops)) / 8 + 1;
   const std::uint32_t bytes = word & (stops ^ (stops - 1));
-  return (bytes & 0x7FU) | (bytes >> 1U & 0x3F80U) | (bytes >> 2U & 0x1FC000U) | (bytes >> 3U & 0xFE00000U);
+  std::uint32_t value = 0;
+#pragma GCC unroll 4
+  for (unsigned byte = 0; byte < kUsual; ++byte) value |= bytes >> byte & 0x7FU << (7 * byte);
+  return value;
 }
 
 }  // namespace ludus::trace

@@ -1,8 +1,11 @@
 #include "libtrace/io/ordered_pool.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <system_error>
 #include <utility>
+
+#include "libtrace/io/busy_thread.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -51,6 +54,8 @@ void OrderedPool::RunOneOrWait(std::size_t thread, std::unique_lock<std::mutex>&
     lock.unlock();
     changed_.notify_all();
     try {
+      std::optional<BusyThread> busy;
+      if (thread != 0) busy.emplace();
       work_(result.slot);
     } catch (...) {
       result.failure = std::current_exception();

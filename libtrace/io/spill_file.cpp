@@ -12,7 +12,10 @@
 namespace ludus::trace {
 namespace {
 
-constexpr std::size_t kTailBytes = 512U << 10U;
+constexpr std::size_t kKeptInMemory = 512U << 10U;
+// Fresh pages can be slow to get, and a long write would hold up the threads that feed the writer. Whole pages save the
+// kernel from reading or clearing one before it copies.
+constexpr std::size_t kWriteBytes = 64U << 10U;
 
 Descriptor OpenNameless() {
   Descriptor file(open(TemporaryFolder().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
@@ -28,10 +31,9 @@ Descriptor OpenNameless() {
 
 void SpillFile::Append(std::string_view bytes) {
   tail_ += bytes;
-  if (tail_.size() < kTailBytes) return;
+  if (tail_.size() < (file_ ? kWriteBytes : kKeptInMemory)) return;
   if (!file_) file_ = OpenNameless();
-  // Whole pages only: the kernel then never has to read or clear one before it copies.
-  const std::size_t size = tail_.size() / kTailBytes * kTailBytes;
+  const std::size_t size = tail_.size() / kWriteBytes * kWriteBytes;
   CheckTemporaryUse(WriteFully(file_.get(), std::string_view(tail_).substr(0, size)));
   on_disk_ += size;
   tail_.erase(0, size);

@@ -26,6 +26,8 @@ void FrameBoundaries::Supersede(Slot previous, std::int64_t time) {
 
 FrameBoundaries::Slot FrameBoundaries::Add(const Event& frame_event) {
   const std::int64_t time = frame_event.time;
+  for (const TrackId track : answered_) answers_[Index(track)] = {};
+  answered_.clear();
   const FrameClock::Tick tick = clock_->Advance(frame_event);
   std::vector<Boundary>& beginnings = beginnings_[Index(tick.process)];
   if (!beginnings.empty()) {
@@ -75,9 +77,14 @@ void FrameBoundaries::EndRun() {
   Settle(INT64_MAX);
 }
 
+void FrameBoundaries::Refresh(Answer& answer, const Event& span) {
+  if (answer.until == INT64_MIN) answered_.push_back(span.track);
+  answer = LookUp(span.track, span.time);
+}
+
 FrameBoundaries::Answer FrameBoundaries::LookUp(TrackId track, std::int64_t time) const {
   const FrameClock::Owner owner = clock_->OwnerOf(track, time);
-  Answer answer{kNoFrame, owner.until, sequence_};
+  Answer answer{kNoFrame, owner.until};
   if (owner.process == TrackId::kNone) return answer;
   const std::vector<Boundary>& beginnings = *beginnings_.Find(Index(owner.process));
   const auto next = std::ranges::upper_bound(beginnings, time, {}, &Boundary::time);

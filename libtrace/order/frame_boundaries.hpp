@@ -44,8 +44,8 @@ class FrameBoundaries {
 
   [[gnu::always_inline]] Slot OfSpan(const Event& span) {
     Answer& known = GrowTo(answers_, Index(span.track));
-    if (span.time >= known.until || known.frames_added != sequence_) [[unlikely]] {
-      known = LookUp(span.track, span.time);
+    if (span.time >= known.until) [[unlikely]] {
+      Refresh(known, span);
     }
     return known.slot;
   }
@@ -73,10 +73,10 @@ class FrameBoundaries {
   // The frame of a track's latest span. It holds for later spans up to a time, unless a frame is added.
   struct Answer {
     Slot slot = kNoFrame;
-    std::int64_t until = INT64_MAX;
-    std::uint64_t frames_added = 0;
+    std::int64_t until = INT64_MIN;
   };
 
+  void Refresh(Answer& answer, const Event& span);
   [[nodiscard]] Answer LookUp(TrackId track, std::int64_t time) const;
   void Supersede(Slot previous, std::int64_t time);
 
@@ -90,8 +90,9 @@ class FrameBoundaries {
   std::vector<Slot> free_;
   DenseMap<std::uint64_t, std::vector<Boundary>> beginnings_;  // By process.
   std::deque<Boundary> endings_;                               // Of frames that have ended, and are not yet over.
-  std::vector<Slot> overtaken_;  // GPU frames that were still running when the next began.
-  std::vector<Answer> answers_;  // By track.
+  std::vector<Slot> overtaken_;    // GPU frames that were still running when the next began.
+  std::vector<Answer> answers_;    // By track.
+  std::vector<TrackId> answered_;  // Since the last frame was added.
 };
 
 }  // namespace ludus::trace

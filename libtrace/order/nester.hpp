@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "libtrace/base/limits.hpp"
+#include "libtrace/base/plain_vector.hpp"
 #include "libtrace/model/stream.hpp"
 
 namespace ludus::trace {
@@ -41,16 +42,17 @@ class Nester {
     const std::uint32_t lane = LaneOf(span);
     Stack& stack = lanes_[lane];
     CloseUntil(stack, span.time);
-    const std::int64_t end = span.time + span.value;
+    const std::int64_t duration = span.value;
+    const std::int64_t end = span.time + duration;
     if (!stack.empty() && end > stack.back().end) [[unlikely]] {
       CloseOverlapped(stack, span);
     }
-    Open& open = stack.emplace_back();
+    const bool has_parent = !stack.empty();
+    if (has_parent) stack.back().self -= duration;
+    Open& open = stack.Append();
     open.end = end;
-    open.self = span.value;
-    Open* const parent = &open == stack.data() ? nullptr : &open - 1;
-    if (parent != nullptr) parent->self -= span.value;
-    visitor_.Open(span, parent != nullptr ? &parent->state : nullptr, lane, open.state);
+    open.self = duration;
+    visitor_.Open(span, has_parent ? &(&open)[-1].state : nullptr, lane, open.state);
   }
 
   // No span that is still to come begins before this time.
@@ -79,7 +81,7 @@ class Nester {
     std::int64_t self;  // If no more spans open inside it.
     State state;
   };
-  using Stack = std::vector<Open>;
+  using Stack = PlainVector<Open>;
   struct LaneKey {
     std::uint64_t track;
     std::uint64_t id;

@@ -33,7 +33,7 @@ class Orderer::RunSorter {
   [[nodiscard]] bool finished() const { return finished_; }
 
   // Events that need no order go to `unsorted`, if it is given.
-  void Add(const Batch& batch, Batch* unsorted) {
+  [[gnu::flatten]] void Add(const Batch& batch, Batch* unsorted) {
     for (const Event& event : batch.events) {
       if (event.kind == Kind::kBegin || event.kind == Kind::kEnd) {
         AddHalf(event, batch);

@@ -15,7 +15,7 @@ constexpr unsigned kGapShift = 17;
 constexpr unsigned kNamelessEnd = 1U << 16U;
 constexpr unsigned kInJournal = kNamelessEnd;  // With no gap.
 
-std::string JoinTexts(std::string_view of_begin, std::string_view of_end) {
+[[gnu::noinline]] std::string JoinTexts(std::string_view of_begin, std::string_view of_end) {
   // The recorder's ends bring nothing but measures.
   if (Measures(of_end).Rest().empty() && Measures(of_begin).empty()) return std::string(of_end).append(of_begin);
   std::vector<Measure> measures = Measures(of_begin).List();
@@ -89,7 +89,7 @@ class Pairer::Lane {
     return true;
   }
 
-  void Archive() {
+  [[gnu::noinline]] void Archive() {
     if (!older_) older_ = std::make_unique<Older>();
     const auto half = recent_.begin() + kMostRecent / 2;
     for (auto open = recent_.begin(); open != half; ++open) {

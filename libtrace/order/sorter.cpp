@@ -15,7 +15,7 @@ std::size_t LargestBuffer(std::size_t memory) { return std::clamp<std::size_t>(m
 Sorter::Sorter(Resources resources)
     : memory_(resources.memory), buffer_bytes_(std::min(kCachedBytes, LargestBuffer(memory_))) {}
 
-void Sorter::Spill() {
+[[gnu::noinline]] void Sorter::Spill() {
   constexpr std::size_t kLookAhead = 16;
   const std::vector<Event>& events = buffer_.events;
   order_.Sort(events);

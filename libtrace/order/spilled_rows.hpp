@@ -14,7 +14,7 @@
 #include "libtrace/io/spill_file.hpp"
 #include "libtrace/model/event.hpp"
 
-// Events in a spill file, at about 14 bytes each. A row starts with a control word of three bytes, which gives the
+// Events in a spill file, at about 14 bytes each. A row starts with a control word of two bytes, which gives the
 // event's kind and the width of each field. The fields follow. Rows come in blocks, and each block starts with its
 // size.
 //
@@ -28,16 +28,16 @@ inline constexpr std::size_t kBlockBytes = 16U << 10U;
 inline constexpr std::size_t kSlack = 80;  // A row without its text, and the overhang of its last 8-byte access.
 
 // Where the control word holds the width of each field, and whether the optional fields are there.
-inline constexpr unsigned kTime = 4, kValue = 7, kPosition = 10, kTrack = 13, kName = 15, kCategory = 17;
-inline constexpr unsigned kHighFlags = 19;
-inline constexpr std::uint32_t kHasRare = 1U << 21U, kHasText = 1U << 22U;
+inline constexpr unsigned kTime = 4, kValue = 6, kPosition = 8, kTrack = 10, kName = 11, kCategory = 12;
+inline constexpr unsigned kHighFlags = 13;
+inline constexpr std::uint32_t kHasRare = 1U << 14U, kHasText = 1U << 15U;
 // The rare fields have a control byte of their own.
-inline constexpr unsigned kId = 0, kThread = 3, kDetails = 5;
+inline constexpr unsigned kId = 0, kThread = 2, kDetails = 4;
 
-// Width code 7 stands for 8 bytes.
-inline constexpr std::array<std::uint8_t, 8> kWidths{0, 1, 2, 3, 4, 5, 6, 8};
-inline constexpr std::array<std::uint64_t, 8> kMasks{0,          0xFF,         0xFFFF,         0xFFFFFF,
-                                                     0xFFFFFFFF, 0xFFFFFFFFFF, 0xFFFFFFFFFFFF, UINT64_MAX};
+// In bytes, by code. The limits keep ids within three bytes.
+inline constexpr std::array<std::uint8_t, 4> kWidths{1, 2, 3, 8};
+inline constexpr std::array<std::uint64_t, 4> kMasks{0xFF, 0xFFFF, 0xFFFFFF, UINT64_MAX};
+inline constexpr std::array<std::uint8_t, 2> kIdWidths{1, 3};
 
 }  // namespace rows
 
@@ -82,31 +82,34 @@ class RowWriter {
     stretch_.last_time = std::max(stretch_.last_time, event.time);
     char* const block = block_.data();
     char* const start = block + size_;
-    char* at = start + 3;
+    char* at = start + 2;
     // Each of these returns the code of the width that it took.
     const auto put = [&](std::uint64_t value) {
-      const unsigned code = std::min(static_cast<unsigned>(64 + 7 - std::countl_zero(value | 1U)) / 8, 7U);
+      const unsigned code = unsigned{value > 0xFF} + unsigned{value > 0xFFFF} + unsigned{value > 0xFFFFFF};
       std::memcpy(at, &value, 8);
-      at += code + (code + 1) / 8;
+      at += rows::kWidths[code];
       return code;
     };
-    const auto put_small = [&](std::uint32_t value) {  // The limits keep ids within three bytes.
-      const unsigned width = unsigned{value > 0} + unsigned{value > 0xFF} + unsigned{value > 0xFFFF};
+    const auto put_id = [&](std::uint32_t value) {
+      const unsigned code = value > 0xFF ? 1 : 0;
       std::memcpy(at, &value, 4);
-      at += width;
-      return width;
+      at += rows::kIdWidths[code];
+      return code;
     };
     control |= put(numbers[0]) << rows::kTime;
     control |= put(numbers[1]) << rows::kValue;
     control |= put(numbers[2]) << rows::kPosition;
-    control |= put_small(ids[0]) << rows::kTrack;
-    control |= put_small(ids[1]) << rows::kName;
-    control |= put_small(ids[2]) << rows::kCategory;
-    control |= put_small(ids[3]) << rows::kHighFlags;
+    control |= put_id(ids[0]) << rows::kTrack;
+    control |= put_id(ids[1]) << rows::kName;
+    control |= put_id(ids[2]) << rows::kCategory;
+    const unsigned has_high_flags = ids[3] != 0 ? 1 : 0;
+    std::memcpy(at, &ids[3], 2);
+    at += 2 * has_high_flags;
+    control |= has_high_flags << rows::kHighFlags;
     if ((id | thread | details) != 0) {
       char* const rare_control = at++;
       unsigned widths = put(id) << rows::kId;
-      widths |= put_small(thread) << rows::kThread;
+      widths |= put(thread) << rows::kThread;
       widths |= put(details) << rows::kDetails;
       *rare_control = static_cast<char>(widths);
       control |= rows::kHasRare;
@@ -118,7 +121,7 @@ class RowWriter {
       at += 4 + size;
       control |= rows::kHasText;
     }
-    for (unsigned byte = 0; byte < 3; ++byte) start[byte] = static_cast<char>(control >> (8 * byte));
+    std::memcpy(start, &control, 2);
     size_ = static_cast<std::size_t>(at - block);
   }
 
@@ -147,8 +150,8 @@ class RowReader {
     if (at_ == size_ && !ReadBlock()) [[unlikely]] {
       return false;
     }
-    const char* at = block_.data() + at_ + 3;
-    time_ = ApplyZigZag(Take(at, Load<std::uint32_t>(at - 3) >> rows::kTime & 7U), time_);
+    const char* at = block_.data() + at_ + 2;
+    time_ = ApplyZigZag(Take(at, Load<std::uint16_t>(at - 2) >> rows::kTime), time_);
     return true;
   }
 
@@ -157,21 +160,23 @@ class RowReader {
   // Decodes the current row into a blank event, and returns its text.
   [[gnu::always_inline]] std::string_view Read(Event& event) {
     const char* at = block_.data() + at_;
-    const auto control = Load<std::uint32_t>(at);
-    at += 3 + rows::kWidths[control >> rows::kTime & 7U];
+    const unsigned control = Load<std::uint16_t>(at);
+    at += 2 + rows::kWidths[control >> rows::kTime & 3U];
     event.kind = static_cast<Kind>(control & 15U);
     event.time = time();
-    event.value = static_cast<std::int64_t>(Take(at, control >> rows::kValue & 7U));
-    read_position_ = ApplyZigZag(Take(at, control >> rows::kPosition & 7U), position_);
+    event.value = static_cast<std::int64_t>(Take(at, control >> rows::kValue));
+    read_position_ = ApplyZigZag(Take(at, control >> rows::kPosition), position_);
     event.position = static_cast<std::uint64_t>(read_position_);
-    event.track = static_cast<TrackId>(Take(at, control >> rows::kTrack & 3U));
-    event.name = static_cast<StringId>(Take(at, control >> rows::kName & 3U));
-    event.category = static_cast<StringId>(Take(at, control >> rows::kCategory & 3U));
-    event.flags = static_cast<unsigned>(Take(at, control >> rows::kHighFlags & 3U) << 16U);
+    event.track = TrackId{TakeId(at, control >> rows::kTrack)};
+    event.name = StringId{TakeId(at, control >> rows::kName)};
+    event.category = StringId{TakeId(at, control >> rows::kCategory)};
+    const unsigned has_high_flags = control >> rows::kHighFlags & 1U;
+    event.flags = Load<std::uint32_t>(at) << 16U & (0U - has_high_flags);
+    at += 2 * has_high_flags;
     if ((control & rows::kHasRare) != 0) {
       const unsigned widths = static_cast<std::uint8_t>(*at++);
-      event.id = Take(at, widths >> rows::kId & 7U);
-      event.thread = static_cast<TrackId>(Take(at, widths >> rows::kThread & 3U));
+      event.id = Take(at, widths >> rows::kId);
+      event.thread = static_cast<TrackId>(Take(at, widths >> rows::kThread));
       const std::uint64_t details = Take(at, widths >> rows::kDetails);
       event.flags |= static_cast<unsigned>(details >> 16U);
       event.value_type = static_cast<NumberType>(details >> 8U & 0xFFU);
@@ -187,10 +192,14 @@ class RowReader {
   }
 
  private:
-  static std::uint64_t Take(const char*& at, unsigned code) {
-    const std::uint64_t value = Load<std::uint64_t>(at) & rows::kMasks[code];
-    at += rows::kWidths[code];
+  // Both take the code of the width from the low bits of `codes`.
+  static std::uint64_t Take(const char*& at, unsigned codes) {
+    const std::uint64_t value = Load<std::uint64_t>(at) & rows::kMasks[codes & 3U];
+    at += rows::kWidths[codes & 3U];
     return value;
+  }
+  static std::uint32_t TakeId(const char*& at, unsigned codes) {
+    return static_cast<std::uint32_t>(Take(at, 2 * (codes & 1U)));
   }
 
   bool ReadBlock();

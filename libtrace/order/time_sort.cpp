@@ -44,24 +44,26 @@ void TimeSort::Sort(std::span<const Event> events) {
 }
 
 void TimeSort::RadixSort(unsigned low_bit, unsigned bits) {
-  constexpr unsigned kWidestDigit = 12;
+  constexpr unsigned kWidestDigit = 11;
   const unsigned passes = (bits + kWidestDigit - 1) / kWidestDigit;
   const unsigned width = (bits + passes - 1) / passes;
   const std::uint64_t mask = (std::uint64_t{1} << width) - 1;
   spare_.resize(keys_.size());
-  using Counts = std::array<std::uint32_t, 1U << kWidestDigit>;
-  Counts places{};
-  for (const std::uint64_t key : keys_) ++places[key >> low_bit & mask];
+  std::array<std::uint32_t, 1U << kWidestDigit> places;
+  std::array<std::uint32_t, 1U << kWidestDigit> counts;  // Of the digit that is sorted next.
+  std::fill_n(counts.begin(), mask + 1, 0);
+  for (const std::uint64_t key : keys_) ++counts[key >> low_bit & mask];
   for (unsigned shift = low_bit; shift < low_bit + bits; shift += width) {
     std::uint32_t total = 0;
-    for (std::uint64_t digit = 0; digit <= mask; ++digit) total += std::exchange(places[digit], total);
-    Counts next{};
+    for (std::uint64_t digit = 0; digit <= mask; ++digit) {
+      places[digit] = total;
+      total += std::exchange(counts[digit], 0);
+    }
     std::uint64_t* const sorted = spare_.data();
     for (const std::uint64_t key : keys_) {
       sorted[places[key >> shift & mask]++] = key;
-      ++next[key >> shift >> width & mask];
+      ++counts[key >> shift >> width & mask];
     }
-    places = next;
     keys_.swap(spare_);
   }
 }

@@ -7,8 +7,9 @@ namespace ludus::trace {
 namespace {
 
 constexpr std::size_t kSpansInBundle = 2048;
-// Enough to be worth waking a thread for. An empty bundle weighs as much as a few spans.
-constexpr std::size_t kSpansInSlice = 32768;
+// Enough to be worth waking a thread for, and few enough to stay in cache. An empty bundle weighs as much as a few
+// spans.
+constexpr std::size_t kSpansInSlice = 8192;
 constexpr std::size_t kWeightOfBundle = 32;
 
 }  // namespace
@@ -23,7 +24,6 @@ SpanBundle& FrameTracker::NewBundle() {
   SpanBundle& bundle = *free_.back();
   free_.pop_back();
   bundle.spans.clear();
-  bundle.most_spans = kSpansInBundle;
   bundle.waiting_for = 1;
   bundle.frame.whole = false;
   bundle.frame.work.clear();
@@ -48,7 +48,7 @@ void FrameTracker::EndRun() {
   Relieve(*by_slot_[FrameBoundaries::kNoFrame]);
 }
 
-void FrameTracker::AddToSlice(SpanBundle& bundle) {
+[[gnu::noinline]] void FrameTracker::AddToSlice(SpanBundle& bundle) {
   slice_.push_back(&bundle);
   slice_weight_ += kWeightOfBundle + bundle.spans.size();
 }
@@ -57,11 +57,14 @@ void FrameTracker::Relieve(SpanBundle& bundle) {
   if (&bundle != by_slot_[FrameBoundaries::kNoFrame]) {
     const std::span<const Frame::Work> work = adder_.Sum(bundle.frame.work, bundle.spans);
     bundle.frame.work.assign(work.begin(), work.end());
-    bundle.most_spans = std::max(kSpansInBundle, work.size());
   }
   SpanBundle& passed_on = NewBundle();
   passed_on.spans.swap(bundle.spans);
   AddToSlice(passed_on);
+}
+
+[[gnu::noinline]] void FrameTracker::RelieveIfLong(SpanBundle& bundle) {
+  if (bundle.spans.size() >= std::max(kSpansInBundle, bundle.frame.work.size())) Relieve(bundle);
 }
 
 bool FrameTracker::SliceIsFull() const { return slice_weight_ >= kSpansInSlice; }

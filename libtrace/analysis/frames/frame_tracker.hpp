@@ -8,13 +8,13 @@
 
 #include "libtrace/analysis/frames/frame.hpp"
 #include "libtrace/analysis/series/counter_table.hpp"
+#include "libtrace/base/plain_vector.hpp"
 
 namespace ludus::trace {
 
 // Closed spans that have yet to be added to any total. If `frame` is whole, they are the last of its spans.
 struct SpanBundle {
-  std::vector<ClosedSpan> spans;
-  std::size_t most_spans = 0;
+  PlainVector<ClosedSpan> spans;
   std::uint64_t waiting_for = 0;  // The frame's open spans, and one more until it is over.
   Frame frame;
 };
@@ -46,16 +46,18 @@ class FrameTracker {
     ++bundle->waiting_for;
     return bundle;
   }
-  [[gnu::always_inline, gnu::flatten]] void CloseSpan(SpanBundle& bundle, const ClosedSpan& span) {
-    ClosedSpan& kept = bundle.spans.emplace_back();
-    kept.group = span.group;
-    kept.flags = span.flags;
-    kept.duration_ns = span.duration_ns;
-    kept.self_ns = span.self_ns;
+  [[gnu::always_inline]] void CloseSpan(SpanBundle& bundle, std::uint32_t group, unsigned flags,
+                                        std::int64_t duration_ns, std::int64_t self_ns) {
+    if (bundle.spans.Full()) [[unlikely]] {
+      RelieveIfLong(bundle);
+    }
+    ClosedSpan& kept = bundle.spans.Append();
+    kept.group = group;
+    kept.flags = flags;
+    kept.duration_ns = duration_ns;
+    kept.self_ns = self_ns;
     if (--bundle.waiting_for == 0) [[unlikely]] {
       AddToSlice(bundle);
-    } else if (bundle.spans.size() == bundle.most_spans) [[unlikely]] {
-      Relieve(bundle);
     }
   }
 
@@ -75,6 +77,7 @@ class FrameTracker {
   void AddToSlice(SpanBundle& bundle);
   // Passes on the spans that a long frame has so far, keeping only their sums.
   void Relieve(SpanBundle& bundle);
+  void RelieveIfLong(SpanBundle& bundle);
 
   std::function<void(const Frame&)> on_frame_;
   FrameBoundaries boundaries_;

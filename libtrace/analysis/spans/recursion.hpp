@@ -44,21 +44,26 @@ class RecursionTable {
     std::int64_t until = INT64_MIN;
   };
 
-  // Few traces have more lanes or groups than a plain table can hold.
+  // Few traces have more lanes or groups than a plain table can hold. Its rows are not a power of two long, or they
+  // would all compete for the same few places in the cache.
+  static constexpr std::size_t kCommonLanes = 64;
+  static constexpr std::size_t kCommonGroups = 4096 + 72;
+
   [[gnu::always_inline]] std::int64_t& CoveredUntil(std::uint32_t lane, std::uint32_t group) {
-    if (lane < common_.size() && group < common_[lane].size()) [[likely]] {
-      return common_[lane][group].until;
+    const std::size_t place = lane * kCommonGroups + group;
+    if (group < kCommonGroups && place < common_.size()) [[likely]] {
+      return common_[place].until;
     }
     return RarelyCoveredUntil(lane, group);
   }
 
   [[gnu::noinline]] std::int64_t& RarelyCoveredUntil(std::uint32_t lane, std::uint32_t group) {
-    if (lane < 64 && group < 4096) return GrowTo(GrowTo(common_, lane), group).until;
+    if (lane < kCommonLanes && group < kCommonGroups) return GrowTo(common_, lane * kCommonGroups + group).until;
     return others_[std::uint64_t{lane} << 32U | group].until;
   }
 
   std::vector<Int128> nested_ns_;  // By group.
-  std::vector<std::vector<Covered>> common_;
+  std::vector<Covered> common_;
   DenseMap<std::uint64_t, Covered> others_;
   std::uint32_t forget_at_ = 1U << 15U;
 };
