@@ -6,37 +6,46 @@
 
 namespace ludus::trace {
 
-void SpanCountTable::Open(std::uint32_t group, const Event& span, const Measures& measures, const MeasureTypes& types,
-                          std::uint32_t lane) {
+[[gnu::flatten]] void SpanCountTable::Open(std::uint32_t group, const Event& span, const Measures& measures,
+                                           const MeasureTypes& types, std::uint32_t lane) {
   if (span.Has(kClipped)) return;
-  for (const Measure& measure : measures) {
+  // All that does not depend on the count is looked up once, since this runs for every span of a recording.
+  std::vector<SpanCount>& counts = GrowTo(groups_, group);
+  Lane& open_spans = GrowTo(lanes_, lane);
+  std::size_t room = std::min(counts.size(), open_spans.size());
+  const std::int64_t begin = span.time;
+  const std::int64_t end = span.End();
+  for (const Measure measure : measures) {
     if (measure.kind > MeasureKind::kCount || measure.value < 0) continue;
-    std::uint32_t& column = GrowTo(columns_, Index(measure.id), UINT32_MAX);
-    if (column == UINT32_MAX) column = ColumnNamed(types[measure.id].name);
-    Add(column, measure.value, group, span, GrowTo(lanes_, lane));
+    std::uint32_t column = Index(measure.id) < columns_.size() ? columns_[Index(measure.id)] : UINT32_MAX;
+    if (column >= room) [[unlikely]] {
+      column = AddType(measure.id, types[measure.id].name);
+      room = names_.size();
+      counts.resize(room);
+      open_spans.resize(room);
+    }
+    SpanCount& count = counts[column];
+    ++count.spans;
+    count.total += measure.value;
+    count.self += measure.value;
+
+    std::vector<OpenSpan>& open = open_spans[column];
+    while (!open.empty() && (open.back().end <= begin || open.back().end < end)) open.pop_back();
+    if (!open.empty()) groups_[open.back().group][column].self -= measure.value;
+    OpenSpan& opened = open.emplace_back();
+    opened.end = end;
+    opened.group = group;
   }
 }
 
-std::uint32_t SpanCountTable::ColumnNamed(const std::string& name) {
+// Returns the type's column, which it may already have.
+[[gnu::noinline]] std::uint32_t SpanCountTable::AddType(MeasureId type, const std::string& name) {
   const auto column = static_cast<std::uint32_t>(std::find(names_.begin(), names_.end(), name) - names_.begin());
   if (column == names_.size()) {
     kSpanCountLimit.Check(column + 1);
     names_.push_back(name);
   }
-  return column;
-}
-
-inline void SpanCountTable::Add(std::size_t column, std::int64_t amount, std::uint32_t group, const Event& span,
-                                Lane& lane) {
-  SpanCount& count = GrowTo(GrowTo(groups_, group), column);
-  ++count.spans;
-  count.total += amount;
-  count.self += amount;
-
-  std::vector<OpenSpan>& open = GrowTo(lane, column);
-  while (!open.empty() && (open.back().end <= span.time || open.back().end < span.End())) open.pop_back();
-  if (!open.empty()) groups_[open.back().group][column].self -= amount;
-  open.push_back({span.End(), group});
+  return GrowTo(columns_, Index(type), UINT32_MAX) = column;
 }
 
 std::vector<SpanCount> SpanCountTable::Of(std::uint32_t group) const {

@@ -41,8 +41,7 @@ class SpanCountTable {
   // For each count, the open spans that have it.
   using Lane = std::vector<std::vector<OpenSpan>>;
 
-  std::uint32_t ColumnNamed(const std::string& name);
-  void Add(std::size_t column, std::int64_t amount, std::uint32_t group, const Event& span, Lane& lane);
+  std::uint32_t AddType(MeasureId type, const std::string& name);
 
   std::vector<std::string> names_;
   std::vector<std::uint32_t> columns_;  // By the type of measure.
