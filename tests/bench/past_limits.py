@@ -109,6 +109,8 @@ CASES = [
     Case("threads", "500000 processes, threads", lambda: each(500_001, b'{"ph":"B","tid":%d,"ts":1}')),
     Case("counter series", "500000 processes, threads",
          lambda: each(500_001, b'{"ph":"C","name":"a","ts":1,"args":{"%d":1}}')),
+    Case("types of measure", "1024 kinds of count, GPU work",
+         lambda: each(1025, SPAN + b',"ludus_flags":64,"args":{"counts":{"%d":1}}}'), "convert {} -o /dev/null"),
     Case("stack frames", "2097152 distinct stack frames", lambda: typhon_stacks(2098, 1000)),
     Case("open spans", "1000000 spans open", lambda: each(1_000_001, b'{"ph":"B","name":"a","ts":%d}')),
     Case("open spans, written whole", "1000000 spans open",

@@ -46,7 +46,7 @@ def measures_of_events(stream):
     """Yields a dictionary from names to values for each event that has measures."""
     names = ["", "cpu_ns", "frame", "gpu_frame", "graph", "cpu"]
     for _ in range(varint(stream)):
-        _kind, name, _unit = varint(stream), string(stream), string(stream)
+        _, name, _ = varint(stream), string(stream), string(stream)  # Between its kind and its unit.
         names.append(name)
     columns = [io.BytesIO(stream.read(size)) for size in varints(stream, len(names))]
     while True:
