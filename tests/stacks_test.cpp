@@ -259,7 +259,8 @@ TEST_CASE("V8's profile chunks become samples, once") {
   const std::string trace = "$FIXTURES/traces/v8-profile.json";
   const Json summary = shell.Summary(trace + " --tree");
   CHECK(summary["functions"].Named("parse").Text() ==
-        R"({"name":"parse","self_samples":2,"total_samples":2,"module":null,"file":"file:///app/text.js","line":22})");
+        R"({"name":"parse","self_samples":2,"total_samples":2,"module":null,"file":"file:///app/text.js",)"
+        R"("line":22,"self_weight":2,"total_weight":2})");
   CHECK(PathsTo(summary, "parse") == Strings{"(anonymous) main.js:1;parse;"});
   CHECK(summary["stacks"]["samples"].Int() == 5);
   CHECK(shell.Summary(trace + " --match RunTask")["stacks"]["samples"].Int() == 2);
