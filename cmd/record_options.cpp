@@ -17,7 +17,10 @@ using trace::StackOptions;
 std::vector<std::string> SplitNames(const std::string& list) {
   std::vector<std::string> names;
   for (std::size_t start = 0, end = 0; start <= list.size(); start = end + 1) {
-    end = std::min(list.find(',', start), list.size());
+    end = list.find_first_of(",/", start);
+    // The commas in "cpu/event=0xc0,umask=1/" are part of the name.
+    if (end != std::string::npos && list[end] == '/') end = list.find(',', list.find('/', end + 1));
+    end = std::min(end, list.size());
     if (end == start) throw trace::Error("an event's name is empty");
     names.push_back(list.substr(start, end - start));
   }

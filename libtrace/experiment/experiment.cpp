@@ -100,6 +100,7 @@ class Experiment {
     RecordOptions recording = options_.recording;
     recording.command = options_.programs.at(side).words;
     recording.open_trace = files_.open;
+    recording.stacks.in_duet = options_.duet;
     Trace trace;
     Recorder recorder(trace, std::move(recording));
     files_.record(recorder, trace, Recording(side), warn);

@@ -73,7 +73,8 @@ Policy ForEvent(std::string_view typed, bool estimated, bool kernel_counted) {
   if (std::count(kEventsOfNeighbours.begin(), kEventsOfNeighbours.end(), name) > 0) return {};
   if (name != "instructions" || estimated) return Gate(Standing::kAdvisory);
   Policy policy = Gate(Standing::kRequired, true);
-  if (Contains(typed, ":k") || (kernel_counted && !Contains(typed, ":u"))) policy.threshold = Policy{}.threshold;
+  const std::string_view modifiers = typed.substr(name.size());
+  if (Contains(modifiers, "k") || (kernel_counted && !Contains(modifiers, "u"))) policy.threshold = Policy{}.threshold;
   return policy;
 }
 

@@ -78,9 +78,11 @@ def check_stacks() -> None:
           settings)
     functions = report("stacks")["functions"]
     samples = sum(row["self_samples"] for row in functions)
+    # The emulated processor runs an instruction in each nanosecond.
+    check_near("samples at 1,000 a second in 403 million instructions", samples, 403, 0.05)
     for name in "Hot", "main":
         inside = max((row["total_samples"] for row in functions if name in row["name"]), default=0)
-        check(f"nearly all samples are inside {name}", samples > 100 and inside > 0.95 * samples,
+        check(f"nearly all samples are inside {name}", inside > 0.95 * samples,
               f"{inside} of {samples}")
 
 

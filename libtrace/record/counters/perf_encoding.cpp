@@ -1,31 +1,19 @@
-#include <perfmon/pfmlib.h>
-#include <strings.h>
-
 #include <algorithm>
 #include <array>
-#include <cstdlib>
+#include <cctype>
+#include <charconv>
 
 #include <fmt/format.h>
 
 #include "libtrace/base/error.hpp"
-#include "libtrace/io/shared_library.hpp"
-#include "libtrace/record/counters/perf_events.hpp"
+#include "libtrace/record/counters/native_events.hpp"
 
-// Names to perf_event_attr, through libpfm4 for all but the generic ones.
+// From the name of an event to a perf_event_attr for each kind of core.
 
 namespace ludus::trace {
 namespace {
 
-// pfm_perf_encode_arg_t. libpfm4's header for it brings its own copy of the kernel's, which clashes with the real one.
-struct EncodeRequest {
-  perf_event_attr* attr;
-  char** full_name = nullptr;
-  std::size_t size = sizeof(EncodeRequest);
-  int index = 0;
-  int cpu = 0;
-  int flags = 0;
-  int padding = 0;
-};
+using Encodings = std::vector<PerfEvent::Encoding>;
 
 struct EventCode {
   std::uint32_t type;
@@ -43,6 +31,7 @@ struct GenericEvent {
   std::string_view name;
   EventCode code;
   std::string_view description;
+  std::string_view on_arm{};  // Its name in /sys, where that is the same for every Arm core.
 };
 
 constexpr std::array<GenericEvent, 24> kGenericEvents{{
@@ -53,92 +42,158 @@ constexpr std::array<GenericEvent, 24> kGenericEvents{{
     {"major-faults", Software(PERF_COUNT_SW_PAGE_FAULTS_MAJ), "page faults that waited for storage"},
     {"context-switches", Software(PERF_COUNT_SW_CONTEXT_SWITCHES), "times that a thread left its CPU"},
     {"cpu-migrations", Software(PERF_COUNT_SW_CPU_MIGRATIONS), "times that a thread moved to another CPU"},
-    {"cycles", Hardware(PERF_COUNT_HW_CPU_CYCLES), "core clock cycles"},
+    {"cycles", Hardware(PERF_COUNT_HW_CPU_CYCLES), "core clock cycles", "cpu_cycles"},
     {"ref-cycles", Hardware(PERF_COUNT_HW_REF_CPU_CYCLES), "cycles of a clock that frequency scaling does not change"},
-    {"bus-cycles", Hardware(PERF_COUNT_HW_BUS_CYCLES), "bus cycles"},
-    {"instructions", Hardware(PERF_COUNT_HW_INSTRUCTIONS), "instructions retired"},
-    {"branches", Hardware(PERF_COUNT_HW_BRANCH_INSTRUCTIONS), "branch instructions retired"},
-    {"branch-misses", Hardware(PERF_COUNT_HW_BRANCH_MISSES), "branches mispredicted"},
-    {"cache-references", Hardware(PERF_COUNT_HW_CACHE_REFERENCES), "cache accesses, usually of the last level"},
-    {"cache-misses", Hardware(PERF_COUNT_HW_CACHE_MISSES), "cache misses, usually of the last level"},
-    {"stalled-cycles-frontend", Hardware(PERF_COUNT_HW_STALLED_CYCLES_FRONTEND), "cycles with no instruction to issue"},
-    {"stalled-cycles-backend", Hardware(PERF_COUNT_HW_STALLED_CYCLES_BACKEND),
-     "cycles waiting for execution or memory"},
-    {"L1-dcache-loads", Reads(PERF_COUNT_HW_CACHE_L1D), "first-level data cache reads"},
-    {"L1-dcache-load-misses", ReadMisses(PERF_COUNT_HW_CACHE_L1D), "first-level data cache read misses"},
-    {"L1-icache-load-misses", ReadMisses(PERF_COUNT_HW_CACHE_L1I), "first-level instruction cache misses"},
+    {"bus-cycles", Hardware(PERF_COUNT_HW_BUS_CYCLES), "bus cycles", "bus_cycles"},
+    {"instructions", Hardware(PERF_COUNT_HW_INSTRUCTIONS), "instructions retired", "inst_retired"},
+    {"branches", Hardware(PERF_COUNT_HW_BRANCH_INSTRUCTIONS), "branch instructions retired", "br_retired"},
+    {"branch-misses", Hardware(PERF_COUNT_HW_BRANCH_MISSES), "branches mispredicted", "br_mis_pred"},
+    {"cache-references", Hardware(PERF_COUNT_HW_CACHE_REFERENCES), "cache accesses, usually of the last level",
+     "l1d_cache"},
+    {"cache-misses", Hardware(PERF_COUNT_HW_CACHE_MISSES), "cache misses, usually of the last level",
+     "l1d_cache_refill"},
+    {"stalled-cycles-frontend", Hardware(PERF_COUNT_HW_STALLED_CYCLES_FRONTEND), "cycles with no instruction to issue",
+     "stall_frontend"},
+    {"stalled-cycles-backend", Hardware(PERF_COUNT_HW_STALLED_CYCLES_BACKEND), "cycles waiting for execution or memory",
+     "stall_backend"},
+    {"L1-dcache-loads", Reads(PERF_COUNT_HW_CACHE_L1D), "first-level data cache reads", "l1d_cache"},
+    {"L1-dcache-load-misses", ReadMisses(PERF_COUNT_HW_CACHE_L1D), "first-level data cache read misses",
+     "l1d_cache_refill"},
+    {"L1-icache-load-misses", ReadMisses(PERF_COUNT_HW_CACHE_L1I), "first-level instruction cache misses",
+     "l1i_cache_refill"},
     {"LLC-loads", Reads(PERF_COUNT_HW_CACHE_LL), "last-level cache reads"},
     {"LLC-load-misses", ReadMisses(PERF_COUNT_HW_CACHE_LL), "last-level cache read misses"},
     {"dTLB-load-misses", ReadMisses(PERF_COUNT_HW_CACHE_DTLB), "data address translations missed"},
     {"iTLB-load-misses", ReadMisses(PERF_COUNT_HW_CACHE_ITLB), "instruction address translations missed"},
 }};
 
-// Its tables take longer to load than all the rest of a short recording, so the generic names do without it.
-struct PfmLibrary {
-  SharedLibrary library{"libpfm.so.4", "libpfm4"};
-  LUDUS_LOAD_FUNCTION(library, pfm_initialize);
-  LUDUS_LOAD_FUNCTION(library, pfm_strerror);
-  LUDUS_LOAD_FUNCTION(library, pfm_get_pmu_info);
-  LUDUS_LOAD_FUNCTION(library, pfm_get_event_next);
-  LUDUS_LOAD_FUNCTION(library, pfm_get_event_info);
-  LUDUS_LOAD_FUNCTION(library, pfm_get_os_event_encoding);
-  int status = pfm_initialize();
+constexpr std::string_view kModifiers = "ukhpPDIGH";
+
+struct Spelling {
+  std::string base;
+  std::string modifiers{};
 };
 
-const PfmLibrary& Pfm() {
-  static const PfmLibrary pfm;
-  if (pfm.status != PFM_SUCCESS) throw Error(fmt::format("libpfm4 cannot start: {}", pfm.pfm_strerror(pfm.status)));
-  return pfm;
-}
-
-// Calls `visit` with each event of each processor model that libpfm4 knows, present or not.
-template <class Visit>
-void ForEachNativeEvent(Visit visit) {
-  for (int model = PFM_PMU_NONE; model < PFM_PMU_MAX; ++model) {
-    pfm_pmu_info_t pmu{};
-    pmu.size = sizeof pmu;
-    if (Pfm().pfm_get_pmu_info(static_cast<pfm_pmu_t>(model), &pmu) != PFM_SUCCESS || pmu.type != PFM_PMU_TYPE_CORE)
-      continue;
-    for (int index = pmu.first_event; index != -1; index = Pfm().pfm_get_event_next(index)) {
-      pfm_event_info_t event{};
-      event.size = sizeof event;
-      if (Pfm().pfm_get_event_info(index, PFM_OS_NONE, &event) == PFM_SUCCESS) visit(pmu, event);
-    }
+// "cycles:u:k", "cycles:upp" and "cpu/event=0x3c/u" all end in modifiers.
+Spelling SplitModifiers(const std::string& name) {
+  Spelling spelling{name};
+  for (;;) {
+    const std::size_t at = spelling.base.find_last_not_of(kModifiers);
+    if (at == std::string::npos || at + 1 == spelling.base.size()) return spelling;
+    const char separator = spelling.base[at];
+    if (separator != ':' && separator != '/') return spelling;
+    spelling.modifiers += spelling.base.substr(at + 1);
+    spelling.base.resize(separator == '/' ? at + 1 : at);
   }
 }
 
-bool SomeProcessorHas(std::string name) {
-  if (const std::size_t model_end = name.find("::"); model_end != std::string::npos) name.erase(0, model_end + 2);
-  name = name.substr(0, name.find_first_of(":."));
-  bool found = false;
-  ForEachNativeEvent([&](const pfm_pmu_info_t&, const pfm_event_info_t& event) {
-    found = found || strcasecmp(event.name, name.c_str()) == 0;
-  });
-  return found;
-}
-
-// False if only other processors have it.
-bool Encode(const std::string& name, perf_event_attr& attr) {
+// `p` asks for samples at the very instruction, and so means nothing to a count.
+void ApplyModifiers(std::string_view modifiers, perf_event_attr& attr) {
+  const auto has = [&](char letter) { return modifiers.find(letter) != std::string_view::npos; };
   attr.size = sizeof attr;
-  EncodeRequest request{&attr};
-  const int status =
-      Pfm().pfm_get_os_event_encoding(name.c_str(), PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT_EXT, &request);
-  if (status == PFM_SUCCESS) return true;
-  if (status == PFM_ERR_NOTFOUND && SomeProcessorHas(name)) return false;
-  throw Error(fmt::format("cannot use the event '{}': {}; 'ludus-prof list events' shows the names", name,
-                          Pfm().pfm_strerror(status)));
+  attr.precise_ip = 0;
+  attr.exclude_hv = 0;  // Some PMUs refuse to make this distinction.
+  if (has('u') || has('k') || has('h')) {
+    attr.exclude_user = !has('u');
+    attr.exclude_kernel = !has('k');
+  }
+  attr.exclude_guest = has('H') && !has('G');
+  if (has('G') && !has('H')) attr.exclude_host = 1;
+  if (has('I')) attr.exclude_idle = 1;
+  if (has('D')) attr.pinned = 1;
 }
 
-// On a processor with two kinds of core, a generic event must be opened once for each.
-std::vector<perf_event_attr> ForEachKindOfCore(const perf_event_attr& attr) {
-  std::vector<perf_event_attr> encodings;
-  if (attr.type == PERF_TYPE_HARDWARE || attr.type == PERF_TYPE_HW_CACHE) {
-    for (const char* core : {"cpu_core", "cpu_atom"}) {
-      const std::optional<std::string> type = ReadSmallFile(fmt::format("/sys/bus/event_source/devices/{}/type", core));
-      if (type) encodings.emplace_back(attr).config |= std::strtoull(type->c_str(), nullptr, 10) << 32U;
+bool IsGenericHardware(const perf_event_attr& attr) {
+  return attr.type == PERF_TYPE_HARDWARE || attr.type == PERF_TYPE_HW_CACHE;
+}
+
+// A generic event names its PMU in the upper half of `config`. Arm's PMUs take that only since Linux 6.6, and so they
+// are asked by their own name for the event.
+Encodings OnEveryKind(const perf_event_attr& attr, std::string_view on_arm, PerfKernel& kernel) {
+  if ((!IsGenericHardware(attr) && attr.type != PERF_TYPE_RAW) || kernel.CoreKinds().empty()) return {{attr}};
+  Encodings encodings;
+  for (const CoreKind& kind : kernel.CoreKinds()) {
+    perf_event_attr own = attr;
+    if (attr.type == PERF_TYPE_RAW) {
+      own.type = kind.type;
+    } else {
+      own.config |= std::uint64_t{kind.type} << 32U;
+    }
+    encodings.push_back({on_arm.empty() ? own : EncodeTerms(kind.name, on_arm, kernel).value_or(own), &kind});
+  }
+  return encodings;
+}
+
+// Nothing unless the name is a generic one or a raw code.
+std::optional<Encodings> EncodePlainName(std::string_view name, PerfKernel& kernel) {
+  perf_event_attr attr{};
+  if (const auto* generic = std::ranges::find(kGenericEvents, name, &GenericEvent::name);
+      generic != kGenericEvents.end()) {
+    attr.type = generic->code.type;
+    attr.config = generic->code.config;
+    return OnEveryKind(attr, generic->on_arm, kernel);
+  }
+  if (!name.starts_with('r')) return std::nullopt;
+  name.remove_prefix(name.starts_with("r0x") ? 3 : 1);
+  const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), attr.config, 16);
+  if (error != std::errc{} || end != name.data() + name.size()) return std::nullopt;
+  attr.type = PERF_TYPE_RAW;
+  return OnEveryKind(attr, "", kernel);
+}
+
+// The kernel gives a raw code that names no PMU to the first that takes it.
+const CoreKind* KindOf(const perf_event_attr& attr, PerfKernel& kernel) {
+  const std::vector<CoreKind>& kinds = kernel.CoreKinds();
+  const auto kind = std::ranges::find(kinds, attr.type, &CoreKind::type);
+  return kind != kinds.end() ? &*kind : attr.type == PERF_TYPE_RAW && !kinds.empty() ? kinds.data() : nullptr;
+}
+
+// "cpu_core/cycles/" or "cpu/event=0xc0,umask=1/". None if this machine lacks that PMU.
+Encodings EncodeOnPmu(const std::string& name, PerfKernel& kernel) {
+  const std::string pmu = name.substr(0, name.find('/'));
+  const std::string terms = name.substr(pmu.size() + 1, name.size() - pmu.size() - 2);
+  if (const auto attr = EncodeTerms(pmu, terms, kernel)) return {{*attr, KindOf(*attr, kernel)}};
+  if (!kernel.PmuFile(pmu, "type") && (pmu.starts_with("cpu") || pmu.starts_with("arm"))) return {};
+  for (const PerfEvent::Encoding& plain : EncodePlainName(terms, kernel).value_or(Encodings{})) {
+    if (plain.kind != nullptr ? plain.kind->name == pmu : pmu == "cpu") return {plain};
+  }
+  throw Error(fmt::format("cannot use the event '{}': {}/{} describes no such event or field", name, kPmuFolder, pmu));
+}
+
+// One code may mean different things to different kinds of core, so each kind must know the name itself.
+Encodings EncodeNativeName(const std::string& name, const PfmEncoding& first, PerfKernel& kernel) {
+  if (first.refusal == nullptr && IsGenericHardware(first.attr)) return OnEveryKind(first.attr, "", kernel);
+  if (first.refusal == nullptr && KindOf(first.attr, kernel) == nullptr) return {{first.attr}};
+  std::vector<perf_event_attr> known = EncodeForEachModel(name);
+  if (first.refusal == nullptr) known.insert(known.begin(), first.attr);
+  std::string in_sysfs = SplitModifiers(name).base;
+  for (char& letter : in_sysfs) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  Encodings encodings;
+  for (const CoreKind& kind : kernel.CoreKinds()) {
+    const auto own = std::ranges::find(known, &kind, [&](const perf_event_attr& attr) { return KindOf(attr, kernel); });
+    const bool is_listed = kernel.PmuFile(kind.name, "events/" + in_sysfs).has_value();
+    if (const auto listed = is_listed ? EncodeTerms(kind.name, in_sysfs, kernel) : std::nullopt) {
+      encodings.push_back({*listed, &kind});
+    } else if (own != known.end()) {
+      encodings.push_back({*own, &kind});
     }
   }
-  return encodings.empty() ? std::vector{attr} : encodings;
+  return encodings;
+}
+
+// Empties the modifiers if they turn out to be a mask of libpfm4's, as in "L2_LINES_IN:I".
+Encodings EncodeSpelling(const std::string& name, Spelling& spelling, PerfKernel& kernel) {
+  if (std::ranges::count(spelling.base, '/') == 2 && spelling.base.ends_with('/'))
+    return EncodeOnPmu(spelling.base, kernel);
+  if (std::optional<Encodings> plain = EncodePlainName(spelling.base, kernel)) return std::move(*plain);
+  const PfmEncoding bare = EncodeWithPfm(spelling.base);
+  const PfmEncoding whole = EncodeWithPfm(name);
+  const bool is_mask = whole.refusal == nullptr && (bare.refusal != nullptr || bare.attr.config != whole.attr.config);
+  if (is_mask) spelling = {name};
+  Encodings encodings = EncodeNativeName(spelling.base, is_mask ? whole : bare, kernel);
+  if (!encodings.empty() || (bare.unknown_name && SomeProcessorHas(name))) return encodings;
+  throw Error(fmt::format("cannot use the event '{}': {}; 'ludus-prof list events' shows the names", name,
+                          bare.refusal != nullptr ? bare.refusal : "no kind of core here has it"));
 }
 
 }  // namespace
@@ -150,21 +205,16 @@ const std::vector<std::string>& DefaultEventNames() {
   return names;
 }
 
-PerfEvent ResolveEvent(const std::string& name) {
-  perf_event_attr attr{};
-  const auto* const generic = std::find_if(kGenericEvents.begin(), kGenericEvents.end(),
-                                           [&](const GenericEvent& event) { return event.name == name; });
-  if (generic != kGenericEvents.end()) {
-    attr.type = generic->code.type;
-    attr.config = generic->code.config;
-  } else if (!Encode(name, attr)) {
-    return {name, "count"};
+PerfEvent ResolveEvent(const std::string& name, PerfKernel& kernel) {
+  Spelling spelling = SplitModifiers(name);
+  PerfEvent event{name, "count", EncodeSpelling(name, spelling, kernel)};
+  event.asks_for_kernel = spelling.modifiers.find('k') != std::string::npos || name.find(":k") != std::string::npos;
+  for (PerfEvent::Encoding& encoding : event.encodings) {
+    perf_event_attr& attr = encoding.attr;
+    ApplyModifiers(spelling.modifiers, attr);
+    if (attr.type == PERF_TYPE_SOFTWARE && attr.config <= PERF_COUNT_SW_TASK_CLOCK) event.unit = "ns";
   }
-  attr.size = sizeof attr;
-  attr.exclude_guest = attr.exclude_hv = 0;  // Some PMUs refuse to make these distinctions.
-  const bool is_clock = attr.type == PERF_TYPE_SOFTWARE &&
-                        (attr.config == PERF_COUNT_SW_TASK_CLOCK || attr.config == PERF_COUNT_SW_CPU_CLOCK);
-  return {name, is_clock ? "ns" : "count", ForEachKindOfCore(attr)};
+  return event;
 }
 
 std::vector<EventListing> KnownEvents(bool native) {
@@ -172,10 +222,7 @@ std::vector<EventListing> KnownEvents(bool native) {
   events.reserve(kGenericEvents.size());
   for (const GenericEvent& event : kGenericEvents)
     events.push_back({std::string(event.name), "generic", std::string(event.description)});
-  if (!native) return events;
-  ForEachNativeEvent([&](const pfm_pmu_info_t& pmu, const pfm_event_info_t& event) {
-    if (pmu.is_present != 0) events.push_back({event.name, pmu.name, event.desc});
-  });
+  if (native) ListNativeEvents(events);
   return events;
 }
 

@@ -13,6 +13,7 @@
 #include "libtrace/record/probes/held_region.hpp"
 #include "libtrace/record/probes/probe_listener.hpp"
 #include "libtrace/record/probes/span_plan.hpp"
+#include "libtrace/record/process/namespaces.hpp"
 #include "libtrace/record/process/proc.hpp"
 
 namespace ludus::trace {
@@ -24,6 +25,7 @@ static_assert(ProbeOptions::kMostBuffer / probe::kChunkBytes == probe::kMostChun
 // How often an attached recorder looks for probes in new descendants, and in programs that have been exec'd.
 constexpr std::int64_t kSearchEveryNs = 100'000'000;
 constexpr std::size_t kMostComplaints = 8;
+constexpr int kAboveAnyTid = 10'000'000;
 
 class ProcessTreeProbeMeter final : public ProbeMeter {
  public:
@@ -140,8 +142,22 @@ class ProcessTreeProbeMeter final : public ProbeMeter {
     probed.pid = pid;
     probed.reader = std::make_unique<ProbeReader>(
         *run_, ProbeReader::Origin{region, region.pool, probed.held.capture(), pid, name, pid == root_});
+    AllowForNamespaces(pid, probed.reader->process());
     had_probes_ = true;
     return probed;
+  }
+
+  // Stack samples have the recorder's thread numbers and times, and spans must have the same to be matched with them.
+  void AllowForNamespaces(int pid, ProbedProcess& process) {
+    process.clock_ahead_ns = MonotonicOffsetNs(std::to_string(pid)) - MonotonicOffsetNs("self");
+    process.outer_tid = [&run = *run_, numbers = ThreadNumbers(pid)](int tid) mutable {
+      if (const std::optional<int> outer = numbers.Outside(tid)) return *outer;
+      const Unavailable notice{"stack samples inside the spans of some threads",
+                               "they were in a pid namespace, and ended before their numbers outside it could be read"};
+      std::vector<Unavailable>& notices = run.run().unavailable;
+      if (run.run().settings.contains("stacks") && std::ranges::count(notices, notice) == 0) notices.push_back(notice);
+      return kAboveAnyTid + tid % kAboveAnyTid;
+    };
   }
 
   bool TakeArrivals() {

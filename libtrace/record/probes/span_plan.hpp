@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "libtrace/model/run.hpp"
+#include "libtrace/record/counters/perf_events.hpp"
+#include "libtrace/record/probes/decoding/probe_context.hpp"
 #include "libtrace/record/probes/probe_options.hpp"
 #include "libtrace/target/shared/probe_layout.hpp"
 
@@ -13,13 +15,13 @@ namespace ludus::trace {
 class SpanPlan {
  public:
   // Throws Error for a name that no processor has.
-  explicit SpanPlan(const ProbeOptions& options);
+  explicit SpanPlan(const ProbeOptions& options, PerfKernel& kernel = ThisKernel());
 
   void Ask(probe::Settings& settings) const;
   // Its settings, and what it must do without.
   void Describe(Run& run) const;
   // `unread` tells, for each of the counts, how many spans came without it.
-  void Finish(bool had_probes, const std::vector<std::uint64_t>& unread, Run& run) const;
+  void Finish(bool had_probes, const std::vector<UnreadCounts>& unread, Run& run) const;
 
   // In the order in which a probe writes them.
   [[nodiscard]] const std::vector<std::string>& counts() const { return counts_; }

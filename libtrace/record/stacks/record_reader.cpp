@@ -1,6 +1,7 @@
 #include "libtrace/record/stacks/record_reader.hpp"
 
 #include "libtrace/io/clock.hpp"
+#include "libtrace/record/process/namespaces.hpp"
 
 namespace ludus::trace::stacks {
 namespace {
@@ -8,9 +9,6 @@ namespace {
 constexpr std::size_t kDeepestStack = 8192;
 // What may wait while a large file's debug information is read.
 constexpr std::size_t kMostPlacesWaiting = 8U << 20U;
-// Asked for a frequency, the kernel starts each thread on a period of a few cycles and works its way up. The samples
-// that it takes on the way stand for next to no time. No core runs slower than this.
-constexpr std::uint64_t kFewestCyclesPerSecond = 50'000'000;
 
 std::string NextText(ByteReader& fields) {
   std::string text;
@@ -25,14 +23,16 @@ struct TaskFields {
 }  // namespace
 
 RecordReader::RecordReader(const perf_event_attr& event)
-    : event_(event), clock_to_unix_ns_(-ClockNs() + ClockNs(CLOCK_REALTIME)) {}
+    : event_(event),
+      clock_offset_ns_(MonotonicOffsetNs("self")),
+      clock_to_unix_ns_(-ClockNs() + ClockNs(CLOCK_REALTIME)) {}
 
-std::int64_t RecordReader::TimeOf(std::string_view record) {
+std::int64_t RecordReader::TimeOf(std::string_view record) const {
   constexpr std::size_t kTimeInSample = 24;
   ByteReader fields(record);
   const bool is_sample = fields.Read<perf_event_header>().type == PERF_RECORD_SAMPLE;
   ByteReader time(record.substr(is_sample ? kTimeInSample : record.size() - sizeof(std::int64_t)));
-  return time.Read<std::int64_t>();
+  return time.Read<std::int64_t>() + clock_offset_ns_;
 }
 
 void RecordReader::Read(std::string_view record) {
@@ -74,9 +74,7 @@ void RecordReader::ReadMapping(ByteReader& fields, std::int64_t unix_ns) {
 void RecordReader::ReadSample(ByteReader& fields, bool in_kernel) {
   const auto address = fields.Read<std::uint64_t>();
   const auto [pid, tid] = fields.Read<std::array<int, 2>>();
-  const auto time = fields.Read<std::int64_t>();
-  const auto period = fields.Read<std::uint64_t>();
-  if (event_.type != PERF_TYPE_SOFTWARE && period < kFewestCyclesPerSecond / event_.sample_freq) return;
+  const auto time = fields.Read<std::int64_t>() + clock_offset_ns_;
   if (stack_batch_.places.size() > kMostPlacesWaiting) {
     ++stack_batch_.dropped;
     return;

@@ -37,12 +37,11 @@ struct StackBatch {
 class RecordReader {
  public:
   // What every event must ask for; and then either the call chain, or registers and stack.
-  static constexpr std::uint64_t kSampleFields =
-      PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD;
+  static constexpr std::uint64_t kSampleFields = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
 
   explicit RecordReader(const perf_event_attr& event);
 
-  static std::int64_t TimeOf(std::string_view record);
+  [[nodiscard]] std::int64_t TimeOf(std::string_view record) const;
   void Read(std::string_view record);
   StackBatch Take();
 
@@ -56,6 +55,7 @@ class RecordReader {
   void Add(Place& place);
 
   perf_event_attr event_;
+  std::int64_t clock_offset_ns_;  // The kernel's samples know nothing of our time namespace.
   std::int64_t clock_to_unix_ns_;
   Processes processes_;
   Module kernel_{kKernel, MakeKernelNamer()};

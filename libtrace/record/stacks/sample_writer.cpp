@@ -12,6 +12,13 @@ bool IsNear(const Limit& limit, std::size_t amount) { return amount > limit.most
 
 }  // namespace
 
+SampleWriter::SampleWriter(Trace& trace, TrackId process, std::uint64_t cycles) : trace_(trace), process_(process) {
+  if (cycles == 0) return;
+  const Measure weight{MeasureKind::kWeight, trace.measures.Intern(MeasureKind::kWeight, "cycles", "count"),
+                       static_cast<std::int64_t>(cycles)};
+  weight_ = WithMeasures({&weight, 1}, "");
+}
+
 void SampleWriter::Write(const StackBatch& stack_batch, std::int64_t base_ns, Batch& batch) {
   for (Place* place : stack_batch.unnamed) MakeFrames(*place);
   for (const StackBatch::Sample& sample : stack_batch.samples) {
@@ -20,7 +27,8 @@ void SampleWriter::Write(const StackBatch& stack_batch, std::int64_t base_ns, Ba
     batch.Add({.time = sample.time - base_ns,
                .value = Index(StackOf(stack_batch, sample)),
                .track = thread,
-               .kind = Kind::kSample});
+               .kind = Kind::kSample},
+              weight_);
   }
 }
 

@@ -10,8 +10,8 @@ namespace ludus::trace::stacks {
 // Makes events of samples whose places have been named.
 class SampleWriter {
  public:
-  // `process` is the one that was launched or attached to.
-  SampleWriter(Trace& trace, TrackId process) : trace_(trace), process_(process) {}
+  // `process` is the one that was launched or attached to. Each sample weighs `cycles`, unless that is zero.
+  SampleWriter(Trace& trace, TrackId process, std::uint64_t cycles);
 
   void Write(const StackBatch& stack_batch, std::int64_t base_ns, Batch& batch);
 
@@ -23,6 +23,7 @@ class SampleWriter {
 
   Trace& trace_;
   TrackId process_;
+  std::string weight_;
   DenseMap<std::uint64_t, TrackId> threads_;
   std::vector<StringId> given_names_;  // By track.
 };

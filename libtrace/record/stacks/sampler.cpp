@@ -49,8 +49,7 @@ void Sampler::ReadUntil(std::int64_t time) {
   using Front = std::pair<std::int64_t, Ring*>;
   std::priority_queue<Front, std::vector<Front>, std::greater<>> fronts;
   const auto offer = [&](Ring& ring) {
-    if (const std::string_view record = ring.Front(); !record.empty())
-      fronts.emplace(RecordReader::TimeOf(record), &ring);
+    if (const std::string_view record = ring.Front(); !record.empty()) fronts.emplace(reader_.TimeOf(record), &ring);
   };
   std::for_each(rings_.begin(), rings_.end(), offer);
   while (!fronts.empty() && fronts.top().first <= time) {

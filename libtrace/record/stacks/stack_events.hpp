@@ -4,6 +4,7 @@
 #include <deque>
 #include <vector>
 
+#include "libtrace/record/counters/perf_events.hpp"
 #include "libtrace/record/process/meter.hpp"
 #include "libtrace/record/stacks/ring.hpp"
 #include "libtrace/record/stacks/stack_options.hpp"
@@ -13,27 +14,36 @@ namespace ludus::trace {
 // The kernel's side of sampling: an event for each thread on each CPU, and a ring for each CPU.
 class StackEvents {
  public:
+  struct Totals {
+    std::uint64_t lost = 0;       // Records that found a ring full. Before Linux 6.0, only the ring tells of them.
+    std::uint64_t run_ns = 0;     // The CPU time of the program.
+    std::uint64_t missed_ns = 0;  // The part of it in which no event was sampling.
+  };
+
   // Samples on cycles, or failing that on the CPU clock. Throws Error, with the cause and the remedy.
-  StackEvents(const Subject& subject, const StackOptions& options, bool running);
+  StackEvents(const Subject& subject, const StackOptions& options, bool running, PerfKernel& kernel = ThisKernel());
 
   // As they were opened.
   [[nodiscard]] const perf_event_attr& attr() const { return attr_; }
+  [[nodiscard]] bool on_cycles() const { return on_cycles_; }
   std::deque<stacks::Ring>& rings() { return rings_; }
 
   void Disable();
-  // Records for which a ring had no room. Zero before Linux 6.0, which tells of them only in the ring.
-  [[nodiscard]] std::uint64_t Lost() const;
+  [[nodiscard]] Totals ReadTotals() const;
 
  private:
+  [[nodiscard]] std::size_t LargestRing(const StackOptions& options) const;
   void MapRings(std::size_t size);
   // Zero, or the error number.
-  int Open(const std::vector<perf_event_attr>& encodings, const std::vector<int>& threads);
+  int Open(const PerfEvent& event, std::uint64_t period, const std::vector<int>& threads);
   int OpenOne(const perf_event_attr& encoding, int thread, std::size_t ring);
 
+  PerfKernel& kernel_;
   perf_event_attr attr_;
-  std::deque<stacks::Ring> rings_;
+  bool on_cycles_ = false;
   std::vector<int> cpus_;  // By ring.
-  std::vector<Descriptor> events_;
+  std::deque<stacks::Ring> rings_;
+  std::vector<std::vector<Descriptor>> events_;  // By thread.
 };
 
 }  // namespace ludus::trace

@@ -24,14 +24,15 @@ class StackMeter final : public Meter {
   StackMeter(const Subject& subject, const StackOptions& options, bool running)
       : subject_(subject),
         no_inline_(options.no_inline),
+        period_ns_(1'000'000'000 / options.Frequency()),
         events_(subject, options, running),
         reader_(events_.attr()),
-        writer_(subject.trace, subject.process) {
+        writer_(subject.trace, subject.process, events_.on_cycles() ? events_.attr().sample_period : 0) {
     const perf_event_attr& attr = events_.attr();
     subject.run.settings["stacks"] = options.unwinding == StackOptions::kDwarf ? "dwarf" : "fp";
     if (no_inline_) subject.run.settings["stacks_inline"] = "no";
-    subject.run.settings["stacks_event"] = attr.type == PERF_TYPE_SOFTWARE ? "cpu-clock" : "cycles";
-    subject.run.settings[kStackFrequencySetting] = std::to_string(attr.sample_freq);
+    subject.run.settings["stacks_event"] = events_.on_cycles() ? "cycles" : "cpu-clock";
+    subject.run.settings[kStackFrequencySetting] = std::to_string(options.Frequency());
     if (attr.exclude_kernel != 0) {
       subject.run.unavailable.push_back({"stacks inside the kernel",
                                          "only user space may be sampled at this perf_event_paranoid; "
@@ -72,12 +73,33 @@ class StackMeter final : public Meter {
 
   // A ring that is full to the end never gets to tell of its losses.
   void Finish(std::int64_t time, Batch& batch) override {
-    AddLoss(kLostSamples, std::max(events_.Lost(), lost_) - lost_, time, batch);
-    if (!sampled_ && events_.Lost() + lost_ == 0)
-      subject_.run.unavailable.push_back({"stack samples", "no thread ran for a whole period; raise --frequency"});
+    const StackEvents::Totals totals = events_.ReadTotals();
+    AddLoss(kLostSamples, std::max(totals.lost, lost_) - lost_, time, batch);
+    // Less than this can come of enabling and disabling the events one after another.
+    if (totals.missed_ns > std::max(totals.run_ns / 20, 10 * period_ns_)) {
+      AddLoss(kLostSamples, totals.missed_ns / period_ns_, time, batch);
+      subject_.run.unavailable.push_back(
+          {fmt::format("stack samples of {}% of the CPU time", 100 * totals.missed_ns / totals.run_ns),
+           "other events had the hardware counters, or the program ran on a CPU that came online later; stop other "
+           "profilers, and record again"});
+    } else if (!sampled_ && totals.lost + lost_ == 0) {
+      subject_.run.unavailable.push_back({"stack samples", WhyNoSamples(totals)});
+    }
   }
 
  private:
+  [[nodiscard]] const char* WhyNoSamples(const StackEvents::Totals& totals) const {
+    const Run& run = subject_.run;
+    const auto in_kernel_ns = static_cast<std::uint64_t>(run.system_ns.value_or(0));
+    if (events_.attr().exclude_kernel != 0 && in_kernel_ns >= period_ns_ && totals.run_ns >= period_ns_) {
+      return "the program ran inside the kernel, which may not be sampled at this perf_event_paranoid; lower it to 1 "
+             "or grant CAP_PERFMON";
+    }
+    if (totals.run_ns == 0 && !run.settings.contains("attached"))
+      return "sampling never began: the program did not start, or is set-user-ID";
+    return "no thread ran for a whole period; raise --frequency";
+  }
+
   void Name() {
     for (stacks::Place* place : stack_batch_.unnamed) {
       place->calls = place->module.namer().CallsAt(place->offset);
@@ -107,6 +129,7 @@ class StackMeter final : public Meter {
 
   Subject subject_;
   bool no_inline_;
+  std::uint64_t period_ns_;
   StackEvents events_;
   stacks::RecordReader reader_;
   stacks::SampleWriter writer_;

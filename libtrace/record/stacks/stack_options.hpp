@@ -16,8 +16,11 @@ struct StackOptions {
 
   Unwinding unwinding = kNone;
   bool no_inline = false;  // Inlined code counts as that of the function that holds it.
+  bool in_duet = false;    // A second recorder is to get rings of the same size at the same time.
   std::optional<std::uint64_t> frequency;
   std::optional<std::uint64_t> copied_bytes;  // Of the stack, with each sample.
+
+  [[nodiscard]] std::uint64_t Frequency() const { return frequency.value_or(kDefaultFrequency); }
 };
 
 }  // namespace ludus::trace

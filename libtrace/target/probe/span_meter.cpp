@@ -81,7 +81,12 @@ int OpenCounter(const SpanCounter& wanted, Word extra_config) {
   attr.pinned = 1;
   attr.exclude_user = wanted.exclude_user != 0 ? 1 : 0;
   attr.exclude_kernel = attr.exclude_hv = wanted.exclude_kernel != 0 ? 1 : 0;
-  const auto opened = static_cast<int>(syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC));
+  const auto try_open = [&] {
+    return static_cast<int>(syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC));
+  };
+  int opened = try_open();
+  attr.exclude_guest = 1;  // Apple's PMU insists on it.
+  if (opened < 0 && errno == EOPNOTSUPP) opened = try_open();
   if (opened < 0 || opened > STDERR_FILENO) return opened;
   const int moved = fcntl(opened, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
   close(opened);
@@ -127,6 +132,10 @@ void SpanMeter::Open(const Settings& settings) {
     Counter& counter = counters_[counter_count_++];
     counter = {OpenCounter(wanted, is_hardware ? kAskForDirectReads : 0), wanted.event, 0, nullptr};
     if (counter.file < 0) counter.file = OpenCounter(wanted, 0);
+    if (counter.file < 0) {
+      has_errors_ = true;
+      errors_[wanted.event] = static_cast<std::uint8_t>(errno);
+    }
     ioctl(counter.file, PERF_EVENT_IOC_ID, &counter.id);
     if (is_hardware && counter.file >= 0) counter.page = MapForDirectReads(counter.file);
     event_count_ = std::max<std::uint32_t>(event_count_, wanted.event + 1U);
@@ -170,6 +179,7 @@ void SpanMeter::ReadAtBegin(Word* readings) const {
   if (heap_) ReadHeap(readings + 1 + event_count_);
   readings[0] = cpu_ ? ThreadCpuNs() : 0;
   ReadEvents(readings + 1);
+  for (std::uint32_t event = 0; has_errors_ && event < event_count_; ++event) readings[1 + event] -= errors_[event];
 }
 
 void SpanMeter::ReadAtEnd(Word* readings) const {

@@ -58,6 +58,8 @@ class SpanMeter {
   std::uint32_t counter_count_ = 0;
   std::array<Counter, kMostSpanCounters> counters_{};
   std::array<Word, kMostSpanEvents> excluded_{};
+  bool has_errors_ = false;
+  std::array<std::uint8_t, kMostSpanEvents> errors_{};
 };
 
 // Before main, since a look-up takes the loader's lock.

@@ -44,6 +44,8 @@ inline constexpr std::uint32_t kMostSpanEvents = 6;
 inline constexpr std::uint32_t kMostSpanCounters = 2 * kMostSpanEvents;  // One for each kind of core.
 inline constexpr std::uint32_t kHeapCounts = 2;                          // Allocations, and their bytes.
 inline constexpr Word kUnread = UINT64_MAX;
+// At the begin of a span, a counter that could not be opened reads kUnread less the error number.
+inline constexpr Word kLargestError = 255;
 
 // A counter for each thread to open on itself, in the terms of perf_event_attr.
 struct SpanCounter {

@@ -41,7 +41,8 @@ std::string_view GpuDecoder::TextOf(Word id) const {
 // A calibration's error may put a pass just before the run.
 std::int64_t GpuDecoder::TimeOf(Word monotonic_ns) const {
   if (monotonic_ns > kLongestNs) throw Error("a time is out of range");
-  return std::max<std::int64_t>(static_cast<std::int64_t>(monotonic_ns) - process_.run.run().base_ns, 0);
+  const std::int64_t base_ns = process_.run.run().base_ns + process_.clock_ahead_ns;
+  return std::max<std::int64_t>(static_cast<std::int64_t>(monotonic_ns) - base_ns, 0);
 }
 
 GpuTimeline::Pass GpuDecoder::TakePass(Cursor& cursor, bool calibrated) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -7,6 +8,12 @@
 #include "libtrace/record/probes/decoding/tick_clock.hpp"
 
 namespace ludus::trace {
+
+// The spans that came without one of their counts.
+struct UnreadCounts {
+  std::uint64_t spans = 0;
+  int error = 0;  // Why a thread could not open the counter, if one said.
+};
 
 // What the readers of all the probes in one run share.
 struct ProbeRun {
@@ -18,7 +25,7 @@ struct ProbeRun {
   ProbeManifest manifest{};
   // For each count that spans carry: its type, and how many spans came without it.
   std::vector<MeasureId> count_types{};
-  std::vector<std::uint64_t> unread_counts{};
+  std::vector<UnreadCounts> unread_counts{};
 
   [[nodiscard]] Run& run() const { return trace.runs[index]; }
 };
@@ -45,6 +52,9 @@ class ProbedProcess {
   ProbeRun& run;
   ProbeNames names;
   unsigned flow_flags;
+  // In namespaces of its own, the process has other numbers for its threads, and its monotonic clock may be ahead.
+  std::function<int(int)> outer_tid = std::identity();
+  std::int64_t clock_ahead_ns = 0;
 
  private:
   int pid_;

@@ -23,6 +23,8 @@ class ProbeReader {
 
   ProbeReader(ProbeRun& run, const Origin& origin);
 
+  ProbedProcess& process() { return process_; }
+
   // Adds what has been committed, or as much as makes a large batch. True if more is waiting.
   bool Drain(Batch& batch);
   // From now on Drain comes to an end even if the program goes on writing.

@@ -22,7 +22,7 @@ RecordDecoder::Thread* RecordDecoder::ThreadOf(const Writer& writer, Batch& batc
     // Running into the limit would end the whole recording.
     if (writer.tid <= 0 || trace_.TrackCount() > kTrackLimit.most / 4 * 3) return nullptr;
     Abandon(thread, thread.time, batch);
-    thread = {.track = trace_.Thread(process_.Track(), std::to_string(writer.tid))};
+    thread = {.track = trace_.Thread(process_.Track(), std::to_string(process_.outer_tid(writer.tid)))};
   }
   if (writer.name != thread.writer.name && writer.name > probe::kUnnamed)
     trace_.Info(thread.track).name = process_.names.Find(writer.name).text;
@@ -54,7 +54,10 @@ inline bool RecordDecoder::Begin(Thread& thread, std::uint32_t id, std::span<con
 void RecordDecoder::AddCounts(std::span<const Word> at_begin, std::span<const Word> at_end) {
   for (std::size_t index = 0; index < count_words_; ++index) {
     if (at_end[index] == probe::kUnread || at_end[index] < at_begin[index]) {
-      ++process_.run.unread_counts[index];
+      UnreadCounts& unread = process_.run.unread_counts[index];
+      ++unread.spans;
+      const Word error = probe::kUnread - at_begin[index];
+      if (error > 0 && error <= probe::kLargestError) unread.error = static_cast<int>(error);
       continue;
     }
     measures_.push_back({MeasureKind::kCount, process_.run.count_types[index],
@@ -131,7 +134,7 @@ bool RecordDecoder::Decode(const Writer& writer, std::span<const Word> words, Ba
   Thread* const thread = ThreadOf(writer, batch);
   if (thread == nullptr) return false;
   TickClock& clock = process_.run.clock;
-  const std::int64_t base_ns = process_.run.run().base_ns;
+  const std::int64_t base_ns = process_.run.run().base_ns + (process_.run.use_tsc ? 0 : process_.clock_ahead_ns);
   while (!words.empty()) {
     const auto head = std::bit_cast<probe::Head>(words[0]);
     if (head.words < probe::kHeadWords || head.words > words.size()) break;
