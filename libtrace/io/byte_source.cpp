@@ -1,16 +1,19 @@
 #include "libtrace/io/byte_source.hpp"
 
+#include <iconv.h>
 #include <zlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
 #include <algorithm>
+#include <array>
+#include <cerrno>
 #include <new>
+#include <utility>
 
 #include <fmt/format.h>
 
 #include "libtrace/base/error.hpp"
-#include "libtrace/base/utf8.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -18,6 +21,9 @@ namespace {
 constexpr std::size_t kPackedChunk = 64U << 10U;
 
 // Feeds a decompressor, and knows whether the packed bytes ended between its frames or inside one.
+//
+// Zeros at the very end need care. They may be the last bytes of a frame, padding after it, or room that a crashed
+// writer never filled, which would decompress to nonsense. So they are held back, and count only if they end the frame.
 class Decompressor : public ByteSource {
  public:
   Decompressor(std::unique_ptr<ByteSource> packed, StreamDamage& damage)
@@ -39,28 +45,76 @@ class Decompressor : public ByteSource {
   virtual Step Decompress(std::string_view packed, char* into, std::size_t most) = 0;
 
   std::size_t Produce(char* into, std::size_t most) final {
-    for (;;) {
-      if (chunk_.empty()) chunk_ = packed_->Peek(kPackedChunk);
-      const bool ended = chunk_.empty();
-      if (ended && !inside_frame_) return 0;
-      const Step step = Decompress(chunk_, into, most);
-      chunk_.remove_prefix(step.consumed);
-      packed_->Skip(step.consumed);
-      offset_ += step.consumed;
-      inside_frame_ = !step.frame_ended;
-      if (step.produced > 0) return step.produced;
-      if (ended) {
-        damage_.truncated |= inside_frame_;
-        return 0;
+    while (!ended_) {
+      if (chunk_.empty()) chunk_ = NextChunk();
+      const bool no_more = chunk_.empty();
+      if (!inside_frame_) Consume(std::min(chunk_.find_first_not_of('\0'), chunk_.size()));
+      if (inside_frame_ || !chunk_.empty()) {
+        const Step step = Decompress(chunk_, into, most);
+        Consume(step.consumed);
+        inside_frame_ = !step.frame_ended;
+        if (step.produced > 0) return step.produced;
       }
+      ended_ = no_more;
+      if (ended_ && inside_frame_ && !EndFrameWithZeros()) damage_.truncated = true;
     }
+    const std::size_t size = last_output_.copy(into, most, last_output_taken_);
+    last_output_taken_ += size;
+    return size;
+  }
+
+  // Empty when nothing but zeros is left.
+  std::string_view NextChunk() {
+    for (std::string_view bytes; !(bytes = packed_->Peek(kPackedChunk)).empty();) {
+      const std::size_t size = bytes.find_last_not_of('\0') + 1;
+      if (size > 0 && held_zeros_ > 0) return TakeZeros();
+      packed_->Skip(size > 0 ? size : bytes.size());
+      if (size > 0) return bytes.substr(0, size);
+      held_zeros_ += bytes.size();
+    }
+    return {};
+  }
+
+  std::string_view TakeZeros() {
+    static constexpr std::array<char, 4096> kZeros{};
+    const std::size_t size = std::min<std::uint64_t>(held_zeros_, kZeros.size());
+    held_zeros_ -= size;
+    return {kZeros.data(), size};
+  }
+
+  void Consume(std::size_t size) {
+    chunk_.remove_prefix(size);
+    offset_ += size;
+  }
+
+  // Only a frame's last block can end in the zeros, so what they yield is no more than one block.
+  bool EndFrameWithZeros() {
+    std::string output(2 * ZSTD_BLOCKSIZE_MAX, '\0');
+    try {
+      for (std::size_t size = 0; size < output.size() && (!chunk_.empty() || held_zeros_ > 0);) {
+        if (chunk_.empty()) chunk_ = TakeZeros();
+        const Step step = Decompress(chunk_, output.data() + size, output.size() - size);
+        Consume(step.consumed);
+        size += step.produced;
+        if (!step.frame_ended) continue;
+        last_output_ = output.substr(0, size);
+        return true;
+      }
+    } catch (const Error&) {
+      return false;
+    }
+    return false;
   }
 
   std::unique_ptr<ByteSource> packed_;
   StreamDamage& damage_;
   std::string_view chunk_;
   std::uint64_t offset_ = 0;
+  std::uint64_t held_zeros_ = 0;
   bool inside_frame_ = false;
+  bool ended_ = false;
+  std::string last_output_;  // What the zeros at the end gave.
+  std::size_t last_output_taken_ = 0;
 };
 
 class GzipSource final : public Decompressor {
@@ -110,7 +164,12 @@ class ZstdSource final : public Decompressor {
 class Utf16Source final : public ByteSource {
  public:
   Utf16Source(std::unique_ptr<ByteSource> packed, bool big_endian, StreamDamage& damage)
-      : packed_(std::move(packed)), high_byte_(big_endian ? 0 : 1), damage_(damage) {}
+      : packed_(std::move(packed)),
+        converter_(iconv_open("UTF-8", big_endian ? "UTF-16BE" : "UTF-16LE")),
+        damage_(damage) {
+    if (reinterpret_cast<std::intptr_t>(converter_) == -1) throw SystemError("cannot convert UTF-16", errno);
+  }
+  ~Utf16Source() override { iconv_close(converter_); }
 
  private:
   std::size_t Produce(char* into, std::size_t most) override {
@@ -122,33 +181,29 @@ class Utf16Source final : public ByteSource {
 
   void Transcode() {
     offset_ += text_.size();
-    text_.clear();
     taken_ = 0;
     const std::string_view bytes = packed_->Peek(kPackedChunk);
-    const auto unit = [&](std::size_t at) -> char32_t {
-      if (at + 2 > bytes.size()) return 0xD800;  // Half a unit is as broken as half a pair.
-      return static_cast<std::uint8_t>(bytes[at + high_byte_]) * 256U +
-             static_cast<std::uint8_t>(bytes[at + 1 - high_byte_]);
-    };
-    // Unless this is the end, leave room for the second half of a pair.
-    const std::size_t end = bytes.size() == kPackedChunk ? bytes.size() - 2 : bytes.size();
-    std::size_t at = 0;
-    for (; at < end; at += 2) {
-      char32_t code = unit(at);
-      if (IsHighSurrogate(code) && IsLowSurrogate(unit(at + 2))) {
-        at += 2;
-        code = JoinSurrogates(code, unit(at));
-      } else if (IsHighSurrogate(code) || IsLowSurrogate(code)) {
-        code = kReplacementCharacter;
-        if (!damage_.first_bad_text) damage_.first_bad_text = offset_ + text_.size();
-      }
-      AppendUtf8(text_, code);
+    text_.resize(2 * bytes.size() + 3);
+    char* in = const_cast<char*>(bytes.data());
+    char* out = text_.data();
+    std::size_t in_left = bytes.size();
+    std::size_t out_left = text_.size();
+    while (in_left > 0 && iconv(converter_, &in, &in_left, &out, &out_left) == SIZE_MAX) {
+      if (errno == EINVAL && bytes.size() == kPackedChunk) break;  // The rest of the pair is in the next chunk.
+      if (!damage_.first_bad_text) damage_.first_bad_text = offset_ + text_.size() - out_left;
+      constexpr std::string_view kReplacement = "\xEF\xBF\xBD";
+      out += kReplacement.copy(out, out_left);
+      out_left -= kReplacement.size();
+      const std::size_t unit = std::min<std::size_t>(in_left, 2);
+      in += unit;
+      in_left -= unit;
     }
-    packed_->Skip(std::min(at, bytes.size()));
+    text_.resize(text_.size() - out_left);
+    packed_->Skip(bytes.size() - in_left);
   }
 
   std::unique_ptr<ByteSource> packed_;
-  std::size_t high_byte_;
+  iconv_t converter_;
   StreamDamage& damage_;
   std::string text_;
   std::size_t taken_ = 0;
