@@ -26,6 +26,11 @@ const Case kCases[] = {
     {"events last", "{'x':{'traceEvents':1},'traceEvents':[{},<'a','ts':1,'dur':2}]}", "a 1 2000 2000", ""},
     {"bare events", "<'a','ts':1,'dur':9}\r\n<'b','ts':2,'dur':2}<'b','ts':5,'dur':1}", "a 1 9000 6000; b 2 3000 3000",
      ""},
+    {"bare events with commas", "<'a','ts':1,'dur':9},\n<'b','ts':2,'dur':2}\n,<'b','ts':5,'dur':1},\n",
+     "a 1 9000 6000; b 2 3000 3000", ""},
+    {"a list after bare events",
+     "<'a','ts':1,'dur':2}<'a','ts':3,'dur':2}{'k':[1],'traceEvents':[<'b','ts':6,'dur':1}]}",
+     "a 2 4000 4000; b 1 1000 1000", ""},
     {"bare event cut", "<'a','ts':1,'dur':9}\n<'b','ts':2,'dur':2", "a 1 9000 9000", "truncated"},
     {"no events", "{'traceEvents':[]}", "", ""},
     {"object with no end", "{'traceEvents':[<'a','ts':1,'dur':2}],'k':12", "a 1 2000 2000", "truncated"},
@@ -129,6 +134,57 @@ TEST_CASE("a file reads the same however it was saved") {
   corrupt[corrupt.size() - 6] ^= 1;
   shell.Write("corrupt.gz", corrupt);
   CHECK(Contains(shell.Run("ludus-prof summarize corrupt.gz").err, "corrupt gzip"));
+}
+
+TEST_CASE("zeros after compressed data are padding, or the place where it was torn") {
+  const Shell shell;
+  std::string text = "[";
+  for (int span = 0; span < 40000; ++span) text += "<'a','ts':" + std::to_string(span * 7919L) + ",'dur':1},\n";
+  shell.Write("in.json", Expand(text + "{}]"));
+  for (const std::string pack : {"gzip", "zstd", "zstd --no-check"}) {
+    INFO(pack);
+    shell.Output(pack + " <in.json >whole; head -c 200000 /dev/zero >zeros");
+    const Json padded = shell.Parsed("cat whole zeros whole zeros | ludus-prof summarize --format json -");
+    CHECK(SpanFigures(padded).starts_with("a 80000 "));
+    CHECK(DefectCodes(padded) == "concatenated");
+    for (const std::string size : {"20000", "-1000", "-9"}) {
+      shell.Output("head -c " + size + " whole >cut; cat cut zeros >torn");
+      const Json torn = shell.Summary("torn");
+      CHECK(DefectCodes(torn) == "truncated");
+      CHECK(SpanFigures(torn) == SpanFigures(shell.Summary("cut")));
+    }
+  }
+}
+
+TEST_CASE("UTF-16 keeps pairs whole wherever they stand, and a lone half is repaired") {
+  const Shell shell;
+  std::string faces;
+  while (faces.size() < 200'000) faces += "😀";
+  for (const std::string& name : {faces, "x" + faces}) {
+    shell.Write("in.json", Expand("[<'" + name + "','ts':1,'dur':2}]"));
+    const Json summary = shell.Parsed("iconv -t UTF-16BE in.json | ludus-prof summarize --format json -");
+    CHECK((SpanFigures(summary) == name + " 1 2000 2000"));
+  }
+  std::string units;
+  for (const char byte : Expand("[<'a?b','ts':1,'dur':2}]"))
+    units += byte == '?' ? std::string{0, '\xD8'} : std::string{byte, 0};
+  shell.Write("lone.json", units);
+  const Json summary = shell.Summary("lone.json");
+  CHECK(SpanFigures(summary) == "a\uFFFDb 1 2000 2000");
+  CHECK(DefectCodes(summary) == "bad-text");
+}
+
+TEST_CASE("bare events read as the same events in a list do, across many pieces") {
+  const Shell shell;
+  std::string lines;
+  for (int span = 0; span < 20000; ++span)
+    lines += "<'a}','ts':" + std::to_string(span * 2) + ",'dur':1,'stack':[{},'f'],'args':{'samples':[1]}}\n";
+  shell.Write("lines.json", Expand(lines));
+  shell.Output("sed 's/$/,/' lines.json >commas.json; sed '1s/^/[/' commas.json >list.json");
+  const std::string expected = shell.Output("ludus-prof convert --to chrome-json - <list.json");
+  CHECK((shell.Output("ludus-prof convert --to chrome-json - <lines.json") == expected));
+  CHECK((shell.Output("cat commas.json | ludus-prof convert --to chrome-json -") == expected));
+  CHECK(Contains(shell.Run("sed '15000i log line' lines.json | ludus-prof summarize -").err, "line 15000"));
 }
 
 TEST_CASE("an event far larger than a piece is read whole") {

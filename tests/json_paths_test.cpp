@@ -290,12 +290,12 @@ TEST_CASE("both kernels find the last whole entry of a list, and its end") {
     }
     const std::string closed = text + R"(],"more":[{}])";
     for (const Kernel kernel : {Kernel::kPortable, Kernel::kBest}) {
-      ListScanner open(kernel);
+      ListScanner open(ListScanner::Form::kArray, kernel);
       const std::string unended = text + R"(,{"args":{"text":"}]\"}"})";
       open.Scan(Padded(unended).data(), unended.size());
       CHECK((!open.ended() && open.last_cut() == last_object_end));
       CHECK(open.newlines() == static_cast<std::uint64_t>(std::ranges::count(text, '\n')));
-      ListScanner ended(kernel);
+      ListScanner ended(ListScanner::Form::kArray, kernel);
       ended.Scan(Padded(closed).data(), closed.size());
       CHECK((ended.ended() && ended.end() == text.size()));
     }

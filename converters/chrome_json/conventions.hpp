@@ -8,6 +8,10 @@
 
 namespace ludus::trace::chrome_json {
 
+// The top-level members that hold lists of any length.
+inline constexpr std::string_view kEventsKey = "traceEvents";
+inline constexpr std::string_view kSamplesKey = "samples";
+
 inline constexpr std::string_view kFrameMarkName = "FrameMark";
 
 // Categories of X events and instants that stand for other kinds.

@@ -1,6 +1,7 @@
 #include "converters/chrome_json/decoder.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 #include <fmt/format.h>
@@ -14,6 +15,20 @@ namespace {
 
 constexpr int kNanosecondDigits = 3;
 
+class PhaseSet {
+ public:
+  constexpr explicit PhaseSet(std::string_view letters) {
+    for (const char letter : letters) members_[static_cast<std::uint8_t>(letter)] = true;
+  }
+  [[nodiscard]] bool Has(char letter) const { return members_[static_cast<std::uint8_t>(letter)]; }
+
+ private:
+  std::array<bool, 256> members_{};
+};
+
+constexpr PhaseSet kIdentifiedPhases("benSTpFstf");  // Async and flow events.
+constexpr PhaseSet kOtherPhases("RCMPNODvVc()=");
+
 [[gnu::always_inline]] inline bool ReadNanoseconds(const JsonView& token, std::int64_t& time) {
   if (ReadUsualTime(token.IsString() ? token.Inside() : token.text(), time)) [[likely]] {
     return true;
@@ -26,6 +41,11 @@ constexpr int kNanosecondDigits = 3;
 bool IsLabel(JsonView token) { return token.IsString() || token.IsNumber(); }
 
 bool HasBackslash(JsonView token) { return token.text().find('\\') != std::string_view::npos; }
+
+std::optional<Number> CounterValue(JsonView token) {
+  const std::string_view text = token.IsString() ? token.Inside() : token.text();
+  return IsPlainInteger(text) ? Number::Unsigned(UpToSixteenDigits(text.data(), text.size())) : token.AsNumber();
+}
 
 struct Identity {
   JsonView id;
@@ -168,10 +188,9 @@ void Decoder::AddSample(const RawEvent& raw) {
   if (phase == 'B' || phase == 'E' || phase == 'X') [[likely]] {
     return DecodeSpan(raw, phase, event);
   }
-  const auto is_one_of = [phase](std::string_view letters) { return letters.find(phase) != std::string_view::npos; };
-  if (is_one_of("benSTpFstf")) return DecodeIdentified(raw, phase, event);
-  if (is_one_of("iI")) return DecodeInstant(raw, event);
-  if (!is_one_of("RCMPNODvVc()=")) return "an unknown ph";
+  if (kIdentifiedPhases.Has(phase)) return DecodeIdentified(raw, phase, event);
+  if (phase == 'i' || phase == 'I') return DecodeInstant(raw, event);
+  if (!kOtherPhases.Has(phase)) return "an unknown ph";
   event.kind = phase == 'C'   ? Kind::kCounter
                : phase == 'M' ? Kind::kMetadata
                : phase == 'R' ? Kind::kInstant
@@ -269,7 +288,8 @@ void Decoder::DecodeRareFields(const RawEvent& raw, Event& event) {
       event.id = static_cast<std::uint64_t>(member.value.Integer().value_or(-1)) + 1;
       understood_.push_back(kFrameField);
     } else if (raw.HasKey(member, "bind_id") && event.thread != TrackId::kNone && IsLabel(member.value)) {
-      // An async span's id is taken, so this stays a field, spelt as the spans at the flow's other end will be.
+      // An async span already uses Event::id for its own id, so bind_id stays a field. It is rewritten in the spelling
+      // that the writer gives the span at the flow's other end.
       const std::string label = member.value.Label().value_or("");
       const std::string id = fmt::format(R"("{:#x}")", NumberIn(label).value_or(HashText(label)));
       AppendMember(added_fields_, {member.key, JsonView(id)});
@@ -297,21 +317,30 @@ void Decoder::SetId(JsonView id, Event& event) {
 // Replaces the newest event by one for each series.
 void Decoder::AddCounters(const RawEvent& raw, Event event) {
   result_.batch.events.pop_back();
-  const std::vector<JsonMember> values = raw.args.Members();
-  if (values.empty()) result_.defects.Add(Defect::kBadCounter, raw.offset, trace_.strings[event.name]);
-  const std::string id = IdentityOf(raw).id.Label().value_or("");
-  const std::string_view name = trace_.strings[std::exchange(event.name, StringId::kEmpty)];
-  understood_.insert(understood_.end(), {"id", "id2"});
+  // Nearly every counter has one series, and then no key can be repeated.
+  std::string_view members = raw.args.IsObject() ? raw.args.Inside() : "";
+  series_.clear();
+  while (const std::optional<JsonMember> member = TakeMember(members)) series_.push_back(*member);
+  if (series_.size() > 1) series_ = raw.args.Members();
+  const StringId name = std::exchange(event.name, StringId::kEmpty);
+  if (series_.empty()) result_.defects.Add(Defect::kBadCounter, raw.offset, trace_.strings[name]);
+  TrackKey key{.kind = TrackKind::kCounter,
+               .parent = trace_.ProcessOf(event.track),
+               .group = name,
+               .detail = Label(IdentityOf(raw).id)};
+  understood_.emplace_back("id");
+  understood_.emplace_back("id2");
   event.thread = event.track;
-  for (const JsonMember& member : values) {
-    const std::optional<Number> value = member.value.AsNumber();
+  for (const JsonMember& member : series_) {
+    const std::optional<Number> value = CounterValue(member.value);
     if (!value) {
-      result_.defects.Add(Defect::kBadCounter, raw.offset, name);
+      result_.defects.Add(Defect::kBadCounter, raw.offset, trace_.strings[name]);
       continue;
     }
-    event.track = trace_.Series(trace_.ProcessOf(event.thread), name, member.key.String(), id);
+    key.label = Label(member.key);
+    event.track = trace_.InternTrack(key);
     event.SetValue(*value);
-    // The fields that the samples share ride on the first.
+    // Only the first of an entry's samples carries its other fields.
     result_.batch.Add(event);
     if (keep_text_ && event.position == raw.offset) AttachText(raw, result_.batch.events.back(), {});
     ++event.position;

@@ -11,9 +11,12 @@
 
 namespace ludus::trace::chrome_json {
 
-// Gives entries their meaning, in a Trace of its own. Three things are left for the reader, which sees the whole file:
-// a sample's value is the StringId of its stack frame's label, metadata events always have their text, and an event
-// with an id has the id's spelling in `value_type`.
+// Turns entries into events, in a Trace of its own. Three things can be settled only by the reader, which sees the
+// whole file, so they are passed on in a provisional form:
+//
+//   - A sample's value is the StringId of its stack frame's label, and not yet a StackId.
+//   - A metadata event keeps its text, even if text was not asked for.
+//   - An event with an id says in `value_type` how the id was spelt.
 class Decoder {
  public:
   static constexpr NumberType kDecimalId = NumberType::kSigned;
@@ -73,6 +76,7 @@ class Decoder {
   TrackKey async_key_;                        // Of the last async track.
   TrackId async_track_{};
   std::vector<std::string_view> understood_;  // Keys of the current entry that need not be carried.
+  std::vector<JsonMember> series_;
   std::string added_fields_;
   std::string text_;
   std::string label_;

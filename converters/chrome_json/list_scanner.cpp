@@ -1,6 +1,10 @@
 #include "converters/chrome_json/list_scanner.hpp"
 
+#include <algorithm>
 #include <bit>
+
+#include "converters/chrome_json/conventions.hpp"
+#include "libtrace/json/view.hpp"
 
 namespace ludus::trace::chrome_json {
 namespace {
@@ -26,7 +30,7 @@ template <class Masks>
 void ListScanner::ScanWith(const char* text, std::size_t size) {
   constexpr std::size_t kTail = 4096;
   const ListScanner before = *this;
-  for (const std::size_t walk_from : {size > kTail ? size - kTail : 0, std::size_t{0}}) {
+  for (const std::size_t walk_from : {size > kTail && form_ == Form::kArray ? size - kTail : 0, std::size_t{0}}) {
     ListScanner state = before;
     for (; state.scanned_ < size && !state.ended_; state.scanned_ += kBlock) {
       const char* const block = text + state.scanned_;
@@ -58,7 +62,25 @@ void ListScanner::ScanWith(const char* text, std::size_t size) {
   }
 }
 
+// Either something other than a separator follows the last event, or this object has a list that must be streamed.
+inline bool ListScanner::EndsBareEvents(const char* text, std::size_t at) const {
+  if (braces_ == 0 && brackets_ == 0) {
+    const auto is_separator = [](char byte) { return byte == ',' || IsJsonSpace(byte); };
+    return text[at] != '{' || !std::all_of(text + last_cut_, text + at, is_separator);
+  }
+  if (text[at] != '[' || braces_ != 1 || brackets_ != 0 || last_cut_ == 0) return false;
+  const std::string_view before(text + last_cut_, text + at);
+  const std::string_view to_key_end = before.substr(0, before.rfind('"'));
+  const std::string_view key = to_key_end.substr(to_key_end.rfind('"') + 1);
+  return key == kEventsKey || key == kSamplesKey || key.find('\\') != std::string_view::npos;
+}
+
 inline void ListScanner::Walk(const char* text, std::size_t at) {
+  if (form_ == Form::kBareEvents && EndsBareEvents(text, at)) {
+    ended_ = true;
+    end_ = last_cut_;
+    return;
+  }
   const char byte = text[at];
   braces_ += static_cast<int>(byte == '{') - static_cast<int>(byte == '}');
   brackets_ += static_cast<int>(byte == '[') - static_cast<int>(byte == ']');

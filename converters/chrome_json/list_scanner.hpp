@@ -13,14 +13,17 @@ class ListScanner {
  public:
   static constexpr std::size_t kBlock = 64;
 
-  explicit ListScanner(Kernel kernel = Kernel::kBest) : kernel_(kernel) {}
+  // Bare events stand in no array. Their list ends with the last object before anything that may not be an event.
+  enum class Form { kArray, kBareEvents };
+
+  explicit ListScanner(Form form, Kernel kernel = Kernel::kBest) : form_(form), kernel_(kernel) {}
 
   // Scans on from where it stopped, over whole blocks: pad the last with spaces. `text` must begin between elements.
   void Scan(const char* text, std::size_t size);
 
-  // Just past the last element that is an object and ends the list's top level; 0 if there was none.
+  // Just past the last whole element that is an object, where a piece may end; 0 if there was none.
   [[nodiscard]] std::size_t last_cut() const { return last_cut_; }
-  // At the bracket that closes the list, after which Scan does nothing.
+  // Whether the list has ended, after which Scan does nothing. An array ends at its closing bracket.
   [[nodiscard]] bool ended() const { return ended_; }
   [[nodiscard]] std::size_t end() const { return end_; }
   // In the blocks scanned, which are the first scanned() bytes.
@@ -31,7 +34,9 @@ class ListScanner {
   template <class Masks>
   void ScanWith(const char* text, std::size_t size);
   void Walk(const char* text, std::size_t at);
+  [[nodiscard]] bool EndsBareEvents(const char* text, std::size_t at) const;
 
+  Form form_;
   Kernel kernel_;
   std::size_t scanned_ = 0;
   std::uint64_t in_string_ = 0;  // All ones or all zeros.

@@ -22,7 +22,8 @@ class Piece {
     kBareEvents,  // Objects that stand in no list, with or without commas between them.
   };
 
-  // The text is `front` and then `more` bytes yet to be filled in, which start on a page: the kernel copies faster so.
+  // The text becomes `front` and then `more` bytes that are yet to be filled in. Those start on a page, because the
+  // kernel copies faster to such an address.
   void Assign(std::string_view front, std::size_t more);
   void Extend(std::size_t more) { Assign(text(), more); }
   void Shorten(std::size_t size) { size_ = size; }

@@ -124,7 +124,8 @@ class Reader final : public Source {
     return true;
   }
 
-  // 7 and "0x7" are different ids. Among ids that could meet, the first spelling seen keeps its numbers.
+  // 7 and "0x7" are different ids, though both are the number 7. Among the ids that are compared with one another,
+  // those spelt like the first keep their numbers, and the others are hashed.
   void SettleId(Event& event) {
     const NumberType spelling = std::exchange(event.value_type, NumberType{});
     const bool async = trace_.Key(event.track).IsAsync();
@@ -170,7 +171,7 @@ class Reader final : public Source {
     trace_.Info(track).role = RoleNamed(text("role"));
   }
 
-  // The Ludus engine puts the GPU on pid 2, which means nothing in a trace that shows no sign of its GPU timing.
+  // The Ludus engine puts the GPU on pid 2. That pid is taken for a GPU only if the trace has the engine's GPU timing.
   void DescribeTracks() {
     const auto on_gpu = [&](TrackId track) { return trace_.strings[trace_.Key(trace_.ProcessOf(track)).label] == "2"; };
     bool has_gpu_timing = trace_.runs[run_].gpu_timing.has_value();

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "converters/chrome_json/list_scanner.hpp"
+#include "converters/chrome_json/conventions.hpp"
 #include "libtrace/base/limits.hpp"
 #include "libtrace/json/view.hpp"
 
@@ -27,9 +27,7 @@ void CheckLongEntry(std::string_view text, json::Place place) {
 bool Splitter::Next(Piece& piece) {
   for (;;) {
     switch (state_) {
-      case State::kTop:
-        if (AtTop(piece)) return true;
-        break;
+      case State::kTop: AtTop(); break;
       case State::kFirstMember:
       case State::kNextMember: AtMember(); break;
       case State::kList: CutList(piece); return true;
@@ -38,72 +36,42 @@ bool Splitter::Next(Piece& piece) {
   }
 }
 
-bool Splitter::AtTop(Piece& piece) {
+void Splitter::AtTop() {
+  if (after_bare_event_ && cursor_.Take(',')) return;
+  after_bare_event_ = false;
   if (!cursor_.More()) {
     state_ = State::kDone;
   } else if (cursor_.Take('[')) {
     OpenList(Piece::List::kEvents, State::kTop);
-  } else if (cursor_.Ahead()[0] == '{') {
-    if (TakeBareEvents(piece)) return true;
-    cursor_.Consume(1);
-    state_ = State::kFirstMember;
-    lists_before_object_ = outline_.event_lists;
-  } else {
+  } else if (cursor_.Ahead()[0] != '{') {
     if (outline_.event_lists == 0) cursor_.Fail("'[' or '{'");
     outline_.defects.Add(Defect::kTrailingText, cursor_.place().offset);
     state_ = State::kDone;
+  } else if (IsBareEvent()) {
+    OpenList(Piece::List::kBareEvents, State::kTop);
+    after_bare_event_ = true;
+  } else {
+    cursor_.Consume(1);
+    state_ = State::kFirstMember;
+    lists_before_object_ = outline_.event_lists;
   }
-  return false;
-}
-
-bool Splitter::TakeBareEvents(Piece& piece) {
-  std::size_t end = 0;
-  for (std::size_t start = 0; start < std::min(cursor_.Ahead().size(), kPieceBytes) && cursor_.Ahead()[start] == '{' &&
-                              IsBareEvent(start, end);) {
-    start = cursor_.Ahead().find_first_not_of(" \t\r\n", end);
-  }
-  if (end == 0) return false;
-  piece.Assign(cursor_.Ahead().substr(0, end), 0);
-  piece.list = Piece::List::kBareEvents;
-  piece.place = cursor_.place();
-  piece.opens_list = piece.closes_list = piece.cut_off = false;
-  cursor_.Consume(end);
-  return true;
 }
 
 // An object is an event unless it has a list that must be streamed, or is cut off: those are read member by member.
-bool Splitter::IsBareEvent(std::size_t start, std::size_t& end) {
-  std::size_t depth = 0;
-  std::size_t string_start = 0;
-  std::string_view last_string;
-  bool in_string = false;
+bool Splitter::IsBareEvent() {
   bool has_phase = false;
-  std::string_view text = cursor_.Ahead();
-  for (std::size_t at = start;; ++at) {
-    while (at >= text.size()) {
-      if (at - start > kTextLimit.most || !cursor_.Fetch()) return false;
-      text = cursor_.Ahead();
-      last_string = text.substr(string_start, last_string.size());
+  std::size_t passed = 1;  // The brace, and the members that are known to be whole.
+  do {
+    for (std::string_view rest = cursor_.Ahead().substr(passed); !rest.empty();) {
+      passed = cursor_.Ahead().size() - rest.size();
+      const std::optional<JsonMember> member = TakeMember(rest);
+      if (!member && !rest.empty()) return true;
+      if (!member) break;
+      has_phase = has_phase || member->Is("ph");
+      if (member->Is(kEventsKey) || (!has_phase && member->Is(kSamplesKey))) return false;
     }
-    const char byte = text[at];
-    if (in_string) {
-      if (byte == '\\') ++at;
-      in_string = byte != '"';
-      if (!in_string) last_string = text.substr(string_start, at + 1 - string_start);
-    } else if (byte == '"') {
-      in_string = true;
-      string_start = at;
-    } else if (byte == ':' && depth == 1) {
-      const JsonMember member{JsonView(last_string), {}};
-      has_phase = has_phase || member.Is("ph");
-      if (member.Is("traceEvents") || (!has_phase && member.Is("samples"))) return false;
-    } else if (byte == '{' || byte == '[') {
-      ++depth;
-    } else if ((byte == '}' || byte == ']') && --depth == 0) {
-      end = at + 1;
-      return true;
-    }
-  }
+  } while (cursor_.Ahead().size() <= kTextLimit.most && cursor_.Fetch());
+  return false;
 }
 
 void Splitter::AtMember() {
@@ -119,14 +87,14 @@ void Splitter::AtMember() {
     state_ = State::kTop;
     return;
   }
-  if (key == "traceEvents") {
+  if (key == kEventsKey) {
     if (!cursor_.Take('[')) {
       throw Error(fmt::format("line {} (byte {}): traceEvents is not an array, so this is not a Chrome trace",
                               cursor_.place().line, cursor_.place().offset));
     }
     return OpenList(Piece::List::kEvents, State::kNextMember);
   }
-  if (key == "samples" && cursor_.Take('[')) return OpenList(Piece::List::kSamples, State::kNextMember);
+  if (key == kSamplesKey && cursor_.Take('[')) return OpenList(Piece::List::kSamples, State::kNextMember);
   std::string value;
   if (!cursor_.TakeValue(value)) return Truncate();
   std::string& kept = members_[key];
@@ -151,15 +119,12 @@ void Splitter::OpenList(Piece::List list, State after) {
   state_ = State::kList;
 }
 
-void Splitter::CutList(Piece& piece) {
-  piece.list = list_;
-  piece.place = cursor_.place();
-  piece.opens_list = std::exchange(list_is_new_, false);
+// Reads and scans until the piece holds enough whole entries, or the list or the input ends. Returns how many of its
+// bytes the cursor had read ahead.
+std::size_t Splitter::Fill(Piece& piece, ListScanner& scanner) {
   piece.cut_off = false;
   piece.Assign({}, 0);
-
-  // What was read ahead is scanned first, and a page of it before the rest, since a short list may well end in it.
-  ListScanner scanner;
+  // A new list may well be short, so one page of it is scanned before the rest.
   std::size_t from_ahead = 0;
   for (std::size_t step = piece.opens_list ? Piece::kPage : kPieceBytes; !scanner.ended() && !piece.cut_off;) {
     const std::size_t size = piece.text().size();
@@ -183,12 +148,24 @@ void Splitter::CutList(Piece& piece) {
     if (filled >= 16 * kPieceBytes && size < 16 * kPieceBytes) CheckLongEntry(piece.text(), cursor_.place());
     step = json::NextReadSize(filled, kPieceBytes);
   }
+  return from_ahead;
+}
 
+void Splitter::CutList(Piece& piece) {
+  const bool bare = list_ == Piece::List::kBareEvents;
+  piece.list = list_;
+  piece.place = cursor_.place();
+  piece.opens_list = std::exchange(list_is_new_, false);
+  ListScanner scanner(bare ? ListScanner::Form::kBareEvents : ListScanner::Form::kArray);
+  const std::size_t from_ahead = Fill(piece, scanner);
+
+  // What follows bare events is left for AtTop. The first of them is whole, so if it gave no cut the parser will say
+  // why.
   const std::string_view text = piece.text();
-  piece.closes_list = scanner.ended();
-  piece.cut_off = piece.cut_off && !scanner.ended();
-  const std::size_t size = scanner.ended() ? scanner.end() : piece.cut_off ? text.size() : scanner.last_cut();
-  const std::size_t used = size + (scanner.ended() ? 1 : 0);
+  piece.closes_list = !bare && scanner.ended();
+  piece.cut_off = bare ? scanner.last_cut() == 0 : piece.cut_off && !scanner.ended();
+  const std::size_t size = piece.closes_list ? scanner.end() : piece.cut_off ? text.size() : scanner.last_cut();
+  const std::size_t used = size + (piece.closes_list ? 1 : 0);
   if (text.size() == from_ahead) {
     cursor_.Consume(used);
   } else {
@@ -196,7 +173,7 @@ void Splitter::CutList(Piece& piece) {
     cursor_.Resume({piece.place.offset + used, piece.place.line + lines}, text.substr(used));
   }
   piece.Shorten(size);
-  if (piece.closes_list) state_ = after_list_;
+  if (piece.closes_list || bare) state_ = after_list_;
   if (piece.cut_off) {
     // Only the array form may go without its closing bracket.
     if (after_list_ != State::kTop) Truncate();

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "converters/chrome_json/list_scanner.hpp"
 #include "converters/chrome_json/piece.hpp"
 #include "libtrace/io/input.hpp"
 #include "libtrace/json/cursor.hpp"
@@ -30,14 +31,13 @@ class Splitter {
  private:
   enum class State { kTop, kFirstMember, kNextMember, kList, kDone };
 
-  bool AtTop(Piece& piece);
-  bool TakeBareEvents(Piece& piece);
-  bool IsBareEvent(std::size_t start, std::size_t& end);
+  void AtTop();
+  bool IsBareEvent();
   void AtMember();
   void KeepMetadata();
   void OpenList(Piece::List list, State after);
   void CutList(Piece& piece);
-
+  std::size_t Fill(Piece& piece, ListScanner& scanner);
   void Truncate();
 
   Input& input_;
@@ -47,6 +47,7 @@ class Splitter {
   State after_list_ = State::kTop;
   Piece::List list_ = Piece::List::kEvents;
   bool list_is_new_ = false;
+  bool after_bare_event_ = false;
   std::map<std::string, std::string> members_;  // Of the current object: metadata, if it has events.
   std::uint64_t lists_before_object_ = 0;
   std::size_t metadata_bytes_ = 0;

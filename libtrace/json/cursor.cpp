@@ -63,7 +63,7 @@ bool Cursor::Take(char wanted) {
 
 // Finds the value's end first, so that a value past the limit is refused without being parsed or copied.
 void Cursor::FetchWholeValue() {
-  while (More() && ValueSize(Ahead()) == kUnended) {
+  for (ValueScanner scanner; More() && scanner.SizeIn(Ahead()) == kUnended;) {
     if (Ahead().size() > kTextLimit.most) RefuseLongValue(place_);
     if (!Fetch()) return;
   }

@@ -13,8 +13,8 @@ namespace ludus::trace::json {
 std::uint64_t CountLines(std::string_view text);
 [[noreturn]] void RefuseLongValue(Place place);
 
-// A buffer that passes the first size is given the second at once. Pages cost nothing until they are written, and
-// growing by steps would hold a long value twice.
+// A buffer that grows past kLongValueBytes is given room for the longest value at once. Its pages cost nothing until
+// they are written, whereas growing it by steps would hold a long value twice.
 inline constexpr std::size_t kLongValueBytes = 4U << 20U;
 inline constexpr std::size_t kRoomForLongestValue = kTextLimit.most + (1U << 20U);
 

@@ -12,9 +12,12 @@ std::size_t StringSize(std::string_view text) {
   return kUnended;
 }
 
-std::size_t ValueSize(std::string_view text) {
-  std::size_t depth = 0;
-  for (std::size_t at = 0; at < text.size();) {
+std::size_t ValueSize(std::string_view text) { return ValueScanner().SizeIn(text); }
+
+std::size_t ValueScanner::SizeIn(std::string_view text) {
+  std::size_t at = scanned_;
+  std::size_t depth = depth_;
+  while (at < text.size()) {
     const char byte = text[at];
     if (byte == '"') {
       const std::size_t size = StringSize(text.substr(at));
@@ -29,6 +32,8 @@ std::size_t ValueSize(std::string_view text) {
     if (byte == '{' || byte == '[') ++depth;
     if (closes && --depth == 0) return at;
   }
+  scanned_ = at;
+  depth_ = depth;
   return kUnended;
 }
 
