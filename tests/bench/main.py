@@ -8,13 +8,14 @@ from pathlib import Path
 from measure import Settings
 
 # Each is a module here with a function run(settings).
-SECTIONS = ["reading", "scale", "merge", "recording", "stacks", "probe", "gate", "limits"]
+SECTIONS = ["reading", "converting", "other_tools", "scale", "merge", "recording", "stacks", "probe", "gate", "limits"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)} (default: all)")
-    parser.add_argument("--megabytes", type=int, default=1000, help="size of the game trace (default: 1000)")
+    parser.add_argument("--megabytes", type=int, default=1000,
+                        help="size of the game trace; the other traces have a fifth of it (default: 1000)")
     parser.add_argument("--rounds", type=int, default=5, help="times that each command is timed (default: 5)")
     parser.add_argument("--trials", type=int, default=40, help="comparisons in each row of the gate (default: 40)")
     parser.add_argument("--row", action="append", default=[], help="only this row of the gate, such as duet+5")

@@ -11,6 +11,7 @@ from typing import Optional, Sequence, Union
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ROOT / "build" / "bin"
 TOOL = PROGRAMS / "ludus-prof"
+MOST_MIB = 64
 
 Command = Sequence[Union[str, Path]]
 
@@ -56,3 +57,8 @@ def in_turns(commands: dict[str, Command], rounds: int) -> dict[str, Cost]:
 def show(what: str, figure: float, unit: str, most: Optional[float] = None, detail: str = "") -> None:
     verdict = "" if most is None else f"{'meets' if figure <= most else 'MISSES'} {most:.3g}"
     print(f"  {what:<44} {figure:>8.3g} {unit:<16} {verdict:<13} {detail}".rstrip(), flush=True)
+
+
+def compare(what: str, cost: Cost, yardstick: Cost, unit: str, most: float) -> None:
+    show(what, cost.seconds / yardstick.seconds, unit, most,
+         f"{cost.seconds:.3f} s against {yardstick.seconds:.3f} s, {cost.peak_mib:.0f} MiB")

@@ -10,8 +10,9 @@
 
 #include "libtrace/target/shared/control.hpp"
 
-// probe_cost            prints the nanoseconds of the floor, a span and a snapshot of 20 gauges
-// probe_cost SECONDS    makes five million spans a second, and prints how many in all and how long it took
+// probe_cost             prints the nanoseconds of the floor, a span and a snapshot of 20 gauges
+// probe_cost SECONDS     makes five million spans a second, and prints how many in all and how long it took
+// probe_cost jobs COUNT  makes that many jobs of four spans, some of which allocate
 
 namespace {
 
@@ -74,6 +75,29 @@ void Sustain(std::uint64_t seconds) {
   std::printf("%lu %f", static_cast<unsigned long>(spans), static_cast<double>(NowTicks() - start) / 1e9);
 }
 
+void RunJobs(std::uint64_t count) {
+  for (std::uint64_t job = 0; job < count; ++job) {
+    LUDUS_PROFILE_SCOPE("Job");
+    std::vector<std::uint64_t> values;
+    {
+      LUDUS_PROFILE_SCOPE("Fill");
+      for (std::uint64_t value = 0; value < job % 40; ++value) values.push_back(value * 7919 % 101);
+    }
+    LUDUS_PROFILE_SCOPE("Use");
+    LUDUS_PROFILE_SCOPE("Sort");
+    std::sort(values.begin(), values.end());
+    asm volatile("" : : "r"(values.data()) : "memory");
+  }
+}
+
 }  // namespace
 
-int main(int argc, char** argv) { argc > 1 ? Sustain(std::stoul(argv[1])) : PrintCosts(); }
+int main(int argc, char** argv) {
+  if (argc > 2) {
+    RunJobs(std::stoul(argv[2]));
+  } else if (argc > 1) {
+    Sustain(std::stoul(argv[1]));
+  } else {
+    PrintCosts();
+  }
+}

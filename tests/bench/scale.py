@@ -3,9 +3,8 @@
 import json
 import subprocess
 
-import game
-from measure import TOOL, Settings, cost_of, show
-from reading import MOST_MIB
+from measure import MOST_MIB, TOOL, Settings, cost_of, show
+from traces import generated
 
 
 def jobs() -> list[list[str]]:
@@ -15,9 +14,7 @@ def jobs() -> list[list[str]]:
 
 
 def run(settings: Settings) -> None:
-    if not game.is_available():
-        return
-    traces = [game.write_trace(settings.megabytes * times, settings.scratch) for times in (1, 10)]
+    traces = [generated("game", settings.megabytes * times, settings.scratch) for times in (1, 10)]
     for job in jobs():
         small, large = (cost_of(["bash", "-o", "pipefail", "-c", 'cat "$0" | "$@" -j2 -', trace, TOOL, *job])
                         for trace in traces)
