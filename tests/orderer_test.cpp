@@ -103,6 +103,12 @@ TEST_CASE("spans are paired within their run, and each run counts its own frames
   CHECK(Ordered(made) == Lines{"mark f 10 id 1", "unfinished a 10", "mark a 1 id 1 run 1"});
 }
 
+std::string RandomText(bool of_end, int number, Dice& dice) {
+  if (!of_end && dice.OneIn(500)) return fmt::format(R"("long":"{}")", std::string(40'000, 'x'));
+  const std::string measures = of_end && dice.OneIn(6) ? CpuTime(number) : "";
+  return dice.OneIn(6) ? fmt::format(R"({}"{}":{})", measures, of_end ? "end" : "begin", number) : measures;
+}
+
 // Three threads and three async operations, with many ties and some of every fault. In some traces, hundreds of begins
 // pile up before their ends come, in any order.
 void AddRandomEvents(MadeTrace& made, Dice& dice, int count) {
@@ -121,9 +127,7 @@ void AddRandomEvents(MadeTrace& made, Dice& dice, int count) {
     if (lane >= 3) event.id = lane == 3 ? 0 : lane == 4 ? 7 : UINT64_MAX;
     if (dice.OneIn(4)) event.category = made.trace.strings.Intern(fmt::format("c{}", dice.Below(2)));
     if (kind == kEnd && dice.OneIn(30)) event.flags = trace::kAbandons;
-    if (kind == kEnd && dice.OneIn(6)) event.text = CpuTime(index);
-    if (dice.OneIn(6)) event.text += fmt::format(R"("{}":{})", kind == kEnd ? "end" : "begin", index);
-    if (kind != kEnd && dice.OneIn(500)) event.text = fmt::format(R"("long":"{}")", std::string(40'000, 'x'));
+    event.text = RandomText(kind == kEnd, index, dice);
   }
 }
 
