@@ -117,6 +117,7 @@ void Reading::AddOptions(Command& command) {
         [&cuts](const std::string& range) { SetFrames(range, cuts); }, "Cuts"},
        {"--thread", "GLOB", "Keep threads by name or id (repeatable)", Append(cuts.threads), "Cuts"},
        {"--match", "GLOB", "Keep spans and counters by name (repeatable)", Append(cuts.names), "Cuts"},
+       {"--exclude", "GLOB", "Drop spans and counters by name (repeatable)", Append(cuts.excluded_names), "Cuts"},
        {"--min-duration", "TIME", "Drop shorter spans",
         [&cuts](const std::string& time) { cuts.min_duration = ParseDuration(time); }, "Cuts"},
        {"--weight", "TYPE", "Keep stack samples of this type, such as cpu", Store(cuts.weight), "Cuts"},
@@ -147,7 +148,8 @@ std::unique_ptr<trace::TraceFile> Reading::Open(const std::string& path, bool ke
 }
 
 void WarnOfNotices(const std::string& name, const trace::Trace& trace) {
-  for (const auto& [notice, count] : trace.notices) Warn(fmt::format("{}: {} ({})", name, notice, count));
+  for (const auto& [notice, count] : trace.notices)
+    Warn(count == 0 ? fmt::format("{}: {}", name, notice) : fmt::format("{}: {} ({})", name, notice, count));
 }
 
 void WarnOfDefects(const std::string& name, const trace::Trace& trace) {

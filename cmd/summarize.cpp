@@ -25,6 +25,7 @@ struct Summarize {
   std::optional<trace::SortKey> sort;
   std::optional<std::size_t> top;
   std::string table;
+  bool has_frame_budget = false;
 
   void SortBy(const std::string& key) {
     constexpr std::string_view kOfCount = "counts:";
@@ -50,6 +51,17 @@ struct Summarize {
 
   [[nodiscard]] bool IsHtml() const { return reporting.Style().format == trace::ReportFormat::kHtml; }
 
+  void WarnOfFindings(const trace::Summary& summary, const trace::Grouping& groups) const {
+    const auto warn = [&](const std::string& text) { Warn(summary.path + ": " + text); };
+    if (summary.gpu && summary.gpu->GraphsClimb()) {
+      warn(fmt::format("{} distinct frame graphs in {} frames; the graph keeps changing shape",
+                       summary.gpu->graph_count, summary.gpu->frames));
+    }
+    if (has_frame_budget && !summary.frames && !options.keep_frames)
+      warn("has no frames for --frame-budget to apply to; name the span that is a frame with --frame-span");
+    if (groups.NoSpanHasLabel()) warn(fmt::format("no span has what --by {} groups by", options.by.ToString()));
+  }
+
   int Run(const std::string& path) {
     Settle();
     reporting.Open({path});
@@ -68,10 +80,7 @@ struct Summarize {
     const trace::ReportStyle style = reporting.Style();
     WarnOfNotices(file->name(), file->trace());
     WarnOfDefects(file->name(), file->trace());
-    if (summary.gpu && summary.gpu->GraphsClimb()) {
-      Warn(fmt::format("{}: {} distinct frame graphs in {} frames; the graph keeps changing shape", file->name(),
-                       summary.gpu->graph_count, summary.gpu->frames));
-    }
+    WarnOfFindings(summary, summarizer.groups());
     if (options.keep_frames) {
       if (!summary.frames)
         throw trace::Error(file->name() + ": has no frames; name the span that is a frame with --frame-span");
@@ -111,7 +120,10 @@ Command SummarizeCommand() {
        [state](const std::string& count) { state->top = ParseCount(count, 0, UINT32_MAX); }},
       {"--per-frame", "", "One row a frame, with spans and gauges, for plotting", Enable(state->options.keep_frames)},
       {"--frame-budget", "TIME", "Count frames longer than this (default: 1/60 s)",
-       [state](const std::string& time) { state->options.frame_budget_ns = ParseDuration(time, 1); }},
+       [state](const std::string& time) {
+         state->options.frame_budget_ns = ParseDuration(time, 1);
+         state->has_frame_budget = true;
+       }},
       {"--table", "NAME", "For CSV: spans, counters, frames, runs...",
        [state](const std::string& name) { trace::CheckSummaryTable(state->table = name); }},
   };

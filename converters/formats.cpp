@@ -132,7 +132,9 @@ bool CanWrite(const Format& format) { return format.open_writer != nullptr; }
 std::span<const Format> Formats() { return kFormats; }
 
 const Format& ReadableFormat(std::string_view name) { return Named(name, "read", CanRead); }
-const Format& WritableFormat(std::string_view name) { return Named(name, "write", CanWrite); }
+const Format& WritableFormat(std::string_view name) {
+  return Named(name == "json" ? "chrome-json" : name, "write", CanWrite);
+}
 
 const Format& RecogniseFormat(Input& input) {
   const std::string_view head = input.Peek(kHeadBytes);

@@ -210,6 +210,19 @@ TEST_CASE("histograms that are merged equal one that got all the values") {
   }
 }
 
+TEST_CASE("past the limit on rows, new names are pooled and no time is lost") {
+  MadeTrace made;
+  std::int64_t time = 0;
+  for (const char* name : {"a", "b", "c", "a", "d", "c"}) made.Add(kSpan, name, time += 10, 5);
+  trace::Fold fold(made.trace, nullptr, {.totals = {{.group_limit = {3, "rows"}}}});
+  Pump(made, made.trace, {&fold});
+  Lines rows;
+  for (std::uint32_t group = 0; group < fold.groups().size(); ++group)
+    rows.push_back(fmt::format("{} {}", fold.groups().Name(group), fold.spans().TotalsOf(group).TotalNs()));
+  CHECK(rows == Lines{"a 10", "b 5", "[Other] 15"});
+  CHECK(fold.groups().HasPooled());
+}
+
 // Dozens of slices: frames of a few spans and of thousands, recursion, overlaps, and spans that outlast many frames.
 void MakeLongTrace(MadeTrace& made) {
   Dice dice(11);

@@ -212,3 +212,63 @@ TEST_CASE("text fits the terminal") {
     }
   }
 }
+
+TEST_CASE("clang's totals come last, and are in no share, profile or comparison") {
+  const Shell shell;
+  shell.Write("main.json", R"({"traceEvents":[
+    {"ph":"X","name":"Source","pid":1,"tid":1,"ts":10,"dur":60},
+    {"ph":"X","name":"Frontend","pid":1,"tid":1,"ts":0,"dur":80},
+    {"ph":"X","name":"Total Frontend","pid":1,"tid":2,"ts":0,"dur":80}],"beginningOfTime":1700000000000000})");
+  shell.Output("for to in sgpt pftrace json; do ludus-prof convert main.json -o copy.$to; done");
+  shell.Output("ludus-prof merge main.json -o merged.sgpt");
+  for (const std::string file : {"main.json", "copy.sgpt", "copy.pftrace", "copy.json", "merged.sgpt"}) {
+    INFO(file);
+    CHECK(shell.Output("ludus-prof summarize --format json " + file +
+                       " | jq -c '[.spans[].name], .unavailable[].name'") ==
+          "[\"Source\",\"Frontend\",\"Total Frontend\"]\n\"shares of clang's Total rows\"\n");
+    CHECK(Contains(shell.Output("ludus-prof summarize " + file + " | grep Source"), "75.0%"));
+    CHECK_FALSE(Contains(shell.Output("ludus-prof convert --to folded " + file), "Total"));
+  }
+  CHECK(shell.Summary("--by category main.json")["spans"].Items().at(0)["self_ns"].Int() == 80'000);
+  CHECK_FALSE(Contains(shell.Output("ludus-prof diff --format json main.json main.json"), "Total Frontend"));
+
+  // In any other producer's trace, that is just a name.
+  shell.Output("jq 'del(.beginningOfTime)' main.json > other.json");
+  CHECK(shell.Summary("other.json")["spans"].Items().at(0)["name"].String() == "Total Frontend");
+}
+
+TEST_CASE("--exclude drops what --match would keep") {
+  const Shell shell;
+  shell.Write("build.json", kBuild);
+  CHECK(shell.Output("ludus-prof summarize build.json --exclude 'L*' --format json | "
+                     "jq -c '[.spans[] | [.name, .self_ns]], .counters'") ==
+        "[[\"Emit\",200000],[\"Source\",100000]]\n[]\n");
+}
+
+TEST_CASE("an option that cannot apply to the trace says so") {
+  const Shell shell;
+  shell.Write("build.json", kBuild);
+  for (const auto& [arguments, warning] :
+       {std::pair("summarize --match Lex --match Lox", "--match 'Lox' matched nothing"),
+        {"summarize --thread back", "--thread 'back' matched nothing"},
+        {"stats --exclude Lox", "--exclude 'Lox' matched nothing"},
+        {"summarize --start 1s", "the cuts leave no events"},
+        {"summarize --frame-budget 5ms", "no frames for --frame-budget"},
+        {"summarize --by arg:file", "no span has what --by arg:file groups by"},
+        {"convert --to json --level timing", "no GPU work for --level"}}) {
+    const Outcome outcome = shell.Run(fmt::format("ludus-prof {} build.json", arguments));
+    INFO(arguments << ": " << outcome.err);
+    CHECK((outcome.status == 0 && Contains(outcome.err, warning)));
+    CHECK(std::count(outcome.err.begin(), outcome.err.end(), '\n') == 1);
+  }
+  CHECK(shell.Run("ludus-prof summarize build.json --match Lex --thread front --by category").err ==
+        "ludus-prof: warning: build.json: no span has what --by category groups by\n");
+  CHECK(shell.Run("ludus-prof summarize build.json --match 'L*' --thread 1 --exclude Lines --end 1s").err.empty());
+}
+
+TEST_CASE("--per-frame is the same when the frames do not fit in memory") {
+  const Shell shell;
+  WriteGame(shell);
+  const std::string table = "ludus-prof summarize game.json --per-frame --format csv";
+  CHECK(shell.Output(table + " --memory 4K") == shell.Output(table));
+}

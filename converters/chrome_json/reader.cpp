@@ -101,6 +101,8 @@ class Reader final : public Source {
         rest.events.assign(event + 1, end);
         break;
       }
+      if (event->time == 0 && event->kind == Kind::kSpan && trace_.strings[event->name].starts_with("Total "))
+        threads_with_totals_.Intern(event->track);
       if (kept != event) *kept = *event;
       ++kept;
     }
@@ -201,9 +203,12 @@ class Reader final : public Source {
     DecodeMembers(run);
     const auto base = run.metadata.extract("baseTimeNanoseconds");
     if (base && !run_ended_) run.base_ns = JsonView(base.mapped()).Integer().value_or(0);
-    // Clang gives the Unix time of its ts 0, in microseconds.
-    if (const auto zero = run.metadata.find("beginningOfTime"); zero != run.metadata.end() && !run_ended_ && !base)
+    // Clang gives the Unix time of its ts 0, in microseconds. It ends with the total of each kind of span, each on
+    // a thread of its own.
+    if (const auto zero = run.metadata.find("beginningOfTime"); zero != run.metadata.end() && !run_ended_ && !base) {
       run.clock_to_unix_ns = JsonView(zero->second).Scaled(3);
+      for (const TrackId thread : threads_with_totals_.keys()) trace_.Info(thread).role = Role::kTotalsLane;
+    }
     if (const auto frames = run.metadata.find("stackFrames");
         frames != run.metadata.end() && JsonView(frames->second).IsObject()) {
       frames->second = "{" + stack_frames_.Resolve(JsonView(frames->second)) + "}";
@@ -220,6 +225,7 @@ class Reader final : public Source {
   std::uint64_t last_position_ = 0;
   bool ended_ = false;
   DenseMap<std::uint64_t, std::optional<NumberType>> id_spellings_;
+  DenseIndex<TrackId> threads_with_totals_;
   std::uint32_t run_ = 0;
   bool run_ended_ = false;
   bool saw_entry_ = false;

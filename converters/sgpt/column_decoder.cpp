@@ -101,7 +101,6 @@ class ColumnDecoder {
     shape.kind = static_cast<Kind>(references.Below(kKindCount));
     shape.has = static_cast<std::uint8_t>(references.Below(std::uint64_t{2} * Shape::kHasMeasures));
     shape.flags = references.Below(std::uint64_t{2} * kOfGpu);
-    Require((shape.flags & kProvisional) == 0, "a reference out of range");
     shape.value_type = static_cast<NumberType>(references.Below(Index(NumberType::kReal) + 1));
     shape.phase = static_cast<char>(references.Below('z' + 1));
     shape.thread = references.Track();

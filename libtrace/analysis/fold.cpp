@@ -79,7 +79,8 @@ void Fold::BeginRun(std::uint32_t run) {
 [[gnu::noinline]] const Event* Fold::AddSpans(const Event* next, const Event* end) {
   std::int64_t first = run_first_;
   std::int64_t last = run_last_;
-  for (; next != end && next->kind == Kind::kSpan && !next->Has(kNoDuration) && !IsGpuPass(*next, trace_); ++next) {
+  for (; next != end && next->kind == Kind::kSpan && !next->Has(kNoDuration); ++next) {
+    if (trace_.Info(next->track).role != Role::kNone) break;
     first = std::min(first, next->time);
     last = std::max(last, next->time + next->value);
     nester_.Nest(*next);
@@ -107,6 +108,7 @@ void Fold::Add(const Event& event) {
     run_first_ = std::min(run_first_, event.time);
     run_last_ = std::max(run_last_, event.End());
   }
+  if (event.kind == Kind::kSpan && trace_.Info(event.track).role == Role::kTotalsLane) return AddTotalOfOthers(event);
   if (averages_) averages_->Add(event);
   if (event.kind == Kind::kSpan) {
     if (nests_ && !(for_comparison_ && IsGpuPass(event, trace_))) NestRare(event);
@@ -118,6 +120,15 @@ void Fold::Add(const Event& event) {
     call_trees_->AddSample(event, *batch_);
   }
   if (has_totals_) AddToTotals(event);
+}
+
+void Fold::AddTotalOfOthers(const Event& span) {
+  saw_totals_lane_ = true;
+  const GroupBy::Field by = groups_.by().field;
+  if (!has_totals_ || for_comparison_ || by == GroupBy::Field::kCategory || by == GroupBy::Field::kArgument) return;
+  const std::uint32_t group = groups_.GroupOf(span, *batch_, Grouping::kNoGroup);
+  totals_groups_.insert(group);
+  frames_.CloseSpan(*frames_.OpenSpan(FrameBoundaries::kNoFrame), group, span.flags, span.value, span.value);
 }
 
 void Fold::AddToTotals(const Event& event) {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "libtrace/analysis/frames/frame_statistics.hpp"
@@ -68,6 +69,10 @@ class Fold : public Sink {
   [[nodiscard]] const PartialResult& spans() const { return slices_.result(); }
   [[nodiscard]] const RecursionTable& recursion() const { return recursion_; }
   [[nodiscard]] const SpanCountTable& span_counts() const { return span_counts_; }
+  // The groups of spans that are totals of other spans (Role::kTotalsLane). Such spans have rows of their own in a
+  // summary by name, path or thread. They are in no frame, call tree or comparison.
+  [[nodiscard]] bool RepeatsOthers(std::uint32_t group) const { return totals_groups_.contains(group); }
+  [[nodiscard]] bool saw_totals_lane() const { return saw_totals_lane_; }
   [[nodiscard]] const std::vector<Event>& unfinished() const { return unfinished_; }
   [[nodiscard]] const FrameStatistics& frames() const { return frame_statistics_; }
   [[nodiscard]] std::optional<double> RisePerFrame(std::uint32_t series) const { return frames_.RisePerFrame(series); }
@@ -97,6 +102,7 @@ class Fold : public Sink {
   void NestRare(const Event& span);
   const Event* AddSpans(const Event* next, const Event* end);
   void Add(const Event& event);
+  void AddTotalOfOthers(const Event& span);
   void AddToTotals(const Event& event);
   void Settle(std::int64_t earliest_to_come);
 
@@ -109,6 +115,8 @@ class Fold : public Sink {
   Grouping groups_;
   RecursionTable recursion_;
   SpanCountTable span_counts_;
+  std::set<std::uint32_t> totals_groups_;
+  bool saw_totals_lane_ = false;
   std::vector<Event> unfinished_;
   FrameStatistics frame_statistics_;
   FrameTracker frames_;

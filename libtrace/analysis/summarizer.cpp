@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fmt/format.h>
+
 #include "libtrace/analysis/frames/explanation.hpp"
 #include "libtrace/analysis/series/derived.hpp"
 #include "libtrace/analysis/series/memory_domains.hpp"
@@ -84,11 +86,22 @@ Summary Summarizer::Result() const {
         summary.unavailable.push_back(item);
     }
   }
+  if (saw_totals_lane()) {
+    summary.unavailable.push_back(
+        {"shares of clang's Total rows",
+         "they repeat time that the other spans have, so they come last and add to no total"});
+  }
+  if (groups().HasPooled()) {
+    summary.unavailable.push_back(
+        {fmt::format("rows after the first {}", groups().size() - 1),
+         fmt::format("their spans are pooled as {}; to see them, {}", Grouping::kPooled, kCutIt)});
+  }
   summary.spans = SpanRows(*this, options_.sort, options_.sort_count, options_.tree, options_.top);
   summary.count_names = span_counts().names();
   summary.span_group_count = groups().size();
-  for (std::uint32_t group = 0; group < groups().size(); ++group)
-    summary.all_self_ns += spans().TotalsOf(group).self_ns;
+  for (std::uint32_t group = 0; group < groups().size(); ++group) {
+    if (!RepeatsOthers(group)) summary.all_self_ns += spans().TotalsOf(group).self_ns;
+  }
   for (const Event& span : unfinished()) {
     summary.unfinished.push_back({std::string(trace().strings[span.name]), trace().TrackName(span.Writer()),
                                   trace().runs[trace().Key(span.track).run].Absolute(span.time),

@@ -28,8 +28,8 @@ struct SummaryOptions {
 // A fold, seen as a Summary.
 class Summarizer final : public Fold {
  public:
-  Summarizer(Trace& trace, SummaryOptions options)
-      : Summarizer(trace, std::move(options), std::make_unique<FrameLog>()) {}
+  Summarizer(Trace& trace, const SummaryOptions& options)
+      : Summarizer(trace, options, std::make_unique<FrameLog>(options.resources)) {}
 
   [[nodiscard]] Summary Result() const;
   // Every frame, with a column for each of the summary's span rows and series.

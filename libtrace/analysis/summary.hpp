@@ -31,6 +31,7 @@ struct SpanRow {
   Int128 self_ns = 0;
   std::optional<Spread> spread{};
   std::vector<SpanCount> counts{};  // One for each of the summary's count_names.
+  bool repeats_others = false;      // Its time is a total of other rows', so it is no part of `all_self_ns`.
 };
 
 struct UnfinishedSpan {

@@ -7,8 +7,7 @@
 namespace ludus::trace {
 
 void Limit::Refuse() const {
-  throw PastLimit(
-      fmt::format("more than {} {}, which is the limit; split the trace or have its producer write less", most, what));
+  throw PastLimit(fmt::format("more than {} {}, which is the limit; {}", most, what, way_out));
 }
 
 }  // namespace ludus::trace

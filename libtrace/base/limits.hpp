@@ -5,10 +5,13 @@
 
 namespace ludus::trace {
 
+inline constexpr std::string_view kCutIt = "take a part of the trace with --start and --end, --thread or --match";
+
 // What grows with the variety of a trace, not with its length, is capped. man/ludus-prof.1.md lists these.
 struct Limit {
   std::size_t most;
   std::string_view what;
+  std::string_view way_out = "have its producer write less";
 
   [[noreturn]] void Refuse() const;
   void Check(std::size_t amount) const {
@@ -18,13 +21,13 @@ struct Limit {
 
 inline constexpr Limit kTextLimit{128U << 20U, "bytes in one event, or in a trace's metadata"};
 inline constexpr Limit kJsonDepthLimit{1000, "levels of nesting in a JSON value"};
-inline constexpr Limit kNameLimit{1U << 20U, "distinct names"};
-inline constexpr Limit kNameBytesLimit{128U << 20U, "bytes of distinct names"};
-inline constexpr Limit kTrackLimit{500'000, "processes, threads and counter series"};
+inline constexpr Limit kNameLimit{1U << 23U, "distinct names"};
+inline constexpr Limit kNameBytesLimit{512U << 20U, "bytes of distinct names"};
+inline constexpr Limit kTrackLimit{4'000'000, "processes, threads and counter series"};
 inline constexpr Limit kStackLimit{1U << 21U, "distinct stack frames"};
 inline constexpr Limit kOpenSpanLimit{1'000'000, "spans open at one time"};
-inline constexpr Limit kUnfinishedLimit{1'000'000, "unfinished spans in a summary"};
-inline constexpr Limit kGroupLimit{1U << 20U, "rows in a summary"};
+inline constexpr Limit kUnfinishedLimit{1'000'000, "unfinished spans in a summary", kCutIt};
+inline constexpr Limit kGroupLimit{1U << 20U, "rows in a summary", kCutIt};
 inline constexpr Limit kGraphBytesLimit{100U << 20U, "bytes of distinct frame graphs in one run"};
 inline constexpr Limit kRunLimit{100'000, "runs"};
 

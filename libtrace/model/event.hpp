@@ -35,7 +35,7 @@ enum class Kind : std::uint8_t {
 };
 inline constexpr unsigned kKindCount = 16;
 
-// The bits are stored in .sgpt files too.
+// The bits are stored in .sgpt files too. The high 16 are private to the pairer.
 enum Flag : unsigned {
   kClipped = 1U << 0U,           // Shortened by a cut, so the duration is no measurement.
   kEstimated = 1U << 1U,         // Scaled up from a multiplexed counter.
@@ -47,7 +47,6 @@ enum Flag : unsigned {
   kLocalId = 1U << 7U,           // A flow whose id means something only within its process.
   kBindsToNext = 1U << 8U,       // A flow's end that belongs to the span after it, not the one around it.
   kAbandons = 1U << 9U,          // An end that the producer added for a span that was still open.
-  kProvisional = 1U << 10U,      // Private to the orderer.
   kOfGpu = 1U << 11U,            // A frame, or an instant, that stands for a GPU frame.
   kEssential = kMeasuresInText,  // The name that it was released under.
 };

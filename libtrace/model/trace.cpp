@@ -11,7 +11,7 @@ namespace ludus::trace {
 namespace {
 
 constexpr std::array<std::string_view, 4> kBehaviours{"level", "cumulative", "capacity", "per_frame"};
-constexpr std::array<std::string_view, 4> kRoles{"", "gpu_lane", "gpu_pass_time", "gpu_frame_time"};
+constexpr std::array<std::string_view, 5> kRoles{"", "gpu_lane", "gpu_pass_time", "gpu_frame_time", "totals_lane"};
 
 template <class Enum, class Names>
 Enum Named(const Names& names, std::string_view name) {

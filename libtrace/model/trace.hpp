@@ -25,6 +25,7 @@ enum class Role : std::uint8_t {
   kGpuLane,       // A thread whose spans are GPU passes.
   kGpuPassTime,   // A series of one GPU pass's durations; the track's name is the pass.
   kGpuFrameTime,  // A series of whole GPU frames' durations.
+  kTotalsLane,    // A thread whose spans are totals of other threads' spans, as clang writes them.
 };
 
 std::string_view ToString(Behaviour behaviour);
@@ -123,6 +124,7 @@ class Trace {
   std::deque<Run> runs;
   Defects defects;
   // Things worth telling the user that are nobody's fault, such as records from a newer writer, with their counts.
+  // The count is 0 for something that is true of the trace as a whole.
   std::map<std::string, std::uint64_t> notices;
   // Formats with compressed blocks give an event the position (block offset << kBlockShift) + its index in the block.
   static constexpr unsigned kBlockShift = 20;

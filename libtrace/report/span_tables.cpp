@@ -44,7 +44,8 @@ Table TabulateSpans(const Summary& summary) {
   table.Add("total_ns", &SpanRow::total_ns).Show(3, "total", "ns");
   table.Add("outer_ns", &SpanRow::outer_ns);
   table.Add("self_ns", &SpanRow::self_ns).Show(1, "self", "ns");
-  table.Add("", [&](const SpanRow& row) { return PercentOf(row.self_ns, summary.all_self_ns); });
+  table.Add("",
+            [&](const SpanRow& row) { return PercentOf(row.self_ns, row.repeats_others ? 0 : summary.all_self_ns); });
   table.Show(2, "share", kPercentUnit);
   table.Add("min_ns", &SpanRow::spread, &Spread::min_ns);
   table.Add("max_ns", &SpanRow::spread, &Spread::max_ns).Show(8, "max", "ns").Droppable(2);

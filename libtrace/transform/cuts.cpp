@@ -1,22 +1,18 @@
 #include "libtrace/transform/cuts.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "libtrace/base/error.hpp"
-#include "libtrace/base/glob.hpp"
 #include "libtrace/model/gpu.hpp"
 #include "libtrace/model/well_known.hpp"
 
 namespace ludus::trace {
 namespace {
 
-template <class Decide>
-bool Remembered(std::vector<std::optional<bool>>& answers, std::uint32_t index, Decide decide) {
-  std::optional<bool>& answer = GrowTo(answers, index);
-  if (!answer) answer = decide();
-  return *answer;
-}
+bool HasTimedEvents(const Batch& batch) { return std::ranges::any_of(batch.events, &Event::HasTime); }
 
 // Without this sample, what a cut keeps of a broken memory domain would look sound.
 bool BreaksDomain(const Event& sample, const Trace& trace) {
@@ -38,11 +34,13 @@ bool Cutter::Next(Batch& batch) {
     batch.run = state_->run;
     if (state_->window) state_->window->Finish(batch);
     state_.reset();
+    any_timed_kept_ = any_timed_kept_ || HasTimedEvents(batch);
     return true;
   }
   if (ended_) {
     CheckFramesWereFound();
     CheckWeightWasFound();
+    ReportUnusedCuts();
     return false;
   }
   if (!state_) state_.emplace(RunState{incoming_.run, FrameClock(trace_)});
@@ -54,6 +52,8 @@ bool Cutter::Next(Batch& batch) {
       Cut(event, incoming_.TextOf(event), batch);
     }
   }
+  any_timed_came_ = any_timed_came_ || HasTimedEvents(incoming_);
+  any_timed_kept_ = any_timed_kept_ || HasTimedEvents(batch);
   has_incoming_ = false;
   return true;
 }
@@ -145,37 +145,33 @@ bool Cutter::InChosenFrames(const Event& event, std::string_view text) {
 bool Cutter::Chosen(const Event& event) {
   if (FrameClock::BeginsFrame(event) || event.kind == Kind::kLoss) return true;
   if ((event.kind == Kind::kSpan || event.kind == Kind::kGpuPass) && event.value < cuts_.min_duration) return false;
-  if (event.kind == Kind::kCounter) {  // A series belongs to a process, not to the thread that wrote it.
-    const auto series_matches = [&] { return AnyGlobMatches(cuts_.names, trace_.TrackName(event.track)); };
-    return cuts_.names.empty() || LastsForever(event, trace_) || BreaksDomain(event, trace_) ||
-           Remembered(chosen_series_, Index(event.track), series_matches);
-  }
-  const TrackId thread = event.Writer();
-  const auto thread_matches = [&] {
-    return AnyGlobMatches(cuts_.threads, trace_.TrackName(thread)) ||
-           AnyGlobMatches(cuts_.threads, trace_.strings[trace_.Key(thread).label]);
-  };
-  return (cuts_.threads.empty() || Remembered(chosen_threads_, Index(thread), thread_matches)) &&
-         (cuts_.names.empty() || ChosenByName(event));
+  // A series belongs to a process, not to the thread that wrote it.
+  if (event.kind == Kind::kCounter)
+    return ChosenByName(event) || LastsForever(event, trace_) || BreaksDomain(event, trace_);
+  return (threads_.empty() || threads_.Selects(event.Writer(), trace_)) && ChosenByName(event);
 }
 
-// A stack sample goes with the spans that were open on its thread.
 bool Cutter::ChosenByName(const Event& event) {
-  const auto name_matches = [&] { return AnyGlobMatches(cuts_.names, trace_.strings[event.name]); };
-  const bool matches = Remembered(chosen_names_, Index(event.name), name_matches);
-  if (!matches && event.kind != Kind::kSample) return false;
-  const std::int64_t* const until = state_->matched_until.Find(Index(event.track));
-  if (event.kind == Kind::kSpan || event.kind == Kind::kUnfinished) {
-    const std::int64_t end = event.kind == Kind::kSpan ? event.End() : INT64_MAX;
-    if (until == nullptr || end > *until) state_->matched_until[Index(event.track)] = end;
+  const bool excluded = !excluded_.empty() && excluded_.Selects(event, trace_);
+  return (names_.empty() || names_.Selects(event, trace_)) && !excluded;
+}
+
+void Cutter::ReportUnusedCuts() {
+  // A reader may skip all that lies outside a window. It then knows when the run began.
+  const bool any_skipped = std::ranges::any_of(trace_.runs, [](const Run& run) { return run.first_time.has_value(); });
+  if (!any_timed_came_ && !any_skipped) return;
+  const std::size_t notices = trace_.notices.size();
+  if (any_timed_came_) {
+    for (const Globs* globs : std::initializer_list<const Globs*>{&threads_, &names_, &excluded_})
+      globs->ReportUnused(trace_);
   }
-  return matches || (until != nullptr && event.time < *until);
+  if (!any_timed_kept_ && trace_.notices.size() == notices) trace_.notices.try_emplace("the cuts leave no events");
 }
 
 void Cutter::CheckWeightWasFound() {
   if (cuts_.weight.empty() || saw_weight_) return;
   if (trace_.weights_left_out.empty()) {
-    trace_.notices["has no stack samples for --weight to choose from"] = 1;
+    trace_.notices.try_emplace("has no stack samples for --weight to choose from");
     return;
   }
   std::vector<std::string_view> names;

@@ -7,6 +7,7 @@
 
 #include "libtrace/model/stream.hpp"
 #include "libtrace/order/frame_clock.hpp"
+#include "libtrace/transform/selectors.hpp"
 #include "libtrace/transform/window.hpp"
 
 namespace ludus::trace {
@@ -24,11 +25,12 @@ struct Cuts {
   std::string frame_span;
   // Only stack samples of the type with this name are kept, with only that weight.
   std::string weight{};
+  std::vector<std::string> excluded_names{};
 
   [[nodiscard]] bool ByFrame() const { return first_frame || end_frame; }
   [[nodiscard]] bool Any() const {
     return window.Any() || ByFrame() || !threads.empty() || !names.empty() || min_duration > 0 || !frame_span.empty() ||
-           !weight.empty();
+           !weight.empty() || !excluded_names.empty();
   }
 };
 
@@ -47,9 +49,8 @@ class Cutter final : public Source {
     DenseMap<std::uint64_t, std::uint64_t> current_frames{};  // By process.
     DenseIndex<std::uint64_t> with_gpu_frames{};              // Processes whose passes say which frame they are in.
     std::optional<WindowCut> window{};
-    DenseMap<std::uint64_t, std::int64_t> matched_until{};  // By thread: the end of the spans that the names chose.
-    DenseMap<std::uint64_t, Event>
-        capacities{};  // From outside the chosen frames, waiting for a sample that they may bound.
+    // From outside the chosen frames, waiting for a sample that they may bound.
+    DenseMap<std::uint64_t, Event> capacities{};
   };
 
   void Cut(const Event& event, std::string_view text, Batch& out);
@@ -59,6 +60,7 @@ class Cutter final : public Source {
   bool InChosenFrames(const Event& event, std::string_view text);
   bool Chosen(const Event& event);
   bool ChosenByName(const Event& event);
+  void ReportUnusedCuts();
   void CheckFramesWereFound() const;
   void CheckWeightWasFound();
 
@@ -72,9 +74,11 @@ class Cutter final : public Source {
   bool has_incoming_ = false;
   bool ended_ = false;
   std::optional<RunState> state_;
-  std::vector<std::optional<bool>> chosen_names_;
-  std::vector<std::optional<bool>> chosen_series_;
-  std::vector<std::optional<bool>> chosen_threads_;
+  bool any_timed_came_ = false;
+  bool any_timed_kept_ = false;
+  ThreadSelector threads_{"--thread", cuts_.threads};
+  NameSelector names_{"--match", cuts_.names};
+  NameSelector excluded_{"--exclude", cuts_.excluded_names};
 };
 
 }  // namespace ludus::trace

@@ -8,10 +8,13 @@ bool LevelCut::Next(Batch& batch) {
   for (std::size_t run = first_unfinished_run_; level_ < GpuLevel::kStructure && run < trace_.runs.size(); ++run) {
     trace_.runs[run].graphs.clear();
   }
+  if (!more && !saw_gpu_work_) trace_.notices.try_emplace("has no GPU work for --level to apply to");
   if (!more) return false;
   first_unfinished_run_ = batch.run;
   for (Event& event : batch.events) {
-    if (IsGpuPass(event, trace_) || event.Has(kOfGpu)) batch.SetText(event, TextAtLevel(batch.TextOf(event), level_));
+    if (!IsGpuPass(event, trace_) && !event.Has(kOfGpu)) continue;
+    saw_gpu_work_ = true;
+    batch.SetText(event, TextAtLevel(batch.TextOf(event), level_));
   }
   return true;
 }

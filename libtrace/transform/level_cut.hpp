@@ -17,6 +17,7 @@ class LevelCut final : public Source {
   Trace& trace_;
   GpuLevel level_;
   std::size_t first_unfinished_run_ = 0;
+  bool saw_gpu_work_ = false;
 };
 
 }  // namespace ludus::trace

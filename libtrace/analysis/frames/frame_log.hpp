@@ -6,26 +6,21 @@
 #include <vector>
 
 #include "libtrace/analysis/frames/frame.hpp"
-#include "libtrace/io/spill_file.hpp"
+#include "libtrace/order/sorter.hpp"
 
 namespace ludus::trace {
 
 // Keeps every frame, on disk once they are many, to give them back in order when all the columns are known.
 class FrameLog {
  public:
+  explicit FrameLog(Resources resources) : sorter_(resources) {}
+
   void Add(const Frame& frame);
-  // Their work is sorted by group.
+  // Only once. Their work is sorted by group.
   void ForEach(const std::function<void(const Frame&)>& visit);
 
  private:
-  struct Entry {
-    std::uint64_t sequence;
-    std::uint64_t offset;
-    std::size_t size;
-  };
-
-  SpillFile file_;
-  std::vector<Entry> entries_;
+  Sorter sorter_;  // Each frame is the text of an event, whose time is its sequence number.
 };
 
 // What a table of frames is made from.

@@ -35,7 +35,9 @@ std::string GroupBy::ToString() const {
 }
 
 std::uint32_t Grouping::Intern(std::uint32_t parent, StringId name) {
-  const std::uint32_t group = groups_.Intern({parent, PathTable::Step::kSpan, Index(name)});
+  const PathTable::Path path{parent, PathTable::Step::kSpan, Index(name)};
+  const bool pools = by_.field != GroupBy::Field::kPath && size() + 1 >= limit_.most && groups_.Find(path) == kNoGroup;
+  const std::uint32_t group = groups_.Intern(pools ? PathTable::Path{kNoGroup, PathTable::Step::kRest} : path);
   limit_.Check(groups_.size());
   return group;
 }
@@ -47,6 +49,7 @@ std::uint32_t Grouping::GroupOfOther(const Event& span, const Batch& batch, std:
   const auto labelled = [&](std::string_view label) { return Intern(kNoGroup, labels_.Intern(label)); };
   if (by_.field == GroupBy::Field::kArgument) {
     const JsonView value = FindMember(batch.ArgsOf(span), by_.argument);
+    saw_unlabelled_ = saw_unlabelled_ || !value.Exists();
     if (!value.Exists()) return labelled(fmt::format("[No {}]", by_.argument));
     return labelled(value.Label().value_or(std::string(value.text())));
   }
@@ -54,10 +57,12 @@ std::uint32_t Grouping::GroupOfOther(const Event& span, const Batch& batch, std:
   std::uint32_t& known = GrowTo(by_id_, by_thread ? Index(span.track) : Index(span.category), kNoGroup);
   if (known != kNoGroup) return known;
   if (by_thread) return known = labelled(trace_.TrackName(span.track));
+  saw_unlabelled_ = saw_unlabelled_ || span.category == StringId::kEmpty;
   return known = labelled(span.category == StringId::kEmpty ? "[No category]" : trace_.strings[span.category]);
 }
 
 std::string_view Grouping::LastName(std::uint32_t group) const {
+  if (groups_[group].step == PathTable::Step::kRest) return kPooled;
   const bool of_trace = by_.field == GroupBy::Field::kName || by_.field == GroupBy::Field::kPath;
   return (of_trace ? trace_.strings : labels_)[StringId{groups_[group].id}];
 }

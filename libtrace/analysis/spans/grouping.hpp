@@ -28,6 +28,7 @@ class Grouping {
  public:
   static constexpr std::uint32_t kNoGroup = PathTable::kNone;
   static constexpr std::string_view kPathSeparator = " > ";
+  static constexpr std::string_view kPooled = "[Other]";
 
   Grouping(const Trace& trace, GroupBy by, Limit limit = kGroupLimit)
       : trace_(trace), by_(std::move(by)), limit_(limit) {}
@@ -45,6 +46,10 @@ class Grouping {
   [[nodiscard]] std::uint32_t Parent(std::uint32_t group) const { return groups_[group].parent; }
   [[nodiscard]] std::uint32_t Depth(std::uint32_t group) const { return groups_.Length(group) - 1; }
   [[nodiscard]] std::uint32_t size() const { return groups_.size(); }
+  // Past the limit, paths are refused. Any other spans whose group would be new share one called kPooled.
+  [[nodiscard]] bool HasPooled() const { return groups_.Find({kNoGroup, PathTable::Step::kRest}) != kNoGroup; }
+  // True if there are spans, and all lack the category or argument that they are grouped by.
+  [[nodiscard]] bool NoSpanHasLabel() const { return size() == 1 && saw_unlabelled_; }
   [[nodiscard]] const GroupBy& by() const { return by_; }
 
  private:
@@ -56,6 +61,7 @@ class Grouping {
   GroupBy by_;
   Limit limit_;
   StringTable labels_;
+  bool saw_unlabelled_ = false;
   PathTable groups_;
   std::vector<std::uint32_t> by_id_;  // By the id of the name, track or category.
 };

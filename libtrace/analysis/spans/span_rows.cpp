@@ -92,6 +92,7 @@ std::vector<SpanRow> SpanRows(const Fold& fold, SortKey key, std::string_view by
   std::vector<std::uint32_t> order(weights.size());
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(), [&](std::uint32_t first, std::uint32_t second) {
+    if (fold.RepeatsOthers(first) != fold.RepeatsOthers(second)) return fold.RepeatsOthers(second);
     if (weights[first] != weights[second]) return weights[first] > weights[second];
     return grouping.LastName(first) < grouping.LastName(second);
   });
@@ -114,6 +115,7 @@ std::vector<SpanRow> SpanRows(const Fold& fold, SortKey key, std::string_view by
                                              .total_ns = totals.TotalNs(),
                                              .outer_ns = OuterNs(fold, group),
                                              .self_ns = totals.self_ns});
+    row.repeats_others = fold.RepeatsOthers(group);
     row.counts = counts.Of(group);
     row.last_name_at = row.name.size() - grouping.LastName(group).size();
     if (totals.durations.count() > 0) row.spread = SpreadOf(totals.durations);
