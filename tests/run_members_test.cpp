@@ -54,7 +54,7 @@ TEST_CASE("every format that holds events keeps the typed fields of a run") {
   CHECK((read.sites == run.sites && read.memory_coverage == run.memory_coverage));
   CHECK((read.gpu_timing && read.gpu_timing->untimed == decltype(GpuTiming::untimed){{"droppedSamples", 2}}));
   CHECK((read.pairing && read.pairing->design == Design::kDuet && read.pairing->pair == 4));
-  CHECK((read.baseline && read.baseline->frames == 9 && read.baseline->paths.at(0).own_samples == 7));
+  CHECK((read.baseline && read.baseline->frames == 9 && read.baseline->paths.at(0).own_weight == 7));
   CHECK(InputsOf(read).at(0).origin == "outer: inner");
   CHECK(RecordingsIn(read).size() == 1);
   CHECK(read.metadata.at("build") == "17");
