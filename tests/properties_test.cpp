@@ -165,6 +165,7 @@ TEST_CASE("whatever is done to a JSON trace, it is refused or converts to strict
 }
 
 TEST_CASE("the vector scanner, the portable one and a plain loop find the same cuts") {
+  using ludus::trace::chrome_json::Kernel;
   using ludus::trace::chrome_json::ListScanner;
   std::mt19937 random(2);
   for (int trial = 0; trial < 200; ++trial) {
@@ -180,8 +181,8 @@ TEST_CASE("the vector scanner, the portable one and a plain loop find the same c
     const std::size_t end = text.size();
     text += trial % 2 == 0 ? "]}]}" : "{\"cut";
     text.resize((text.size() / 64 + 1) * 64, ' ');
-    for (const auto kernel : {ListScanner::Kernel::kPortable, ListScanner::Kernel::kBest}) {
-      ListScanner scanner(kernel);
+    for (const auto kernel : {Kernel::kPortable, Kernel::kBest}) {
+      ListScanner scanner(ListScanner::Form::kArray, kernel);
       scanner.Scan(text.data(), text.size() / 128 * 64);
       scanner.Scan(text.data(), text.size());
       REQUIRE(scanner.ended() == (trial % 2 == 0));

@@ -1,7 +1,6 @@
 #include "converters/perfetto/packets.hpp"
 
 #include <zlib.h>
-#include <zstd.h>
 
 #include <algorithm>
 #include <new>
@@ -10,6 +9,7 @@
 #include "converters/perfetto/perfetto.hpp"
 #include "converters/perfetto/schema.hpp"
 #include "libtrace/base/limits.hpp"
+#include "libtrace/io/zstd.hpp"
 
 namespace ludus::trace::perfetto {
 namespace {
@@ -94,6 +94,7 @@ void InflatePackets(std::string_view packed, std::string& out) {
     stream.next_out = reinterpret_cast<Bytef*>(into);
     stream.avail_out = static_cast<uInt>(room);
     const int status = inflate(&stream, Z_NO_FLUSH);
+    if (status == Z_MEM_ERROR) throw std::bad_alloc();
     Expect(status == Z_OK || status == Z_STREAM_END, "corrupt zlib data");
     room = stream.avail_out;
     return status == Z_STREAM_END;
@@ -101,13 +102,12 @@ void InflatePackets(std::string_view packed, std::string& out) {
 }
 
 void UnzstdPackets(std::string_view packed, std::string& out) {
-  const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
-  if (!context) throw std::bad_alloc();
+  const ZstdDecoding context;
   ZSTD_inBuffer in{packed.data(), packed.size(), 0};
   ExpandInto(out, [&](char* into, std::size_t& room) {  // NOLINT(readability-non-const-parameter): zstd fills it
     ZSTD_outBuffer filled{into, room, 0};
     while (filled.pos < filled.size) {
-      const std::size_t status = ZSTD_decompressStream(context.get(), &filled, &in);
+      const std::size_t status = CheckZstdMemory(ZSTD_decompressStream(context.get(), &filled, &in));
       room = filled.size - filled.pos;
       if (status == 0 && in.pos == in.size) return true;
       Expect(ZSTD_isError(status) == 0 && (room == 0 || in.pos < in.size), "corrupt zstd data");

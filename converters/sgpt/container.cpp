@@ -1,12 +1,12 @@
 #include "converters/sgpt/container.hpp"
 
 #include <zlib.h>
-#include <zstd.h>
 
 #include <memory>
 
 #include "libtrace/base/error.hpp"
 #include "libtrace/io/bytes.hpp"
+#include "libtrace/io/zstd.hpp"
 
 namespace ludus::trace::sgpt {
 namespace {
@@ -69,7 +69,7 @@ std::string Compress(std::span<const std::string_view> parts) {
   std::size_t total = 0;
   for (const std::string_view part : parts) total += part.size();
   kRecordLimit.Check(total);
-  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  const ZstdEncoding context;
   ZSTD_CCtx_setPledgedSrcSize(context.get(), total);
   std::string frame(ZSTD_compressBound(total) + 64 * parts.size(), '\0');
   ZSTD_outBuffer out{frame.data(), frame.size(), 0};
@@ -78,7 +78,7 @@ std::string Compress(std::span<const std::string_view> parts) {
     const ZSTD_EndDirective then = &part == &parts.back()          ? ZSTD_e_end
                                    : part.size() >= kWorthOwnBlock ? ZSTD_e_flush
                                                                    : ZSTD_e_continue;
-    const std::size_t left = ZSTD_compressStream2(context.get(), &out, &in, then);
+    const std::size_t left = CheckZstdMemory(ZSTD_compressStream2(context.get(), &out, &in, then));
     if (ZSTD_isError(left) != 0 || in.pos != in.size || (then == ZSTD_e_end && left != 0))
       throw Error("zstd compression failed");
   }
@@ -93,12 +93,12 @@ std::string_view FirstFrame(std::string_view frames) {
 }
 
 void Decompress(std::string_view frame, std::string& out) {
-  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  thread_local const ZstdDecoding context;
   const unsigned long long size = ZSTD_getFrameContentSize(frame.data(), frame.size());
   if (size >= ZSTD_CONTENTSIZE_ERROR) throw Undecodable{"not a zstd frame that states its size"};
   kRecordLimit.Check(size);
   out.resize(size);
-  if (ZSTD_decompressDCtx(context.get(), out.data(), out.size(), frame.data(), frame.size()) != size) {
+  if (CheckZstdMemory(ZSTD_decompressDCtx(context.get(), out.data(), out.size(), frame.data(), frame.size())) != size) {
     throw Undecodable{"corrupt zstd data"};
   }
 }

@@ -2,8 +2,6 @@
 
 #include <iconv.h>
 #include <zlib.h>
-#include <zstd.h>
-#include <zstd_errors.h>
 
 #include <algorithm>
 #include <array>
@@ -14,6 +12,7 @@
 #include <fmt/format.h>
 
 #include "libtrace/base/error.hpp"
+#include "libtrace/io/zstd.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -131,6 +130,7 @@ class GzipSource final : public Decompressor {
     stream_.next_out = reinterpret_cast<Bytef*>(into);
     stream_.avail_out = static_cast<uInt>(most);
     const int status = inflate(&stream_, Z_NO_FLUSH);
+    if (status == Z_MEM_ERROR) throw std::bad_alloc();
     if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR) {
       Corrupt("gzip", stream_.msg != nullptr ? stream_.msg : "unreadable");
     }
@@ -150,7 +150,7 @@ class ZstdSource final : public Decompressor {
   Step Decompress(std::string_view packed, char* into, std::size_t most) override {
     ZSTD_inBuffer in{packed.data(), packed.size(), 0};
     ZSTD_outBuffer out{into, most, 0};
-    const std::size_t status = ZSTD_decompressStream(context_.get(), &out, &in);
+    const std::size_t status = CheckZstdMemory(ZSTD_decompressStream(context_.get(), &out, &in));
     if (ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge) {
       throw Error("compressed with a zstd window over 128 MiB; pipe it through 'zstd -dc --long=31'");
     }
@@ -158,7 +158,7 @@ class ZstdSource final : public Decompressor {
     return {in.pos, out.pos, status == 0};
   }
 
-  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
+  ZstdDecoding context_;
 };
 
 class Utf16Source final : public ByteSource {

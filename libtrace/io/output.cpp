@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
-#include <zstd.h>
 
 #include <cerrno>
 #include <cstdio>
@@ -14,6 +13,7 @@
 
 #include "libtrace/base/error.hpp"
 #include "libtrace/io/output_path.hpp"
+#include "libtrace/io/zstd.hpp"
 
 namespace ludus::trace {
 
@@ -66,7 +66,7 @@ class ZstdCompressor final : public Output::Compressor {
     std::string packed(ZSTD_compressBound(bytes.size()) + 64, '\0');
     ZSTD_inBuffer in{bytes.data(), bytes.size(), 0};
     ZSTD_outBuffer out{packed.data(), packed.size(), 0};
-    if (ZSTD_compressStream2(context_.get(), &out, &in, last ? ZSTD_e_end : ZSTD_e_flush) != 0) {
+    if (CheckZstdMemory(ZSTD_compressStream2(context_.get(), &out, &in, last ? ZSTD_e_end : ZSTD_e_flush)) != 0) {
       throw Error("zstd compression failed");
     }
     packed.resize(out.pos);
@@ -74,7 +74,7 @@ class ZstdCompressor final : public Output::Compressor {
   }
 
  private:
-  std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context_{ZSTD_createCCtx(), ZSTD_freeCCtx};
+  ZstdEncoding context_;
 };
 
 bool StatRegular(const std::string& path, int standard_stream, struct stat& status) {
