@@ -5,56 +5,15 @@
 
 #include <fmt/format.h>
 
-#include "libtrace/io/bytes.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/figures.hpp"
+#include "tests/support/perfetto_packets.hpp"
 #include "tests/support/shell.hpp"
 
 using namespace ludus::test;
+using namespace ludus::test::packets;
 
 namespace {
-
-// Protobuf by hand, with the numbers from Perfetto's .proto files and not from the code under test.
-std::string Int(std::uint64_t field, std::uint64_t value) {
-  std::string bytes;
-  ludus::trace::AppendVarint(bytes, field << 3U);
-  ludus::trace::AppendVarint(bytes, value);
-  return bytes;
-}
-
-std::string Fixed(std::uint64_t field, std::uint64_t bits) {
-  std::string bytes;
-  ludus::trace::AppendVarint(bytes, field << 3U | 1U);
-  ludus::trace::AppendFixed(bytes, bits);
-  return bytes;
-}
-
-std::string Part(std::uint64_t field, const std::string& content) {
-  std::string bytes;
-  ludus::trace::AppendVarint(bytes, field << 3U | 2U);
-  ludus::trace::AppendVarint(bytes, content.size());
-  return bytes + content;
-}
-
-std::string Packet(const std::string& fields, int sequence = 1) { return Part(1, Int(10, sequence) + fields); }
-std::string Track(int uuid, const std::string& fields) { return Packet(Part(60, Int(1, uuid) + fields)); }
-std::string Thread(int uuid, const std::string& name) {
-  return Track(uuid, Part(4, Int(1, 7) + Int(2, uuid) + Part(5, name)));
-}
-std::string At(std::uint64_t time, const std::string& event) { return Int(8, time) + Part(11, event); }
-std::string Begin(int track, const std::string& name) { return Int(9, 1) + Int(11, track) + Part(23, name); }
-std::string End(int track) { return Int(9, 2) + Int(11, track); }
-std::string Slice(int track, const std::string& name, int begin, int end, const std::string& more = "") {
-  return Packet(At(begin, Begin(track, name) + more)) + Packet(At(end, End(track)));
-}
-std::string Clock(int id, std::uint64_t reading, const std::string& more = "") {
-  return Part(1, Int(1, id) + Int(2, reading) + more);
-}
-
-Json SummaryOf(const Shell& shell, const std::string& bytes, const std::string& options = "") {
-  shell.Write("in", bytes);
-  return shell.Summary("in " + options);
-}
 
 // What Perfetto would show: "name count total" from protoc's listing, each end closing its track's latest begin.
 std::string SliceTotals(const std::string& listing) {
@@ -67,6 +26,7 @@ std::string SliceTotals(const std::string& listing) {
   for (std::string line; std::getline(lines >> std::ws, line);) {
     if (line.ends_with(" {")) {
       path += "/" + line.substr(0, line.size() - 2);
+      REQUIRE(path != "/1/11/11000");  // Perfetto calls an unknown field in an event an error.
     } else if (line != "}") {
       fields[path + "/" + line.substr(0, line.find(':'))] = line.substr(line.find(':') + 2);
     } else {
@@ -74,8 +34,10 @@ std::string SliceTotals(const std::string& listing) {
       path.resize(path.rfind('/'));
     }
     if (!path.empty()) continue;
+    REQUIRE(!fields.contains("/1/11/11000"));
     auto& stack = open[fields["/1/11/11"]];
     if (fields["/1/11/9"] == "1") stack.emplace_back(names.at(fields["/1/11/10"]), std::stoll(fields["/1/8"]));
+    REQUIRE(stack.size() < 512);
     if (fields["/1/11/9"] == "2") {
       REQUIRE(!stack.empty());
       ++totals[stack.back().first].first;
@@ -109,6 +71,18 @@ std::string TangledTrace(unsigned seed, int count) {
   return json + "{}]";
 }
 
+// Spans 1,100 deep: on a thread, inside 600 that never end, and in one async operation.
+std::string DeepTrace() {
+  std::string json = "[";
+  for (int depth = 0; depth < 1100; ++depth) {
+    json += fmt::format(R"({{"ph":"X","name":"call","tid":1,"ts":{0},"dur":{1}}},
+      {{"ph":"{3}","name":"inside","tid":2,"ts":{0},"dur":{1}}},
+      {{"ph":"b","name":"step","id":1,"ts":{0}}},{{"ph":"e","name":"step","id":1,"ts":{2}}},)",
+                        depth, 5000 - 2 * depth, 5000 - depth, depth < 600 ? 'B' : 'X');
+  }
+  return json + "{}]";
+}
+
 void CheckRoundTrip(const Shell& shell, const std::string& path) {
   INFO(path);
   shell.Output("ludus-prof convert -o out.pftrace " + path);
@@ -127,6 +101,8 @@ TEST_CASE("a trace has the same summary after it has been through Perfetto's for
   for (const std::string& path : FilesIn(SourcePath("fixtures/traces"))) CheckRoundTrip(shell, "'" + path + "'");
   shell.Write("tangled.json", TangledTrace(1, 30000));
   CheckRoundTrip(shell, "tangled.json");
+  shell.Write("deep.json", DeepTrace());
+  CheckRoundTrip(shell, "deep.json");
   shell.Output("ludus-prof record --repeat 2 -o runs.sgpt -- true");
   CheckRoundTrip(shell, "runs.sgpt");
   shell.Output("ludus-prof merge \"$FIXTURES\"/traces/{ludus-export,gpu-frames}.json -o merged.sgpt");
@@ -156,7 +132,7 @@ TEST_CASE("arguments and integers come back exactly") {
 TEST_CASE("protoc reads the output, and its slices add up to our totals") {
   if (!HasPeer("protoc")) return;
   const Shell shell;
-  shell.Write("in.json", TangledTrace(2, 3000));
+  shell.Write("in.json", GENERATE(true, false) ? TangledTrace(2, 3000) : DeepTrace());
   std::map<std::string, std::string> rows;
   const Json summary = shell.Summary("in.json");
   for (const Json& span : summary["spans"].Items())
@@ -170,6 +146,26 @@ TEST_CASE("protoc reads the output, and its slices add up to our totals") {
       "ludus-prof convert \"$FIXTURES/traces/ludus-export.json\" --to perfetto | protoc --decode_raw | tr -s ' \n' ' "
       "'");
   CHECK(Contains(listing, R"(.AllocatedBytes" 8 { 3: 3 })"));
+}
+
+TEST_CASE("each line of a function has an address of its own, by which Perfetto tells frames apart") {
+  if (!HasPeer("protoc")) return;
+  const Shell shell;
+  shell.Write("in.json", R"({"traceEvents":[{"ph":"P","ts":1,"sf":3}],"stackFrames":{
+    "1":{"name":"f","category":"game","file":"a.c","line":1},
+    "2":{"name":"f","category":"game","file":"a.c","line":2,"parent":1},
+    "3":{"name":"f","category":"game","file":"b.c","line":2,"parent":2}}})");
+  CHECK(shell.Output("ludus-prof convert in.json --to perfetto | protoc --decode_raw | "
+                     "sed -n '/^    6 {/,/^    }/p' | grep ' 4: ' | sort -u | wc -l") == "3\n");
+}
+
+TEST_CASE("the file that version 0.1 wrote, with our own field inside its events, opens whole") {
+  const Shell shell;
+  const std::string old = "$FIXTURES/frozen/v1.pftrace";
+  CHECK(Measurements(shell.Summary(old)) == Measurements(shell.Summary("$FIXTURES/frozen/v1.sgpt")));
+  shell.Output("ludus-prof convert $FIXTURES/frozen/v1.sgpt -o new.pftrace");
+  CHECK(shell.Output("ludus-prof convert --to chrome-json " + old) ==
+        shell.Output("ludus-prof convert --to chrome-json new.pftrace"));
 }
 
 TEST_CASE("the fixture's clocks, interning, defaults, counters and compression are followed") {

@@ -10,6 +10,7 @@ namespace ludus::trace::perfetto {
 namespace {
 
 constexpr std::uint64_t kRealtimeClock = 1;
+constexpr std::uint64_t kMonotonicClock = 3;
 constexpr std::uint64_t kBootClock = 6;
 // For each pair of clocks. Past this, every other one goes.
 constexpr std::size_t kMostSyncs = 256;
@@ -86,6 +87,11 @@ void Clocks::Join(std::uint64_t from, std::uint64_t to, Sync sync) {
     syncs.resize(kMostSyncs / 2);
   }
   syncs.push_back(sync);
+}
+
+Moment Clocks::LegacyMoment(std::int64_t microseconds) const {
+  const std::uint64_t of_trace = trace_clock_ != 0 ? trace_clock_ : primary_ != 0 ? primary_ : kBootClock;
+  return {syncs_.contains(kMonotonicClock) ? kMonotonicClock : of_trace, Int128{microseconds} * 1000};
 }
 
 std::optional<std::int64_t> Clocks::TraceTime(Moment moment) {

@@ -10,8 +10,6 @@
 
 namespace ludus::trace::perfetto {
 
-inline constexpr std::uint64_t kMonotonicClock = 3;
-
 // A reading in nanoseconds.
 struct Moment {
   std::uint64_t clock;
@@ -50,6 +48,8 @@ class Clocks {
   // Throws Malformed.
   void AddSnapshot(std::string_view snapshot, SequenceClocks& of_sequence);
 
+  // A time inside a legacy event is on the monotonic clock, or on the trace's if no snapshot has the monotonic one.
+  [[nodiscard]] Moment LegacyMoment(std::int64_t microseconds) const;
   // Nothing if no snapshot leads there, or the time is past 64 bits.
   std::optional<std::int64_t> TraceTime(Moment moment);
   // Unix time minus the trace's.

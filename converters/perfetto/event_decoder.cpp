@@ -1,5 +1,6 @@
 #include "converters/perfetto/event_decoder.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include <fmt/format.h>
@@ -36,14 +37,10 @@ bool IsPossible(const Event& event, const TrackKey& track) {
   return !track.IsAsync() || (suits_async && event.thread != TrackId::kNone);
 }
 
-std::optional<Kind> KindOfPhase(char phase) {
-  const auto is_one_of = [phase](std::string_view letters) { return letters.find(phase) != std::string_view::npos; };
-  if (is_one_of("BbS")) return Kind::kBegin;
-  if (is_one_of("EeF")) return Kind::kEnd;
-  if (is_one_of("iIRn")) return Kind::kInstant;
-  if (is_one_of("TpPNODvVc()=")) return Kind::kOther;
-  if (is_one_of("stf")) return phase == 's' ? Kind::kFlowStart : phase == 't' ? Kind::kFlowStep : Kind::kFlowEnd;
-  return phase == 'X' ? std::optional(Kind::kSpan) : std::nullopt;
+// A total that overflows is lost, as one is that never had a start.
+std::optional<std::int64_t> Advance(std::optional<std::int64_t>& total, std::int64_t delta) {
+  if (total && __builtin_add_overflow(*total, delta, &*total)) total.reset();
+  return total;
 }
 
 }  // namespace
@@ -55,47 +52,87 @@ EventDecoder::EventDecoder(Trace& trace, bool keep_text)
       frame_mark_(trace.strings.Intern("FrameMark")),
       flow_name_(trace.strings.Intern("flow")) {}
 
-void EventDecoder::Parse(std::string_view bytes, Sequence& sequence, std::uint64_t offset) {
+// A name, an argument or a stack may be missing, as when a ring buffer has overwritten its interned entry. The event's
+// time and type are still good, and the spans around it depend on them.
+template <class Read>
+void EventDecoder::ReadOrLeaveOut(Read read) {
+  const std::size_t whole_args = args_.size();
+  try {
+    read();
+  } catch (const Malformed& malformed) {
+    args_.resize(whole_args);
+    trace_.defects.Add(Defect::kBadRecord, offset_, fmt::format("{}; the rest of the event was kept", malformed.cause));
+  }
+}
+
+void EventDecoder::Parse(std::string_view bytes, std::optional<std::string_view> own, Sequence& sequence,
+                         std::uint64_t offset) {
   offset_ = offset;
-  parts_ = {.track = sequence.defaults.track};
+  parts_ = {.own = own};
+  legacy_ = {};
   flows_.clear();
   for (Extras* extras : {&integers_, &reals_}) {
     extras->tracks.clear();
     extras->values.clear();
   }
   for (std::string* text : {&categories_, &args_, &fields_, &end_fields_}) text->clear();
-  for (Message message(bytes); message.Next();) ParseField(message, sequence.interned);
+  for (Message message(bytes); message.Next();) ParseField(message, sequence);
+  if (const std::uint64_t iid = parts_.name_iid != 0 ? parts_.name_iid : legacy_.name_iid; iid != 0)
+    ReadOrLeaveOut([&] { parts_.name = sequence.interned.Name(Table::kNames, iid, trace_, offset_); });
   if (!categories_.empty()) parts_.category = trace_.strings.Intern(categories_);
   kTextLimit.Check(args_.size());
   if (parts_.has_typed_arguments) ++typed_arguments_;
 }
 
-void EventDecoder::ParseField(const Message& field, InternedData& interned) {
+void EventDecoder::ParseField(const Message& field, Sequence& sequence) {
+  InternedData& interned = sequence.interned;
+  const auto add_location = [&](std::uint64_t iid) {
+    ReadOrLeaveOut([&] { AppendLocation(args_, interned.Entry(Table::kLocations, iid)); });
+  };
   switch (field.field()) {
     case EventField::kType: parts_.type = field.Unsigned(); break;
     case EventField::kTrack: parts_.track = field.Unsigned(); break;
-    case EventField::kNameIid: parts_.name = interned.Name(Table::kNames, field.Unsigned(), trace_, offset_); break;
+    case EventField::kNameIid: parts_.name_iid = field.Unsigned(); break;
     case EventField::kName: parts_.name = InternName(trace_, field.Bytes(), offset_); break;
     case EventField::kCategory: AddCategory(InternName(trace_, field.Bytes(), offset_)); break;
     case EventField::kCategoryIid:
-      field.EachNumber(
-          false, [&](std::uint64_t iid) { AddCategory(interned.Name(Table::kCategories, iid, trace_, offset_)); });
+      field.EachNumber(false, [&](std::uint64_t iid) {
+        ReadOrLeaveOut([&] { AddCategory(interned.Name(Table::kCategories, iid, trace_, offset_)); });
+      });
       break;
-    case EventField::kAnnotation: AppendAnnotation(args_, field.Bytes(), interned); break;
+    case EventField::kAnnotation: ReadOrLeaveOut([&] { AppendAnnotation(args_, field.Bytes(), interned); }); break;
     case EventField::kLocation: AppendLocation(args_, field.Bytes()); break;
-    case EventField::kLocationIid: AppendLocation(args_, interned.Entry(Table::kLocations, field.Unsigned())); break;
+    case EventField::kLocationIid: add_location(field.Unsigned()); break;
     case EventField::kTask:
       for (Message task(field.Bytes()); task.Next();) {
-        if (task.field() == 1) AppendLocation(args_, interned.Entry(Table::kLocations, task.Unsigned()));
+        if (task.field() == 1) add_location(task.Unsigned());
       }
       break;
     case EventField::kValue: parts_.value = Number::Signed(field.Signed()); break;
     case EventField::kRealValue: parts_.value = Number::Real(field.Real()); break;
-    case EventField::kCallstackIid: parts_.stack = interned.Stack(field.Unsigned(), trace_, offset_); break;
+    case EventField::kCallstackIid:
+      ReadOrLeaveOut([&] { parts_.stack = interned.Stack(field.Unsigned(), trace_, offset_); });
+      break;
     case EventField::kCallstack: parts_.stack = InlineStack(field.Bytes()); break;
-    case EventField::kMicroseconds: parts_.microseconds = field.Signed(); break;
-    case EventField::kLegacy: parts_.legacy = field.Bytes(); break;
+    case EventField::kCallstackWeight: parts_.weight = field.Real(); break;
+    case EventField::kLegacy: legacy_ = LegacyEvent::Parse(field.Bytes()); break;
     case kOwnField: parts_.own = field.Bytes(); break;
+    default: ParseReading(field, sequence.totals);
+  }
+}
+
+// The clocks and counts that old producers put in the event itself, each either whole or as a delta.
+void EventDecoder::ParseReading(const Message& field, Sequence::Totals& totals) {
+  const auto carry = [&](std::string_view key, std::optional<std::int64_t> value) {
+    if (value && keep_text_) AppendField(fields_, key, std::to_string(*value));
+  };
+  switch (field.field()) {
+    case EventField::kMicroseconds: parts_.microseconds = field.Signed(); break;
+    case EventField::kMicrosecondsDelta: parts_.microseconds = Advance(totals.time_us, field.Signed()); break;
+    case EventField::kThreadTime: carry("tts", field.Signed()); break;
+    case EventField::kThreadTimeDelta: carry("tts", Advance(totals.thread_time_us, field.Signed())); break;
+    case EventField::kInstructions: carry("ticount", field.Signed()); break;
+    case EventField::kInstructionsDelta: carry("ticount", Advance(totals.instructions, field.Signed())); break;
     default: ParseList(field);
   }
 }
@@ -145,22 +182,46 @@ StackId EventDecoder::InlineStack(std::string_view callstack) {
   return stack;
 }
 
+bool EventDecoder::BeginsOrEnds() const {
+  if (legacy_.phase != 0) return legacy_.phase == 'B' || legacy_.phase == 'E';
+  return parts_.type == EventType::kBegin || parts_.type == EventType::kEnd;
+}
+
+// The track that the event or its sequence names, else the thread that either names, else that of the whole trace.
+std::uint32_t EventDecoder::TrackOf(const Sequence& sequence, TrackTable& tracks) const {
+  const std::uint64_t uuid = parts_.track.value_or(sequence.defaults.track);
+  if (uuid != 0 || (!legacy_.pid && sequence.thread == TrackId::kNone)) return tracks.NumberOf(uuid);
+  if (legacy_.pid || legacy_.tid) {
+    Tasks& tasks = tracks.tasks();
+    const TrackId process = legacy_.pid ? tasks.Process(*legacy_.pid) : trace_.ProcessOf(sequence.thread);
+    return tracks.NumberOf(legacy_.tid ? tasks.Thread(process, *legacy_.tid) : tasks.MainThread(process));
+  }
+  // In a legacy event, which has no type, a track of 0 only turns off the sequence's default.
+  const bool is_global = parts_.track && parts_.type != EventType::kLegacy;
+  return is_global ? tracks.NumberOf(uuid) : tracks.NumberOf(sequence.thread);
+}
+
 void EventDecoder::Emit(std::int64_t time, Sequence& sequence, Placer& placer, Batch& batch) {
   TrackTable& tracks = placer.tracks();
-  const std::uint32_t number = tracks.NumberOf(parts_.track);
+  const std::uint32_t number = TrackOf(sequence, tracks);
   if (parts_.type == EventType::kEnd && parts_.own) return;  // Its begin was whole.
   Event event{.time = time, .position = NextPosition(), .name = parts_.name, .category = parts_.category};
   if (parts_.own && ApplyOwn(event, tracks)) return EmitOwn(event, placer, number, batch);
 
   EmitExtras(integers_, sequence.defaults.extra_tracks, time, sequence, placer, batch);
   EmitExtras(reals_, sequence.defaults.extra_real_tracks, time, sequence, placer, batch);
-  const bool is_legacy = parts_.type == EventType::kLegacy && parts_.legacy;
-  if (!(is_legacy ? ApplyLegacy(event, sequence, tracks, number) : ApplyType(event))) {
+  if (legacy_.phase == 'M' && NameTask(tracks, number)) return;
+  const bool is_legacy = legacy_.phase != 0 && parts_.type < EventType::kCounter;
+  if (!(is_legacy ? legacy_.Apply(event, fields_) : ApplyType(event))) {
     ++trace_.notices["track events of other types were skipped"];
     return;
   }
-  if (event.kind == Kind::kCounter) event.id = sequence.epoch;
-  if (event.kind == Kind::kEnd && event.phase == 0) event.name = StringId::kEmpty;  // It closes the latest begin.
+  if (event.kind == Kind::kCounter)
+    return placer.AddCounter(event, AddToTotal(event.Value(), sequence, tracks, number), Text(event), number, batch);
+  if (event.kind == Kind::kSample && parts_.weight)
+    AppendField(fields_, "weight", std::isfinite(*parts_.weight) ? Number::Real(*parts_.weight).ToString() : "null");
+  if (event.kind == Kind::kBegin && event.name == StringId::kEmpty) sequence.began_nameless = true;
+  if (event.kind == Kind::kEnd && event.phase != 'F' && sequence.began_nameless) event.name = StringId::kEmpty;
   if ((event.kind == Kind::kBegin || event.kind == Kind::kSpan) && event.name == StringId::kEmpty)
     event.name = no_name_;
   if (event.kind == Kind::kInstant && event.phase == 0 && event.name == frame_mark_) event.kind = Kind::kFrameMark;
@@ -236,77 +297,57 @@ bool EventDecoder::ApplyType(Event& event) const {
   return true;
 }
 
-bool EventDecoder::ApplyLegacy(Event& event, Sequence& sequence, TrackTable& tracks, std::uint32_t number) {
-  std::int64_t duration = 0;
-  std::uint64_t scope = 0;
-  std::uint64_t bind_id = 0;
-  std::uint64_t direction = 0;
-  bool binds_to_enclosing = false;
-  std::string pid;
-  std::string tid;
-  for (Message message(*parts_.legacy); message.Next();) {
-    switch (message.field()) {
-      case LegacyField::kNameIid:
-        event.name = sequence.interned.Name(Table::kNames, message.Unsigned(), trace_, offset_);
-        break;
-      case LegacyField::kPhase: event.phase = static_cast<char>(message.Unsigned()); break;
-      case LegacyField::kDuration: duration = message.Signed(); break;
-      case LegacyField::kLocalId: event.flags |= kLocalId; [[fallthrough]];
-      case LegacyField::kId:
-      case LegacyField::kGlobalId: event.id = message.Unsigned(); break;
-      case LegacyField::kScope: scope = HashText(message.Bytes()); break;
-      case LegacyField::kBindId: bind_id = message.Unsigned(); break;
-      case LegacyField::kBindsToEnclosing: binds_to_enclosing = message.Bool(); break;
-      case LegacyField::kFlowDirection: direction = message.Unsigned(); break;
-      case LegacyField::kPid: pid = std::to_string(message.Signed()); break;
-      case LegacyField::kTid: tid = std::to_string(message.Signed()); break;
-      default: break;
-    }
-  }
-  const std::optional<Kind> kind = event.phase != 0 ? KindOfPhase(event.phase) : std::nullopt;
-  if (!kind) return false;
-  event.kind = *kind;
-  event.id ^= scope;
-  if (event.phase == 'f' && !binds_to_enclosing) event.flags |= kBindsToNext;
-  if (event.phase == 'X') {
-    Expect(duration >= 0 && duration <= INT64_MAX / 1000 && event.time <= INT64_MAX - duration * 1000,
-           "an impossible duration");
-    event.value = duration * 1000;
-  }
-  if (direction != 0 && (event.phase == 'X' || event.phase == 'B')) {
-    event.id = bind_id;
-    event.flags = ((direction & 1U) != 0 ? unsigned{kFlowIn} : 0U) | ((direction & 2U) != 0 ? unsigned{kFlowOut} : 0U);
-  }
-  if (std::string_view("BEXiIstf").find(event.phase) != std::string_view::npos) event.phase = 0;
-  if ((!pid.empty() || !tid.empty()) && tracks.Resolve(number, event.category, false)) {
-    const TrackKey own = trace_.Key(tracks[number].thread);
-    const TrackId process = pid.empty() ? own.parent : trace_.Process(own.run, pid);
-    event.thread = trace_.Thread(process, tid.empty() ? trace_.strings[own.label] : tid);
-  }
+// False if the metadata event gives no name to its thread or process.
+bool EventDecoder::NameTask(TrackTable& tracks, std::uint32_t number) {
+  const std::string_view what = trace_.strings[parts_.name];
+  std::string_view args = args_;
+  const std::optional<JsonMember> name = TakeMember(args);
+  if ((what != "thread_name" && what != "process_name") || !name || !name->value.IsString()) return false;
+  if (!tracks.Resolve(number, parts_.category, false)) return false;
+  const TrackId thread = tracks[number].thread;
+  const TrackId task = what == "thread_name" ? thread : trace_.ProcessOf(thread);
+  if (!name->value.Inside().empty()) trace_.Info(task).name = InternName(trace_, name->value.String(), offset_);
   return true;
 }
 
 // A thread's time and instructions become the fields that Chrome JSON has for them, not a sample with every event.
 void EventDecoder::EmitExtras(const Extras& extras, const std::vector<std::uint64_t>& defaults, std::int64_t time,
-                              const Sequence& sequence, Placer& placer, Batch& batch) {
+                              Sequence& sequence, Placer& placer, Batch& batch) {
+  TrackTable& tracks = placer.tracks();
   const std::vector<std::uint64_t>& uuids = extras.tracks.empty() ? defaults : extras.tracks;
-  Expect(extras.values.size() <= uuids.size(), "counter values with no track");
-  for (std::size_t index = 0; index < extras.values.size(); ++index) {
-    const std::uint32_t number = placer.tracks().NumberOf(uuids[index]);
-    const TrackTable::Builtin builtin = placer.tracks().BuiltinOf(number);
+  if (extras.values.size() > uuids.size())
+    trace_.defects.Add(Defect::kBadRecord, offset_, "counter values with no track; the rest of the event was kept");
+  for (std::size_t index = 0; index < std::min(extras.values.size(), uuids.size()); ++index) {
+    const std::uint32_t number = tracks.NumberOf(uuids[index]);
+    const Number total = AddToTotal(extras.values[index], sequence, tracks, number);
+    const TrackTable::Builtin builtin = tracks.BuiltinOf(number);
     if (builtin == TrackTable::Builtin::kNone) {
-      Event sample{.time = time, .position = NextPosition(), .id = sequence.epoch, .kind = Kind::kCounter};
+      Event sample{.time = time, .position = NextPosition(), .kind = Kind::kCounter};
       sample.SetValue(extras.values[index]);
-      placer.Add(sample, {}, number, batch);
+      placer.AddCounter(sample, total, {}, number, batch);
       continue;
     }
-    const std::optional<Number> value = placer.tracks().Value(number, extras.values[index], sequence.epoch);
+    const std::optional<Number> value = tracks.Scaled(number, total);
     if (!keep_text_ || !value || value->type != NumberType::kUnsigned) continue;
-    if (!fields_.empty()) fields_ += ',';
-    fields_ += builtin == TrackTable::Builtin::kThreadTime
-                   ? fmt::format(R"("tts":{}.{:03})", value->bits / 1000, value->bits % 1000)
-                   : fmt::format(R"("ticount":{})", value->bits);
+    if (builtin == TrackTable::Builtin::kThreadTime) {
+      AppendField(fields_, "tts", fmt::format("{}.{:03}", value->bits / 1000, value->bits % 1000));
+    } else {
+      AppendField(fields_, "ticount", std::to_string(value->bits));
+    }
   }
+}
+
+// Each sequence has a running total of its own. Returns the step itself for a counter that is known to have none.
+Number EventDecoder::AddToTotal(Number step, Sequence& sequence, TrackTable& tracks, std::uint32_t number) {
+  if (!std::isfinite(step.Approximate()) || (tracks[number].described && !tracks.IsIncremental(number))) return step;
+  if (sequence.totals.counters.Find(number) == nullptr) kUuidLimit.Check(++total_count_);
+  Number& total = sequence.totals.counters[number];
+  return total = total + step;
+}
+
+void EventDecoder::ForgetTotals(Sequence& sequence) {
+  total_count_ -= sequence.totals.counters.size();
+  sequence.totals = {};
 }
 
 void EventDecoder::Abandon(Sequence& sequence, std::uint64_t offset, Batch& batch) {

@@ -12,6 +12,12 @@ constexpr int kDeepestAnnotation = 24;
 // Each stack lists all its calls, so the output grows with the square of the depth.
 constexpr std::size_t kDeepestStack = 4096;
 
+// Perfetto tells the frames of a module apart by function and address alone. The model has no addresses, so each line
+// of each file is given one.
+std::uint64_t AddressFor(std::string_view file, std::uint32_t line) {
+  return (file.empty() ? 0 : HashText(file) >> 33U << 32U) | line;
+}
+
 // False if no field holds the number exactly.
 bool WriteNumber(pbf_writer& annotation, std::string_view text) {
   const std::optional<Number> number = ParseNumber(text);
@@ -108,7 +114,7 @@ std::uint64_t Interner::Frame(const StackFrame& frame) {
       entry.add_uint64(FrameField::kModule, Intern({Table::kModules, {Index(frame.module)}}, [&](pbf_writer& module) {
                          module.add_uint64(EntryField::kModulePath, Name(Table::kModulePaths, frame.module));
                        }));
-      entry.add_uint64(FrameField::kAddress, 0);
+      entry.add_uint64(FrameField::kAddress, AddressFor(trace_.strings[frame.file], frame.line));
     }
     if (frame.file != StringId::kEmpty) entry.add_uint64(FrameField::kFile, Name(Table::kSourcePaths, frame.file));
     if (frame.line != 0) entry.add_uint32(FrameField::kLine, frame.line);

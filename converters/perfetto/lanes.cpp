@@ -9,6 +9,14 @@
 
 namespace ludus::trace::perfetto {
 
+// Perfetto drops what would be the 513th level of a track. The last level is left for instants.
+bool Lanes::Lane::IsFull() const { return depth + unfinished >= 511; }
+
+// A slice that never ends would take the end of one around it.
+bool Lanes::Lane::Nests(const Event& slice) const {
+  return depth == 0 || (slice.kind != Kind::kUnfinished && slice.End() <= end);
+}
+
 std::uint64_t Lanes::Own(TrackId track) {  // NOLINT(misc-no-recursion): only as far as its process
   if (const std::uint32_t uuid = GrowTo(own_, Index(track)); uuid != 0) return uuid;
   const std::uint32_t uuid = Add({.track = track});
@@ -18,35 +26,44 @@ std::uint64_t Lanes::Own(TrackId track) {  // NOLINT(misc-no-recursion): only as
 std::uint64_t Lanes::ForMoment(const Event& event) {
   if (!trace_.Key(event.track).IsAsync()) return Own(event.track);
   const auto operation = operations_.find({Index(event.track), event.id});
-  return operation != operations_.end() ? operation->second : IdleLane(event.track, false);
+  return operation != operations_.end() ? operation->second : IdleLane(event.track, Use::kOverlaps);
 }
 
 std::uint64_t Lanes::Begin(const Event& slice, bool& plain) {
-  const bool unfinished = slice.kind == Kind::kUnfinished;
-  const bool frame = slice.kind == Kind::kFrame;
-  const bool async = trace_.Key(slice.track).IsAsync();
-  const std::int64_t end = unfinished ? INT64_MAX : slice.End();
-  std::uint64_t uuid = 0;
-  if (!async && !frame) {
-    uuid = Own(slice.track);
-  } else if (const auto operation = operations_.find({Index(slice.track), slice.id}); operation != operations_.end()) {
-    uuid = operation->second;
-  }
-  // A slice that never ends would take the end of one around it.
-  if (uuid == 0 || (Numbered(uuid).depth > 0 && (end > Numbered(uuid).end || unfinished))) {
-    uuid = IdleLane(slice.track, frame);
-    IdleLanes(slice.track, frame).pop_back();
-    Numbered(uuid).operation = slice.id;
-    if (async) operations_[{Index(slice.track), slice.id}] = static_cast<std::uint32_t>(uuid);
-  }
+  const std::uint32_t uuid = LaneFor(slice);
   Lane& lane = Numbered(uuid);
-  plain = plain && !lane.is_side;
-  lane.never_ends = lane.never_ends || unfinished;
-  if (!unfinished) {
-    open_.push({end, begun_++, std::exchange(lane.end, end), static_cast<std::uint32_t>(uuid), !plain});
-    ++lane.depth;
-    kOpenSpanLimit.Check(open_.size());
+  plain = plain && lane.use == Use::kOwn;
+  if (slice.kind == Kind::kUnfinished) {
+    ++lane.unfinished;
+    return uuid;
   }
+  open_.push({slice.End(), begun_++, std::exchange(lane.end, slice.End()), uuid, !plain});
+  ++lane.depth;
+  kOpenSpanLimit.Check(open_.size());
+  return uuid;
+}
+
+std::uint32_t Lanes::LaneFor(const Event& slice) {
+  if (slice.kind == Kind::kFrame) return Borrow(slice.track, Use::kFrames);
+  if (trace_.Key(slice.track).IsAsync()) return Continue(slice, slice.id, Use::kOverlaps);
+  const auto own = static_cast<std::uint32_t>(Own(slice.track));
+  if (!Numbered(own).Nests(slice)) return Borrow(slice.track, Use::kOverlaps);
+  return Numbered(own).IsFull() ? Continue(slice, 0, Use::kDeep) : own;
+}
+
+// The lane that the operation is on, or a new one for it if the slice does not fit there.
+std::uint32_t Lanes::Continue(const Event& slice, std::uint64_t operation, Use use) {
+  std::uint32_t& uuid = operations_[{Index(slice.track), operation}];
+  if (uuid == 0 || !Numbered(uuid).Nests(slice) || Numbered(uuid).IsFull()) {
+    uuid = Borrow(slice.track, use);
+    Numbered(uuid).operation = operation;
+  }
+  return uuid;
+}
+
+std::uint32_t Lanes::Borrow(TrackId track, Use use) {
+  const std::uint32_t uuid = IdleLane(track, use);
+  IdleLanes(track, use).pop_back();
   return uuid;
 }
 
@@ -56,28 +73,28 @@ std::optional<Lanes::End> Lanes::TakeEnd(std::int64_t until) {
   open_.pop();
   Lane& lane = Numbered(open.uuid);
   lane.end = open.outer_end;
-  if (--lane.depth == 0 && lane.is_side && !lane.never_ends) {
-    IdleLanes(lane.track, lane.holds_frames).push_back(open.uuid);
+  if (--lane.depth == 0 && lane.use != Use::kOwn && lane.unfinished == 0) {
+    IdleLanes(lane.track, lane.use).push_back(open.uuid);
     const auto operation = operations_.find({Index(lane.track), lane.operation});
     if (operation != operations_.end() && operation->second == open.uuid) operations_.erase(operation);
   }
   return End{open.end, open.uuid, open.whole};
 }
 
-std::uint32_t Lanes::IdleLane(TrackId track, bool frames) {
-  if (IdleLanes(track, frames).empty()) {
-    const std::uint32_t uuid = Add({.track = track, .is_side = true, .holds_frames = frames});
-    IdleLanes(track, frames).push_back(uuid);
+std::uint32_t Lanes::IdleLane(TrackId track, Use use) {
+  if (IdleLanes(track, use).empty()) {
+    const std::uint32_t uuid = Add({.track = track, .use = use});
+    IdleLanes(track, use).push_back(uuid);
   }
-  return IdleLanes(track, frames).back();
+  return IdleLanes(track, use).back();
 }
 
 std::uint32_t Lanes::Add(const Lane& lane) {  // NOLINT(misc-no-recursion)
   const TrackId parent = trace_.Key(lane.track).parent;
   const std::uint64_t process = parent != TrackId::kNone ? Own(parent) : 0;
-  const bool beside_own = lane.is_side && !trace_.Key(lane.track).IsAsync();
+  const bool beside_own = lane.use != Use::kOwn && !trace_.Key(lane.track).IsAsync();
   const std::uint64_t above =
-      !beside_own ? process : Own(lane.holds_frames ? trace_.ProcessOf(lane.track) : lane.track);
+      !beside_own ? process : Own(lane.use == Use::kFrames ? trace_.ProcessOf(lane.track) : lane.track);
   lanes_.push_back(lane);
   kUuidLimit.Check(lanes_.size());
   const auto uuid = static_cast<std::uint32_t>(lanes_.size());
@@ -97,12 +114,12 @@ void Lanes::DescribeForViewers(protozero::pbf_writer& descriptor, const Lane& la
   const TrackInfo& info = trace_.Info(lane.track);
   const bool is_task =
       key.kind == TrackKind::kProcess || (key.kind == TrackKind::kThread && info.role != Role::kGpuLane);
-  if (is_task && !lane.is_side) return DescribeTask(descriptor, lane.track);
+  if (is_task && lane.use == Use::kOwn) return DescribeTask(descriptor, lane.track);
   if (parent != 0) descriptor.add_uint64(TrackField::kParent, parent);
-  const std::string name = trace_.TrackName(lane.track);
-  descriptor.add_string(TrackField::kName, lane.holds_frames                ? "Frames"
-                                           : lane.is_side && !key.IsAsync() ? name + " (overlapping)"
-                                                                            : name);
+  std::string name = lane.use == Use::kFrames ? "Frames" : trace_.TrackName(lane.track);
+  if (lane.use == Use::kOverlaps && !key.IsAsync()) name += " (overlapping)";
+  if (lane.use == Use::kDeep) name += " (deeper)";
+  descriptor.add_string(TrackField::kName, name);
   if (key.kind != TrackKind::kCounter) return;
   std::string counter;  // Built apart, since protozero leaves out a nested message that is empty.
   const std::string_view unit = trace_.strings[info.unit];

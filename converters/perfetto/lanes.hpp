@@ -16,7 +16,8 @@ namespace ludus::trace::perfetto {
 inline constexpr std::uint32_t kWrittenSequence = 1;
 
 // The tracks of the output, on each of which slices must nest. A track of the model has a lane of its own. Frames,
-// async operations and spans that do not nest there borrow side lanes, so a million operations need few tracks.
+// async operations and spans that do not nest there, or nest too deep for Perfetto, borrow side lanes, so a million
+// operations need few tracks.
 class Lanes {
  public:
   struct End {
@@ -36,14 +37,18 @@ class Lanes {
   std::optional<End> TakeEnd(std::int64_t until);
 
  private:
+  enum class Use : std::uint8_t { kOwn, kOverlaps, kFrames, kDeep };  // An async operation counts as an overlap.
+
   struct Lane {
     std::int64_t end = 0;  // Of its innermost slice that has one.
     std::uint32_t depth = 0;
+    std::uint32_t unfinished = 0;
     TrackId track{};
     std::uint64_t operation = 0;
-    bool is_side = false;
-    bool holds_frames = false;
-    bool never_ends = false;
+    Use use = Use::kOwn;
+
+    [[nodiscard]] bool IsFull() const;
+    [[nodiscard]] bool Nests(const Event& slice) const;
   };
   struct Open {
     std::int64_t end;
@@ -61,8 +66,11 @@ class Lanes {
   };
 
   Lane& Numbered(std::uint64_t uuid) { return lanes_[uuid - 1]; }
-  std::vector<std::uint32_t>& IdleLanes(TrackId track, bool frames) { return idle_[{Index(track), frames ? 1U : 0U}]; }
-  std::uint32_t IdleLane(TrackId track, bool frames);
+  std::vector<std::uint32_t>& IdleLanes(TrackId track, Use use) { return idle_[{Index(track), Index(use)}]; }
+  std::uint32_t IdleLane(TrackId track, Use use);
+  std::uint32_t LaneFor(const Event& slice);
+  std::uint32_t Borrow(TrackId track, Use use);
+  std::uint32_t Continue(const Event& slice, std::uint64_t operation, Use use);
   std::uint32_t Add(const Lane& lane);
   void DescribeForViewers(protozero::pbf_writer& descriptor, const Lane& lane, std::uint64_t parent);
   void DescribeTask(protozero::pbf_writer& descriptor, TrackId track);
@@ -74,7 +82,7 @@ class Lanes {
   std::vector<Lane> lanes_;
   std::vector<std::uint32_t> own_;
   DenseMap<Pair, std::vector<std::uint32_t>> idle_;
-  std::unordered_map<Pair, std::uint32_t, HashBytes> operations_;
+  std::unordered_map<Pair, std::uint32_t, HashBytes> operations_;  // A thread's deep spans count as its operation 0.
   std::priority_queue<Open> open_;
   std::uint64_t begun_ = 0;
   DenseMap<TrackId, std::int32_t> pids_;

@@ -187,7 +187,7 @@ void PacketStream::Parse(std::string_view bytes) {
   packet.previous_dropped = packet.first_of_sequence = false;
   packet.timestamp.reset();
   packet.event = packet.track = packet.defaults = packet.snapshot = packet.own = std::nullopt;
-  packet.zlib_packets = packet.zstd_packets = std::nullopt;
+  packet.process = packet.thread = packet.zlib_packets = packet.zstd_packets = std::nullopt;
   packet.interned.clear();
   for (Message message(bytes); message.Next();) {
     switch (message.field()) {
@@ -200,6 +200,8 @@ void PacketStream::Parse(std::string_view bytes) {
       case PacketField::kFirstOfSequence: packet.first_of_sequence = message.Bool(); break;
       case PacketField::kEvent: packet.event = message.Bytes(); break;
       case PacketField::kTrack: packet.track = message.Bytes(); break;
+      case PacketField::kProcess: packet.process = message.Bytes(); break;
+      case PacketField::kThread: packet.thread = message.Bytes(); break;
       case PacketField::kDefaults: packet.defaults = message.Bytes(); break;
       case PacketField::kClockSnapshot: packet.snapshot = message.Bytes(); break;
       case PacketField::kZlibPackets: packet.zlib_packets = message.Bytes(); break;

@@ -18,7 +18,7 @@ struct Packet {
   bool previous_dropped = false;
   bool first_of_sequence = false;
   std::optional<std::uint64_t> timestamp;
-  std::optional<std::string_view> event, track, defaults, snapshot, own, zlib_packets, zstd_packets;
+  std::optional<std::string_view> event, track, process, thread, defaults, snapshot, own, zlib_packets, zstd_packets;
   std::vector<std::string_view> interned;
 };
 

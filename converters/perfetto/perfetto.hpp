@@ -6,8 +6,8 @@
 //
 //   packets        cuts the input into packets, through compression and past damage
 //   reader         keeps each sequence's state: interned data, defaults and clocks
-//   event_decoder  a TrackEvent becomes events of the model
-//   placer         puts them on tracks, whose descriptors may come later (track_table)
+//   event_decoder  a TrackEvent becomes events of the model (annotations, legacy_event)
+//   placer         puts them on tracks, whose descriptors may come later (track_table, tasks)
 //
 //   writer         events become packets
 //   lanes          tracks on which they nest, and the descriptors of those

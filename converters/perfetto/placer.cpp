@@ -8,6 +8,9 @@ namespace {
 constexpr std::size_t kRecentFlows = 1U << 16U;
 // Marks a waiting flow whose direction is to be found.
 constexpr char kUndirected = '?';
+// A sample whose track has not been described waits in both of its forms, with these ids, and one of them is kept.
+constexpr std::uint64_t kIfAbsolute = 1;
+constexpr std::uint64_t kIfIncremental = 2;
 
 bool HasAsyncPhase(const Event& event) {
   return event.phase != 0 && std::string_view("benSTpF").find(event.phase) != std::string_view::npos;
@@ -27,6 +30,16 @@ const Event* Placer::Add(Event event, std::string_view text, std::uint32_t numbe
   if (!Place(event, number)) return nullptr;
   batch.Add(event, text);
   return &batch.events.back();
+}
+
+void Placer::AddCounter(Event sample, Number total, std::string_view text, std::uint32_t number, Batch& batch) {
+  if (!tracks_[number].described) {
+    sample.id = kIfAbsolute;
+    Add(sample, text, number, batch);
+    sample.id = kIfIncremental;
+  }
+  if (sample.id == kIfIncremental || tracks_.IsIncremental(number)) sample.SetValue(total);
+  Add(sample, text, number, batch);
 }
 
 void Placer::AddFlow(Event event, std::uint32_t number) {
@@ -64,15 +77,13 @@ bool Placer::Place(Event& event, std::uint32_t number) {
     trace_.defects.Add(Defect::kBadEvent, trace_.OffsetOf(event), "an event on a counter's track");
     return false;
   }
-  // A legacy event may name a thread other than its track's.
-  const TrackId other_thread = std::exchange(event.thread, TrackId::kNone);
-  event.track = other_thread != TrackId::kNone ? other_thread : track.thread;
+  event.track = track.thread;
   if (HasAsyncPhase(event)) {
     PlaceLegacyAsync(event, event.track);
     return true;
   }
   const bool is_slice = event.kind >= Kind::kSpan && event.kind <= Kind::kInstant;
-  if (event.track == track.id || other_thread != TrackId::kNone || !is_slice) return true;
+  if (event.track == track.id || !is_slice) return true;
   if (!trace_.Key(track.id).IsAsync()) {  // A process, whose slices nest with no thread's.
     event.track = trace_.InternTrack({.kind = TrackKind::kAsync, .parent = track.id, .run = run_});
   } else if (event.kind == Kind::kInstant && tracks_.Uuid(number) == 0) {
@@ -89,7 +100,8 @@ bool Placer::Place(Event& event, std::uint32_t number) {
 
 bool Placer::PlaceCounter(Event& sample, std::uint32_t number) {
   const TrackTable::Track& track = tracks_[number];
-  const std::optional<Number> value = tracks_.Value(number, sample.Value(), std::exchange(sample.id, 0));
+  if (std::exchange(sample.id, 0) == (tracks_.IsIncremental(number) ? kIfAbsolute : kIfIncremental)) return false;
+  const std::optional<Number> value = tracks_.Scaled(number, sample.Value());
   if (!track.is_counter) {
     trace_.defects.Add(Defect::kBadEvent, trace_.OffsetOf(sample), "a counter sample on a track that is no counter");
     return false;

@@ -17,9 +17,11 @@ class Placer {
 
   TrackTable& tracks() { return tracks_; }
 
-  // `number` is of the track table. A counter has its value as written, and its sequence's epoch for an id. An event
-  // with one of Chrome's async phases is on the thread that wrote it. Returns the copy, unless it waits or is dropped.
+  // `number` is of the track table. An event with one of Chrome's async phases is on the thread that wrote it.
+  // Returns the copy, unless it waits or is dropped.
   const Event* Add(Event event, std::string_view text, std::uint32_t number, Batch& batch);
+  // `sample` has its value as written, and `total` is the sum of that and the earlier values of its sequence.
+  void AddCounter(Event sample, Number total, std::string_view text, std::uint32_t number, Batch& batch);
   // A step or the end of a flow. The first step becomes its start.
   void AddFlow(Event event, std::uint32_t number);
   // At the run's end: adds a batch's worth of what waited; false if nothing is left.

@@ -86,18 +86,19 @@ class Reader final : public Source {
     if (std::exchange(sequence.gaps_seen, packets_.gaps()) != packets_.gaps() || dropped) {
       sequence.usable = false;
       sequence.clocks.ForgetIncremental();
+      decoder_.ForgetTotals(sequence);
       decoder_.Abandon(sequence, packet.offset, batch);
     }
     if ((packet.flags & kClearsState) != 0) {
       interned_bytes_ -= sequence.interned.Bytes();
       sequence.interned = {};
       sequence.defaults = {};
-      sequence.epoch = ++epochs_;
+      decoder_.ForgetTotals(sequence);
       sequence.usable = true;
     } else if ((packet.flags & kNeedsState) != 0 && !sequence.usable) {
       trace_.defects.Add(Defect::kLoss, packet.offset, "packets that depend on lost ones");
       decoder_.Abandon(sequence, packet.offset, batch);
-      if (packet.track) placer_->tracks().Describe(*packet.track, packet.offset);  // A descriptor stands alone.
+      DescribeTracks(packet, sequence);  // A descriptor stands alone.
       return false;
     }
     // If one of these is malformed, what follows it cannot be trusted.
@@ -113,16 +114,17 @@ class Reader final : public Source {
     std::optional<Moment> moment;
     if (packet.timestamp)
       moment = sequence.clocks.Read(packet.clock != 0 ? packet.clock : sequence.defaults.clock, *packet.timestamp);
-    if (packet.own) ApplyOwn(packet, sequence, batch);
-    if (packet.track) placer_->tracks().Describe(*packet.track, packet.offset);
+    const std::optional<std::string_view> own = packet.own ? ApplyOwn(packet, sequence, batch) : std::nullopt;
+    DescribeTracks(packet, sequence);
     if (!packet.event) {
-      const bool used = packet.own || packet.track || packet.defaults || packet.snapshot || !packet.interned.empty();
+      const bool used = packet.own || packet.track || packet.process || packet.thread || packet.defaults ||
+                        packet.snapshot || !packet.interned.empty();
       if (!used && (packet.flags & kClearsState) == 0) ++other_packets_;
       return;
     }
-    decoder_.Parse(*packet.event, sequence, packet.offset);
-    if (const auto microseconds = decoder_.microseconds(); microseconds && !moment)
-      moment = {kMonotonicClock, Int128{*microseconds} * 1000};
+    decoder_.Parse(*packet.event, own, sequence, packet.offset);
+    if (const auto microseconds = decoder_.microseconds(); microseconds && (*microseconds != 0 || !moment))
+      moment = clocks_.LegacyMoment(*microseconds);
     if (const std::optional<std::int64_t> time = moment ? TimeOf(*moment) : std::nullopt) {
       decoder_.Emit(*time, sequence, *placer_, batch);
       has_events_ = true;
@@ -130,7 +132,23 @@ class Reader final : public Source {
     }
     trace_.defects.Add(Defect::kBadEvent, packet.offset,
                        moment ? "a time that the trace's clock cannot give" : "no timestamp");
-    decoder_.Abandon(sequence, packet.offset, batch);
+    if (decoder_.BeginsOrEnds()) decoder_.Abandon(sequence, packet.offset, batch);
+  }
+
+  void DescribeTracks(const Packet& packet, Sequence& sequence) {
+    TrackTable& tracks = placer_->tracks();
+    if (packet.process) tracks.Describe(Task::Parse(*packet.process, false), packet.offset);
+    std::optional<TrackTable::DescribedThread> thread;
+    if (packet.track) thread = tracks.Describe(*packet.track, packet.offset);
+    if (packet.thread) {
+      const Task task = Task::Parse(*packet.thread, true);
+      thread = {tracks.Describe(task, packet.offset), task};
+    }
+    if (!thread || !sequence.usable) return;
+    sequence.thread = thread->id;
+    sequence.totals.time_us = thread->task.time_us;
+    sequence.totals.thread_time_us = thread->task.thread_time_us;
+    sequence.totals.instructions = thread->task.instructions;
   }
 
   std::optional<std::int64_t> TimeOf(Moment moment) {
@@ -138,20 +156,24 @@ class Reader final : public Source {
     return static_cast<std::int64_t>(static_cast<std::uint64_t>(moment.time) - *shift_);
   }
 
-  void ApplyOwn(const Packet& packet, Sequence& sequence, Batch& batch) {
+  // Returns what is carried for the packet's event.
+  std::optional<std::string_view> ApplyOwn(const Packet& packet, Sequence& sequence, Batch& batch) {
+    std::optional<std::string_view> of_event;
     std::int64_t time = 0;
     for (Message message(*packet.own); message.Next();) {
       switch (message.field()) {
-        case OwnPacketField::kRunShift: StartRun(message.Unsigned()); return;
+        case OwnPacketField::kRunShift: StartRun(message.Unsigned()); return std::nullopt;
+        case OwnPacketField::kEvent: of_event = message.Bytes(); break;
         case OwnPacketField::kRun: Describe(message.Bytes()); break;
         case OwnPacketField::kUntimedAt: time = message.Signed(); break;
         case OwnPacketField::kUntimed:
-          decoder_.Parse(message.Bytes(), sequence, packet.offset);
+          decoder_.Parse(message.Bytes(), of_event, sequence, packet.offset);
           decoder_.Emit(time, sequence, *placer_, batch);
           break;
         default: break;
       }
     }
+    return of_event;
   }
 
   void StartRun(std::uint64_t shift) {
@@ -192,7 +214,6 @@ class Reader final : public Source {
   bool is_first_of_sequence_ = false;
   std::size_t interned_bytes_ = 0;
   std::size_t described_bytes_ = 0;
-  std::uint64_t epochs_ = 0;
   std::uint64_t packet_count_ = 0;
   std::uint64_t other_packets_ = 0;
   std::uint32_t run_ = 0;

@@ -7,8 +7,9 @@
 namespace ludus::trace::perfetto {
 
 inline constexpr std::uint32_t kPacketField = 1;
-// In a packet, a track descriptor or an event: what the model has and Perfetto has not. The number is outside every
-// range that Perfetto hands out, so its tools skip the field.
+// In a packet or a track descriptor: what the model has and Perfetto has not. The number is outside every range that
+// Perfetto hands out, so its tools skip the field. Version 0.1 also wrote it in events, where Perfetto reports an
+// error.
 inline constexpr std::uint32_t kOwnField = 11000;
 
 struct PacketField {
@@ -21,6 +22,8 @@ struct PacketField {
     kFlags = 13,
     kStateCleared = 41,
     kPreviousDropped = 42,
+    kProcess = 43,  // The descriptors that there were before tracks.
+    kThread = 44,
     kZlibPackets = 50,
     kClock = 58,
     kDefaults = 59,
@@ -55,7 +58,15 @@ struct TrackField {
   };
 };
 struct TaskField {  // Of a process or a thread.
-  enum : std::uint32_t { kPid = 1, kTid = 2, kThreadName = 5, kProcessName = 6 };
+  enum : std::uint32_t {
+    kPid = 1,
+    kTid = 2,
+    kThreadName = 5,
+    kProcessName = 6,
+    kReferenceTime = 6,  // These three are a thread's.
+    kReferenceThreadTime = 7,
+    kReferenceInstructions = 8,
+  };
 };
 struct CounterField {
   enum : std::uint32_t { kBuiltin = 1, kUnit = 3, kMultiplier = 4, kIncremental = 5, kUnitName = 6 };
@@ -65,15 +76,20 @@ inline constexpr const char* kUnitNames[] = {"", "ns", "count", "bytes"};  // NO
 
 struct EventField {
   enum : std::uint32_t {
+    kMicrosecondsDelta = 1,
+    kThreadTimeDelta = 2,
     kCategoryIid = 3,
     kAnnotation = 4,
     kTask = 5,
     kLegacy = 6,
+    kInstructionsDelta = 8,
     kType = 9,
     kNameIid = 10,
     kTrack = 11,
     kExtraValue = 12,
     kMicroseconds = 16,
+    kThreadTime = 17,
+    kInstructions = 20,
     kCategory = 22,
     kName = 23,
     kValue = 30,
@@ -89,6 +105,7 @@ struct EventField {
     kFlowEnd = 48,
     kCallstack = 55,
     kCallstackIid = 56,
+    kCallstackWeight = 57,
   };
 };
 struct EventType {
@@ -99,6 +116,7 @@ struct LegacyField {
     kNameIid = 1,
     kPhase = 2,
     kDuration = 3,
+    kThreadDuration = 4,
     kId = 6,
     kScope = 7,
     kBindId = 8,
@@ -106,6 +124,8 @@ struct LegacyField {
     kGlobalId = 11,
     kBindsToEnclosing = 12,
     kFlowDirection = 13,
+    kInstantScope = 14,
+    kInstructionDelta = 15,
     kPid = 18,
     kTid = 19,
   };
@@ -166,6 +186,7 @@ struct OwnPacketField {
     kRun = 2,        // The run's description, metadata and graphs, as JSON.
     kUntimed = 3,    // A TrackEvent that belongs on no timeline.
     kUntimedAt = 4,  // The time that the model has for it.
+    kEvent = 5,      // The OwnEventFields of the packet's event. It comes before a kUntimed.
   };
 };
 struct OwnTrackField {

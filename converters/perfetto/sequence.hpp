@@ -67,14 +67,22 @@ struct Sequence {
     std::int64_t latest = 0;
   };
 
+  // What the next deltas are added to. It is forgotten when the state is cleared or packets are lost.
+  struct Totals {
+    DenseMap<std::uint64_t, Number> counters;                           // By the number of the track.
+    std::optional<std::int64_t> time_us, thread_time_us, instructions;  // Of legacy events.
+  };
+
   InternedData interned;
+  Totals totals;
   Defaults defaults;
   SequenceClocks clocks;
   // By thread. When packets are lost, their ends may be among them.
   DenseMap<TrackId, OpenSpans> open;
-  std::uint64_t epoch = 0;  // Changes when the state is cleared, and is no other sequence's.
+  TrackId thread{};  // The latest that it described, which has its events that name no track.
   std::uint64_t gaps_seen = 0;
   bool usable = false;
+  bool began_nameless = false;  // It has begun a span with no name, which an end of any name may be meant for.
 };
 
 }  // namespace ludus::trace::perfetto

@@ -1,5 +1,6 @@
 #include "converters/perfetto/track_table.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "converters/perfetto/message.hpp"
@@ -21,22 +22,23 @@ Enum EnumUpTo(const Message& field, Enum last) {
 
 }  // namespace
 
-std::uint32_t TrackTable::NumberOf(std::uint64_t uuid) {
-  const auto [number, added] = uuids_.Intern(uuid);
+std::uint32_t TrackTable::NumberOf(const Name& name) {
+  const auto [number, added] = names_.Intern(name);
   if (added) {
-    tracks_.push_back({.described = uuid == 0});  // The track of the whole trace needs no descriptor.
+    // The track of the whole trace needs no descriptor, and nor does a thread that is known by its numbers.
+    tracks_.push_back({.id = static_cast<TrackId>(name.thread), .described = name.uuid == 0});
     kUuidLimit.Check(tracks_.size());
   }
   return number;
 }
 
 TrackId TrackTable::Known(std::uint64_t uuid, TrackKind kind) const {
-  const std::uint32_t number = uuids_.Find(uuid);
+  const std::uint32_t number = names_.Find({.uuid = uuid});
   Expect(number < tracks_.size() && trace_.Key(tracks_[number].id).kind == kind, "a reference to a missing track");
   return tracks_[number].id;
 }
 
-void TrackTable::Describe(std::string_view descriptor, std::uint64_t offset) {
+std::optional<TrackTable::DescribedThread> TrackTable::Describe(std::string_view descriptor, std::uint64_t offset) {
   std::uint64_t uuid = 0;
   std::uint64_t parent = 0;
   std::string_view name;
@@ -59,34 +61,57 @@ void TrackTable::Describe(std::string_view descriptor, std::uint64_t offset) {
     }
   }
   const std::uint32_t number = NumberOf(uuid);
-  if (own) return DescribeOwn(number, *own, offset);
+  if (own) {
+    DescribeOwn(number, *own, offset);
+    return std::nullopt;
+  }
   Track& track = tracks_[number];
   if (track.name == StringId::kEmpty) track.name = InternName(trace_, name, offset);
-  if (thread || process) {
-    const TrackId task = DescribeTask(thread ? *thread : *process, thread.has_value(), track.name, offset);
-    if (track.id == TrackId::kNone) track.id = task;
+  if (parent != 0) track.parent = parent;
+  std::optional<DescribedThread> described;
+  if (thread) {
+    const Task task = Task::Parse(*thread, true);
+    described = {DescribeTask(number, task, offset), task};
+  } else if (process) {
+    DescribeTask(number, Task::Parse(*process, false), offset);
   } else if (counter && track.id == TrackId::kNone) {
     DescribeCounter(number, *counter, offset);
   }
-  if (parent != 0) track.parent = parent;
   track.described = true;
+  return described;
 }
 
-TrackId TrackTable::DescribeTask(std::string_view task, bool is_thread, StringId track_name, std::uint64_t offset) {
-  std::int64_t pid = 0;
-  std::int64_t tid = 0;
-  StringId name{};
-  for (Message message(task); message.Next();) {
-    if (message.field() == TaskField::kPid) pid = static_cast<std::int32_t>(message.Unsigned());
-    if (message.field() == TaskField::kTid && is_thread) tid = message.Signed();
-    if (message.field() == (is_thread ? TaskField::kThreadName : TaskField::kProcessName))
-      name = InternName(trace_, message.Bytes(), offset);
+TrackId TrackTable::Describe(const Task& task, std::uint64_t offset) {
+  const TrackId process = tasks_.Process(task.pid);
+  const TrackId id = task.is_thread ? tasks_.Thread(process, task.tid) : process;
+  if (!task.name.empty()) trace_.Info(id).name = InternName(trace_, task.name, offset);
+  return id;
+}
+
+TrackId TrackTable::DescribeTask(std::uint32_t number, const Task& task, std::uint64_t offset) {
+  Track& track = tracks_[number];
+  if (track.id == TrackId::kNone) {
+    track.id = task.is_thread ? tasks_.Thread(ProcessUnder(track.parent, task.pid), task.tid, Uuid(number))
+                              : tasks_.Process(task.pid, Uuid(number));
   }
-  TrackId track = trace_.Process(run_, std::to_string(pid));
-  if (is_thread) track = trace_.Thread(track, std::to_string(tid));
-  StringId& known = trace_.Info(track).name;
-  known = name != StringId::kEmpty ? name : known != StringId::kEmpty ? known : track_name;
-  return track;
+  // A uuid keeps its first meaning. A descriptor that gives it another only names its own task.
+  const TrackKey key = trace_.Key(track.id);
+  if (key.kind != (task.is_thread ? TrackKind::kThread : TrackKind::kProcess) ||
+      trace_.strings[key.label] != std::to_string(task.is_thread ? task.tid : task.pid))
+    return Describe(task, offset);
+  StringId& name = trace_.Info(track.id).name;
+  if (!task.name.empty()) name = InternName(trace_, task.name, offset);
+  if (name == StringId::kEmpty) name = track.name;
+  return track.id;
+}
+
+TrackId TrackTable::ProcessUnder(std::uint64_t parent, std::int64_t pid) {
+  if (parent == 0) return tasks_.Process(pid);
+  const std::uint32_t number = names_.Find({.uuid = parent});
+  if (number >= tracks_.size() || !tracks_[number].described) return tasks_.AwaitedProcess(pid, parent);
+  const TrackKey& key = trace_.Key(tracks_[number].id);
+  const bool is_its_process = key.kind == TrackKind::kProcess && trace_.strings[key.label] == std::to_string(pid);
+  return is_its_process ? tracks_[number].id : tasks_.Process(pid);
 }
 
 void TrackTable::DescribeCounter(std::uint32_t number, std::string_view counter, std::uint64_t offset) {
@@ -102,7 +127,7 @@ void TrackTable::DescribeCounter(std::uint32_t number, std::string_view counter,
           known.unit = trace_.strings.Intern(kUnitNames[message.Unsigned()]);
         break;
       case CounterField::kUnitName: known.unit = InternName(trace_, message.Bytes(), offset); break;
-      case CounterField::kMultiplier: known.multiplier = message.Bool() ? message.Signed() : 1; break;
+      case CounterField::kMultiplier: known.multiplier = std::max<std::int64_t>(message.Signed(), 1); break;
       case CounterField::kIncremental: known.incremental = message.Bool(); break;
       default: break;
     }
@@ -141,17 +166,12 @@ void TrackTable::DescribeOwn(std::uint32_t number, std::string_view own, std::ui
   trace_.Info(track.id) = info;
 }
 
-TrackId TrackTable::MainThread(TrackId process) {
-  if (process == TrackId::kNone) process = trace_.Process(run_, "0");
-  return trace_.Thread(process, trace_.strings[trace_.Key(process).label]);
-}
-
 bool TrackTable::Resolve(std::uint32_t number, StringId category, bool run_is_over) {
   Track& track = tracks_[number];
   if (track.id != TrackId::kNone) {
     if (track.thread == TrackId::kNone) {
       const bool is_thread = trace_.Key(track.id).kind == TrackKind::kThread;
-      track.thread = is_thread ? track.id : MainThread(trace_.ProcessOf(track.id));
+      track.thread = is_thread ? track.id : tasks_.MainThread(trace_.ProcessOf(track.id));
     }
     return true;
   }
@@ -159,7 +179,7 @@ bool TrackTable::Resolve(std::uint32_t number, StringId category, bool run_is_ov
   TrackId task{};
   std::uint64_t above = track.parent;
   for (int count = 0; above != 0 && task == TrackId::kNone && count < kMostAncestors; ++count) {
-    const std::uint32_t ancestor = uuids_.Find(above);
+    const std::uint32_t ancestor = names_.Find({.uuid = above});
     if (ancestor >= tracks_.size() || !tracks_[ancestor].described) {
       if (!run_is_over) return false;
       break;
@@ -169,7 +189,7 @@ bool TrackTable::Resolve(std::uint32_t number, StringId category, bool run_is_ov
     above = tracks_[ancestor].parent;
   }
   const bool on_thread = trace_.Key(task).kind == TrackKind::kThread;
-  track.thread = on_thread ? task : MainThread(task);
+  track.thread = on_thread ? task : tasks_.MainThread(task);
   if (!track.is_counter) {
     track.id = trace_.InternTrack({.kind = TrackKind::kAsync,
                                    .parent = trace_.ProcessOf(task),
@@ -196,17 +216,17 @@ TrackTable::Builtin TrackTable::BuiltinOf(std::uint32_t number) const {
   return counter != nullptr ? counter->builtin : Builtin::kNone;
 }
 
-std::optional<Number> TrackTable::Value(std::uint32_t number, Number written, std::uint64_t epoch) {
-  if (written.IsReal() && !std::isfinite(written.Approximate())) return std::nullopt;
-  if (counters_.Find(number) == nullptr) return written;
-  Counter& counter = counters_[number];
-  if (counter.incremental) {
-    if (std::exchange(counter.epoch, epoch) != epoch) counter.sum = {};
-    written = counter.sum = counter.sum + written;
-  }
-  if (!written.IsReal()) return Number::Nearest(written.Integer() * counter.multiplier);
-  const double value = written.Approximate() * static_cast<double>(counter.multiplier);
-  return std::isfinite(value) ? std::optional(Number::Real(value)) : std::nullopt;
+bool TrackTable::IsIncremental(std::uint32_t number) const {
+  const Counter* counter = counters_.Find(number);
+  return counter != nullptr && counter->incremental;
+}
+
+std::optional<Number> TrackTable::Scaled(std::uint32_t number, Number value) const {
+  const Counter* counter = counters_.Find(number);
+  const std::int64_t multiplier = counter != nullptr ? counter->multiplier : 1;
+  if (!value.IsReal()) return Number::Nearest(value.Integer() * multiplier);
+  const double scaled = value.Approximate() * static_cast<double>(multiplier);
+  return std::isfinite(scaled) ? std::optional(Number::Real(scaled)) : std::nullopt;
 }
 
 }  // namespace ludus::trace::perfetto

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "converters/perfetto/tasks.hpp"
 #include "libtrace/model/trace.hpp"
 
 namespace ludus::trace::perfetto {
@@ -25,13 +26,23 @@ class TrackTable {
     bool waits = false;  // Its events are put off to the end of the run, when every descriptor is known.
   };
 
-  TrackTable(Trace& trace, std::uint32_t run) : trace_(trace), run_(run) {}
+  // A thread, as its descriptor gave it.
+  struct DescribedThread {
+    TrackId id;
+    Task task;
+  };
 
-  // Throws Malformed.
-  void Describe(std::string_view descriptor, std::uint64_t offset);
+  TrackTable(Trace& trace, std::uint32_t run) : trace_(trace), run_(run), tasks_(trace, run) {}
 
-  std::uint32_t NumberOf(std::uint64_t uuid);
-  [[nodiscard]] std::uint64_t Uuid(std::uint32_t number) const { return uuids_[number]; }
+  // These throw Malformed. The second is for the descriptor of a process or thread that stands outside any track's.
+  std::optional<DescribedThread> Describe(std::string_view descriptor, std::uint64_t offset);
+  TrackId Describe(const Task& task, std::uint64_t offset);
+
+  Tasks& tasks() { return tasks_; }
+  std::uint32_t NumberOf(std::uint64_t uuid) { return NumberOf(Name{.uuid = uuid}); }
+  // For events that give their thread and no uuid.
+  std::uint32_t NumberOf(TrackId thread) { return NumberOf(Name{.thread = Index(thread)}); }
+  [[nodiscard]] std::uint64_t Uuid(std::uint32_t number) const { return names_[number].uuid; }
   // References last until the next new uuid.
   Track& operator[](std::uint32_t number) { return tracks_[number]; }
   // The model's track of this kind for a uuid that has been described as one. Throws Malformed.
@@ -42,27 +53,33 @@ class TrackTable {
   bool Resolve(std::uint32_t number, StringId category, bool run_is_over);
 
   [[nodiscard]] Builtin BuiltinOf(std::uint32_t number) const;
-  // A counter's value from what was written, in order; nothing if it is out of range.
-  std::optional<Number> Value(std::uint32_t number, Number written, std::uint64_t epoch);
+  [[nodiscard]] bool IsIncremental(std::uint32_t number) const;
+  // A counter's value after its multiplier; nothing if it is out of range.
+  [[nodiscard]] std::optional<Number> Scaled(std::uint32_t number, Number value) const;
 
  private:
+  struct Name {
+    std::uint64_t uuid = 0;
+    std::uint64_t thread = 0;
+    bool operator==(const Name&) const = default;
+  };
   struct Counter {
     StringId unit{};
     std::int64_t multiplier = 1;
     bool incremental = false;
     Builtin builtin = Builtin::kNone;
-    std::uint64_t epoch = 0;
-    Number sum{};
   };
 
+  std::uint32_t NumberOf(const Name& name);
   void DescribeOwn(std::uint32_t number, std::string_view own, std::uint64_t offset);
-  TrackId DescribeTask(std::string_view task, bool is_thread, StringId track_name, std::uint64_t offset);
+  TrackId DescribeTask(std::uint32_t number, const Task& task, std::uint64_t offset);
+  TrackId ProcessUnder(std::uint64_t parent, std::int64_t pid);
   void DescribeCounter(std::uint32_t number, std::string_view counter, std::uint64_t offset);
-  TrackId MainThread(TrackId process);
 
   Trace& trace_;
   std::uint32_t run_;
-  DenseIndex<std::uint64_t> uuids_;
+  Tasks tasks_;
+  DenseIndex<Name> names_;
   std::vector<Track> tracks_;
   DenseMap<std::uint64_t, Counter> counters_;
 };

@@ -127,10 +127,10 @@ class Writer final : public Sink {
       // It needs no state, but must be skipped along with a begin that does.
       WritePacket(kNeedsState, [&](pbf_writer& packet) {
         WriteTime(packet, end->time);
+        if (end->of_whole) pbf_writer(packet, kOwnField).add_message(OwnPacketField::kEvent, "", 0);
         pbf_writer event(packet, PacketField::kEvent);
         event.add_uint32(EventField::kType, EventType::kEnd);
         event.add_uint64(EventField::kTrack, end->uuid);
-        if (end->of_whole) event.add_message(kOwnField, "", 0);
       });
     }
   }
@@ -151,8 +151,10 @@ class Writer final : public Sink {
       out.add_uint64(EventField::kTrack, uuid);
       WriteForViewers(out, event);
       if (!text.args.empty()) WriteAnnotations(out, text.args, interner_);
-      if (plain && text.fields.empty() && text.end_fields.empty()) return;
-      pbf_writer own(out, kOwnField);
+    };
+    const bool has_extras = !plain || !text.fields.empty() || !text.end_fields.empty();
+    const auto write_extras = [&](pbf_writer& of_packet) {
+      pbf_writer own(of_packet, OwnPacketField::kEvent);
       if (!plain) WriteWhole(own, event, thread);
       if (!text.fields.empty()) own.add_string(OwnEventField::kFields, Viewed(text.fields));
       if (!text.end_fields.empty()) own.add_string(OwnEventField::kEndFields, Viewed(text.end_fields));
@@ -160,9 +162,12 @@ class Writer final : public Sink {
     WritePacket(kNeedsState, [&](pbf_writer& packet) {
       if (event.HasTime()) {
         WriteTime(packet, event.time);
-        return write_fields(packet, PacketField::kEvent);
+        write_fields(packet, PacketField::kEvent);
       }
+      if (!has_extras) return;
       pbf_writer own(packet, kOwnField);
+      write_extras(own);
+      if (event.HasTime()) return;
       own.add_int64(OwnPacketField::kUntimedAt, event.time);
       write_fields(own, OwnPacketField::kUntimed);
     });
