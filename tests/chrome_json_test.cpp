@@ -213,10 +213,8 @@ TEST_CASE("everything survives the way through .sgpt") {
   CHECK(events.Named("inflate")["flow_out"].Text() == "true");
   for (const char* phase : {"s", "t", "f"}) CHECK(events.Named(phase, "ph")["id"].String() == "0x8000000000000001");
   CHECK(events.Named("f", "ph")["bp"].String() == "e");
-  CHECK(events.Named("b", "ph")["id"].Text() == events.Named("e", "ph")["id"].Text());
-  CHECK(events.Named("b", "ph")["args"]["status"].Int() == 200);
-  CHECK(events.Named("n", "ph")["scope"].String() == "http");
-  CHECK(events.Named("T", "ph")["id2"]["local"].String() == "0x1");
+  CHECK(events.Named("request")["args"]["status"].Int() == 200);
+  CHECK(events.Named("headers")["scope"].String() == "http");
   CHECK(events.Named("vsync")["s"].String() == "g");
   CHECK(events.Named("O", "ph")["args"]["snapshot"]["nodes"].Int() == 4);
   CHECK(events.Named("pool")["args"].Text() == Expand("{'used':3,'free':-1.5}"));

@@ -34,6 +34,15 @@ inline constexpr std::string_view kFrameField = "ludus_frame";     // The number
 inline constexpr std::string_view kPassField = "ludus_pass_ns";    // Makes an instant a GPU pass with no place.
 inline constexpr std::string_view kCountField = "ludus_count";     // Of a loss.
 inline constexpr std::string_view kIdTextField = "ludus_id_text";  // An id that was not a number.
+// The true phase and id of an event that is written with others, because Perfetto would not read it as it is.
+inline constexpr std::string_view kPhaseField = "ludus_ph";
+inline constexpr std::string_view kIdField = "ludus_id";
+inline constexpr std::string_view kLocalIdField = "ludus_local_id";
 inline constexpr unsigned kWrittenFlags = kClipped | kEstimated | kNoDuration | kMeasuresInText;
+
+// The async phase that is written for a legacy one. Any other phase stands for itself.
+constexpr char StandInFor(char phase) {
+  return phase == 'S' ? 'b' : phase == 'F' ? 'e' : phase == 'T' || phase == 'p' ? 'n' : phase;
+}
 
 }  // namespace ludus::trace::chrome_json

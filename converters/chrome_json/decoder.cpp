@@ -217,8 +217,18 @@ void Decoder::AddSample(const RawEvent& raw) {
 }
 
 const char* Decoder::DecodeIdentified(const RawEvent& raw, char phase, Event& event) {
-  const Identity identity = IdentityOf(raw);
+  Identity identity = IdentityOf(raw);
   if (!identity.id.Exists()) return "an async or flow event with no id";
+  for (const JsonMember& member : raw.others) {
+    if (raw.HasKey(member, kPhaseField)) {
+      const std::string was = member.value.String();
+      if (was.size() == 1 && StandInFor(was[0]) == phase) phase = was[0];
+      understood_.push_back(kPhaseField);
+    } else if ((raw.HasKey(member, kIdField) || raw.HasKey(member, kLocalIdField)) && IsLabel(member.value)) {
+      identity = {member.value, raw.HasKey(member, kLocalIdField)};
+      understood_.push_back(identity.local ? kLocalIdField : kIdField);
+    }
+  }
   SetId(identity.id, event);
   understood_.emplace_back("id");
   understood_.emplace_back("id2");

@@ -27,6 +27,11 @@ void AppendId(std::string& out, std::uint64_t id, bool local) {
   out += local ? fmt::format(R"(,"id2":{{"local":"{:#x}"}})", id) : fmt::format(R"(,"id":"{:#x}")", id);
 }
 
+// Perfetto takes some events only with an id that is unique in the file. `scope` is a hash of what else they share.
+void AppendStandInId(std::string& out, std::uint64_t id, bool local, std::uint64_t scope) {
+  out += fmt::format(R"(,"id":"{:#x}","{}":"{:#x}")", id ^ scope, local ? kLocalIdField : kIdField, id);
+}
+
 void AppendFields(std::string& out, const Event& event, std::string_view fields) {
   if (event.Has(kWrittenFlags)) out += fmt::format(R"(,"{}":{})", kFlagsField, event.flags & kWrittenFlags);
   if (!fields.empty()) out.append(1, ',').append(fields);
@@ -114,6 +119,9 @@ void EventFormatter::FormatOnThread(const Event& event, const EventText& text, s
   if (event.kind == Kind::kSpan) {
     const ThreadNumbers::Lane* own = std::exchange(lane, &threads_.LaneFor(event));
     if (lane != own) ++moved_spans_;
+    viewer_losses_.AddSpan(event, lane->tid, threads_.DepthOfLatest(*lane));
+  } else if (event.kind == Kind::kUnfinished) {
+    viewer_losses_.AddSpan(event, lane->tid, threads_.DepthAt(threads_.LaneOf(event.track), event.time));
   } else if (event.kind == Kind::kFrame) {
     lane = &threads_.FrameLaneOf(event.track);
     category = fixed[0];
@@ -138,10 +146,16 @@ void EventFormatter::FormatOnThread(const Event& event, const EventText& text, s
     case Kind::kFlowStart:
     case Kind::kFlowStep:
     case Kind::kFlowEnd:
-      AppendId(out, trace_.UniqueId(event), event.Has(kLocalId));
+      if (event.Has(kLocalId)) {
+        AppendStandInId(out, trace_.UniqueId(event), true, HashWords(lane->pid, 0));
+      } else {
+        AppendId(out, trace_.UniqueId(event), false);
+      }
       if (event.kind == Kind::kFlowEnd && !event.Has(kBindsToNext)) out += R"(,"bp":"e")";
       break;
+    case Kind::kOther: viewer_losses_.AddOther(event); break;
     case Kind::kSample:
+      viewer_losses_.AddSample(event);
       if (event.Stack() != StackId::kNone) out.append(",\"sf\":").append(stack_frames_.Reference(event.Stack()));
       break;
     default: break;
@@ -157,16 +171,25 @@ void EventFormatter::FormatAsync(const Event& event, const EventText& text, std:
   const TrackKey& key = trace_.Key(event.track);
   const bool legacy = key.kind == TrackKind::kLegacyAsync;
   const auto open_entry = [&](char phase, std::int64_t time, std::string& entry) {
-    Head(QuotedName(event.name), QuotedName(key.group), phase, time, threads_.LaneOf(event.thread), entry);
-    AppendId(entry, trace_.UniqueId(event), key.parent != TrackId::kNone);
+    const ThreadNumbers::Lane& lane = threads_.LaneOf(event.thread);
+    const bool local = key.parent != TrackId::kNone;
+    Head(QuotedName(event.name), QuotedName(key.group), StandInFor(phase), time, lane, entry);
+    if (legacy) {
+      entry += fmt::format(R"(,"{}":"{}")", kPhaseField, phase);
+      AppendStandInId(entry, trace_.UniqueId(event), local,
+                      HashWords(local ? lane.pid : 0, HashText(trace_.strings[key.detail])));
+    } else {
+      AppendId(entry, trace_.UniqueId(event), local);
+    }
     if (key.label != StringId::kEmpty) entry.append(",\"scope\":").append(QuotedName(key.label));
   };
   const bool is_span = event.kind == Kind::kSpan || event.kind == Kind::kUnfinished;
   open_entry(is_span ? (legacy ? 'S' : 'b') : event.phase != 0 ? event.phase : 'n', event.time, out);
   AppendTail(out, event, text.args, text.fields);
+  if (is_span) viewer_losses_.BeginAsync(event.track, event.id);
   if (event.kind != Kind::kSpan && (!is_span || event.value == 0)) return;
 
-  AsyncEnd end{event.time + event.value, async_count_++, {}};
+  AsyncEnd end{event.time + event.value, async_count_++, event.track, event.id, {}};
   open_entry(legacy ? 'F' : 'e', end.time, end.entry);
   AppendTail(end.entry, {}, event.kind == Kind::kSpan ? "" : "\"incomplete\":true", text.end_fields);
   async_ends_.push(std::move(end));
@@ -177,6 +200,7 @@ void EventFormatter::EndAsyncSpans(std::int64_t until, std::string& out) {
   for (; !async_ends_.empty() && async_ends_.top().time <= until; async_ends_.pop()) {
     CloseCounter(out);
     out += async_ends_.top().entry;
+    viewer_losses_.EndAsync(async_ends_.top().track, async_ends_.top().id);
   }
 }
 

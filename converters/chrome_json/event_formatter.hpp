@@ -7,6 +7,7 @@
 
 #include "converters/chrome_json/stack_frames.hpp"
 #include "converters/chrome_json/thread_numbers.hpp"
+#include "converters/chrome_json/viewer_losses.hpp"
 #include "libtrace/model/trace.hpp"
 
 namespace ludus::trace::chrome_json {
@@ -15,7 +16,7 @@ namespace ludus::trace::chrome_json {
 class EventFormatter {
  public:
   EventFormatter(const Trace& trace, StackFrameWriter& stack_frames)
-      : trace_(trace), stack_frames_(stack_frames), threads_(trace) {}
+      : trace_(trace), stack_frames_(stack_frames), threads_(trace), viewer_losses_(trace) {}
 
   // What is added to the times of this run. Until it is set, metadata events get the time 0.
   void SetShift(Int128 shift) { shift_ = shift; }
@@ -31,11 +32,14 @@ class EventFormatter {
   [[nodiscard]] std::string AnyIds() const { return threads_.AnyIds(); }
 
   [[nodiscard]] std::uint64_t moved_spans() const { return moved_spans_; }
+  [[nodiscard]] const ViewerLosses& viewer_losses() const { return viewer_losses_; }
 
  private:
   struct AsyncEnd {
     std::int64_t time;
     std::uint64_t sequence;
+    TrackId track;
+    std::uint64_t id;
     std::string entry;
 
     // The queue's top is the earliest, and of equals the innermost.
@@ -64,6 +68,7 @@ class EventFormatter {
   const Trace& trace_;
   StackFrameWriter& stack_frames_;
   ThreadNumbers threads_;
+  ViewerLosses viewer_losses_;
   std::deque<std::string> quoted_;
   std::optional<Int128> shift_;
   std::priority_queue<AsyncEnd> async_ends_;

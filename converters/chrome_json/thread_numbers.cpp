@@ -79,16 +79,20 @@ ThreadNumbers::Lane& ThreadNumbers::AddLane(TrackId track) {
   return lanes_.back();
 }
 
+std::uint32_t ThreadNumbers::DepthAt(Lane& lane, std::int64_t time) {
+  while (lane.outer != 0 && lane.end <= time) {
+    OpenSpan& outer = outer_spans_[lane.outer];
+    lane.end = outer.end;
+    lane.outer = std::exchange(outer.outer, std::exchange(unused_span_, lane.outer));
+  }
+  return lane.end <= time ? 0 : DepthOfLatest(lane) + 1;
+}
+
 ThreadNumbers::Lane& ThreadNumbers::LaneFor(const Event& span) {
   constexpr int kMostLanes = 1024;  // The search is linear. Past this, the last lane holds overlaps.
   Lane* lane = &LaneOf(span.track);
   for (int number = 2;; ++number, lane = &Numbered(lane->overflow)) {
-    while (lane->outer != 0 && lane->end <= span.time) {
-      OpenSpan& outer = outer_spans_[lane->outer];
-      lane->end = outer.end;
-      lane->outer = std::exchange(outer.outer, std::exchange(unused_span_, lane->outer));
-    }
-    if (lane->end <= span.time || lane->end >= span.End()) break;
+    if (DepthAt(*lane, span.time) == 0 || lane->end >= span.End()) break;
     if (number > kMostLanes) return *lane;
     if (lane->overflow == 0)
       lane->overflow = AddLane(lane->pid, FreshTid(), fmt::format("{} ({})", trace_.TrackName(span.track), number));
@@ -99,7 +103,8 @@ ThreadNumbers::Lane& ThreadNumbers::LaneFor(const Event& span) {
       outer_spans_.emplace_back();
     }
     const std::uint32_t entry = std::exchange(unused_span_, outer_spans_[unused_span_].outer);
-    outer_spans_[entry] = {lane->end, std::exchange(lane->outer, entry)};
+    outer_spans_[entry] = {lane->end, lane->outer, DepthOfLatest(*lane) + 1};
+    lane->outer = entry;
   }
   lane->end = span.End();
   return *lane;

@@ -35,6 +35,10 @@ class ThreadNumbers {
   }
   // A lane of this thread in which the span nests properly, since viewers cannot draw an overlap.
   Lane& LaneFor(const Event& span);
+  // How many of the lane's spans are around this time, which is no earlier than any of them.
+  std::uint32_t DepthAt(Lane& lane, std::int64_t time);
+  // How many are around the span that LaneFor has just put there.
+  [[nodiscard]] std::uint32_t DepthOfLatest(const Lane& lane) const { return outer_spans_[lane.outer].depth; }
   Lane& FrameLaneOf(TrackId track);
   // Null if it has none.
   const Lane* OverflowOf(const Lane& lane) { return lane.overflow != 0 ? &Numbered(lane.overflow) : nullptr; }
@@ -65,6 +69,7 @@ class ThreadNumbers {
   struct OpenSpan {
     std::int64_t end;
     std::uint32_t outer;
+    std::uint32_t depth;  // Counting itself.
   };
   struct Spelled {
     std::int32_t tid = 0;

@@ -85,6 +85,12 @@ class Writer final : public Sink {
     if (formatter_.moved_spans() > 0) {
       Lose("spans that overlap another on their thread; they were moved to extra threads", formatter_.moved_spans());
     }
+    const auto lose_in_perfetto = [&](std::string_view what, std::uint64_t count) {
+      if (count > 0)
+        Lose(fmt::format("{} in a form that Perfetto shows; for Perfetto, use --to perfetto", what), count);
+    };
+    lose_in_perfetto("stack samples", formatter_.viewer_losses().UnreadSamples());
+    lose_in_perfetto("spans more than 512 deep", formatter_.viewer_losses().deep_spans());
   }
 
  private:
