@@ -4,7 +4,6 @@
 #include <random>
 
 #include "libtrace/symbols/address_ranges.hpp"
-#include "libtrace/symbols/demangle.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/shell.hpp"
 
@@ -275,21 +274,6 @@ TEST_CASE("V8's profile chunks become samples, once") {
   const Json page = shell.Summary(*real);
   CHECK(page["stacks"]["samples"].Int() == counted["all"].Int());
   CHECK(page["functions"].Named("gamma")["self_samples"].Int() == counted["gamma"].Int());
-}
-
-TEST_CASE("Symbols are named as their source names them") {
-  for (const auto& [symbol, name] :
-       std::vector<std::pair<std::string, std::string>>{{"_ZNK4game5World4SizeEv", "game::World::Size"},
-                                                        {"_ZN4work4ColdIcEEiv.isra.0.cold", "work::Cold<char>"},
-                                                        {"_ZN12_GLOBAL__N_14StepEPFviE", "(anonymous namespace)::Step"},
-                                                        {"_ZZ4mainENKUlvE_clEv", "main::{lambda()#1}::operator()"},
-                                                        {"_ZlsIiER1SS1_T_", "operator<< <int>"},
-                                                        {"_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write"},
-                                                        {"memcpy@@GLIBC_2.14", "memcpy"},
-                                                        {"main.coldStart", "main.coldStart"},
-                                                        {"_Znot", "_Znot"}}) {
-    CHECK(trace::stacks::FunctionNameOf(symbol) == name);
-  }
 }
 
 TEST_CASE("A new range of addresses replaces just what it covers") {

@@ -68,7 +68,7 @@ class Writer final : public ProfileWriter {
   // speedscope tells frames apart by their lines too, so they are left out to keep a function in one piece.
   std::uint32_t FrameOf(const CallTree::Call& call) {
     const std::uint32_t known = frames_.size();
-    const std::uint32_t id = Index(frames_.Intern(call.name));
+    const std::uint32_t id = Index(frames_.Intern(call.name + '\0' + call.module));
     if (id == known) {
       const std::string& file = call.file.empty() ? call.module : call.file;
       output_.Write(fmt::format("{}\n{{\"name\":{}{}}}", id == 1 ? "" : ",", Quoted(call.name),
@@ -78,7 +78,7 @@ class Writer final : public ProfileWriter {
   }
 
   void WriteTree(const CallTree& by_line, std::size_t type) override {
-    const CallTree tree = MergeByName({&by_line});
+    const CallTree tree = MergeByFunction(by_line);
     Thread* thread = nullptr;
     std::string stack;
     std::vector<std::size_t> ends{0};  // Of each depth's part of the stack.

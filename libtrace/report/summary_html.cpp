@@ -45,7 +45,7 @@ std::string SummaryHtml(const Summary& summary, std::size_t most_rows, const Fol
   if (std::optional<PageSection> part = TimelineSection(fold, summary)) page.sections.push_back(std::move(*part));
   AddFlame("Flame graph", calls.OfSpans(), page);
   const CallTree samples = calls.OfSamples();
-  AddFlame("Flame graph of functions", MergeByName({&samples}), page);
+  AddFlame("Flame graph of functions", MergeByFunction(samples), page);
 
   for (auto section = document.begin() + 1; section != document.end(); ++section) {
     PageSection& part = page.sections.emplace_back(PageSection{std::move(*section)});

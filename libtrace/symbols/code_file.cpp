@@ -20,9 +20,13 @@ CodeFile CodeFile::Vdso() {
   const auto* const header = reinterpret_cast<const Elf64_Ehdr*>(getauxval(AT_SYSINFO_EHDR));
   if (header == nullptr) return {};
   const std::size_t size = header->e_shoff + std::size_t{header->e_shnum} * header->e_shentsize;
+  return InMemory({reinterpret_cast<const char*>(header), size});
+}
+
+CodeFile CodeFile::InMemory(std::string_view bytes) {
   CodeFile copy;
-  copy.descriptor_ = Descriptor(memfd_create("vdso", MFD_CLOEXEC));
-  if (WriteFully(copy.descriptor(), {reinterpret_cast<const char*>(header), size}) != 0) return {};
+  copy.descriptor_ = Descriptor(memfd_create("code", MFD_CLOEXEC));
+  if (WriteFully(copy.descriptor(), bytes) != 0) return {};
   copy.version_ = copy.VersionNow().value_or(Version{});
   return copy;
 }

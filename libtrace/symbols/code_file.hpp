@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "libtrace/io/descriptor.hpp"
 
@@ -22,6 +23,7 @@ class CodeFile {
   explicit CodeFile(std::string path);
   // The code that the kernel maps into every process.
   static CodeFile Vdso();
+  static CodeFile InMemory(std::string_view bytes);
 
   explicit operator bool() const { return static_cast<bool>(descriptor_); }
   [[nodiscard]] int descriptor() const { return descriptor_.get(); }

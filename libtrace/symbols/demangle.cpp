@@ -1,68 +1,53 @@
 #include "libtrace/symbols/demangle.hpp"
 
-#include <cxxabi.h>
-
 #include <cstdlib>
 #include <memory>
+
+#define HAVE_DECL_BASENAME 1  // Without this, libiberty declares a basename that clashes with the C library's.
+#include <libiberty/demangle.h>
 
 namespace ludus::trace::stacks {
 namespace {
 
-// The demangler's stack grows with the symbol.
+// The demanglers' stacks grow with the symbol.
 constexpr std::size_t kLongestSymbol = 4096;
+// Rust's symbols refer back to their own parts, so a short one can stand for a name of any length.
+constexpr std::size_t kLongestName = 64U << 10U;
 
+// A clone's suffix is followed by a number or by another suffix. In Go, "main.coldStart" is a function of its own.
 std::string_view WithoutSuffixes(std::string_view symbol) {
-  for (const char* suffix : {"@", ".cold", ".part.", ".isra.", ".constprop.", ".lto_priv.", ".llvm.", ".localalias"}) {
+  symbol = symbol.substr(0, symbol.find('@', 1));
+  for (const std::string_view suffix :
+       {".cold", ".part", ".isra", ".constprop", ".lto_priv", ".llvm", ".__uniq", ".localalias"}) {
     const std::size_t at = symbol.find(suffix, 1);
-    const std::string_view found = at == std::string_view::npos ? "" : symbol.substr(at);
-    // In Go, "main.coldStart" is a function of its own.
-    if (!found.starts_with(".cold") || found.size() == 5 || found[5] == '.') symbol = symbol.substr(0, at);
+    if (at == std::string_view::npos) continue;
+    const std::string_view rest = symbol.substr(at + suffix.size());
+    if (rest.empty() || (rest.size() > 1 && rest[0] == '.' && rest[1] >= '0' && rest[1] <= '9'))
+      symbol = symbol.substr(0, at);
   }
   return symbol;
 }
 
-std::string_view WithoutParameters(std::string_view name) {
-  const std::size_t close = name.rfind(')');
-  if (close == std::string_view::npos || name.find_first_of(":>}", close) != std::string_view::npos) return name;
-  for (std::size_t at = close, depth = 0; at > 0; --at) {
-    if (name[at] == ')') ++depth;
-    if (name[at] == '(' && --depth == 0) return name.substr(0, at);
-  }
-  return name;
-}
-
-// Only a template has one. It ends at the last space that is in no bracket and no operator's name.
-std::string_view WithoutReturnType(std::string_view name) {
-  constexpr std::string_view kOperator = "operator";
-  if (!name.ends_with('>')) return name;
-  std::size_t start = 0;
-  int depth = 0;
-  for (std::size_t at = 0; at < name.size() && depth >= 0; ++at) {
-    if (depth == 0 && name.substr(at).starts_with(kOperator)) break;
-    if (std::string_view("<({[").find(name[at]) != std::string_view::npos) ++depth;
-    if (std::string_view(">)}]").find(name[at]) != std::string_view::npos) --depth;
-    if (depth == 0 && name[at] == ' ' && !name.substr(at).starts_with(" const::")) start = at + 1;
-  }
-  return name.substr(start);
-}
-
-// Rust ends a name with a hash that changes from build to build.
-std::string_view WithoutHash(std::string_view name) {
-  constexpr std::size_t kHashSize = 19;
-  if (name.size() <= kHashSize) return name;
-  const std::string_view tail = name.substr(name.size() - kHashSize);
-  const bool is_hash = tail.starts_with("::h") && tail.find_first_not_of("0123456789abcdef", 3) == std::string::npos;
-  return is_hash ? name.substr(0, name.size() - kHashSize) : name;
+void AppendPiece(const char* piece, std::size_t size, void* name) {
+  std::string& text = *static_cast<std::string*>(name);
+  if (text.size() < kLongestName) text.append(piece, size);
 }
 
 }  // namespace
 
+bool IsMangled(std::string_view symbol) {
+  return symbol.starts_with("_Z") || symbol.starts_with("_R") || symbol.starts_with("_D");
+}
+
 std::string FunctionNameOf(std::string_view symbol) {
   std::string plain(WithoutSuffixes(symbol));
-  if (!plain.starts_with("_Z") || plain.size() > kLongestSymbol) return plain;
-  const std::unique_ptr<char, void (*)(void*)> name(abi::__cxa_demangle(plain.c_str(), nullptr, nullptr, nullptr),
-                                                    std::free);
-  return name ? std::string(WithoutHash(WithoutReturnType(WithoutParameters(name.get())))) : plain;
+  if (!IsMangled(plain) || plain.size() > kLongestSymbol) return plain;
+  // Rust is asked first, since its older symbols are also valid C++.
+  if (std::string name; rust_demangle_callback(plain.c_str(), 0, AppendPiece, &name) != 0) return name;
+  if (std::string name; cplus_demangle_v3_callback(plain.c_str(), DMGL_NO_RECURSE_LIMIT, AppendPiece, &name) != 0)
+    return name;
+  const std::unique_ptr<char, void (*)(void*)> name(dlang_demangle(plain.c_str(), DMGL_DLANG), std::free);
+  return name ? name.get() : plain;
 }
 
 }  // namespace ludus::trace::stacks

@@ -5,8 +5,10 @@
 
 namespace ludus::trace::stacks {
 
-// A symbol's function as its source names it, with scopes and template arguments. The return type, the parameters, the
-// symbol's version and the suffixes of the compiler's clones are left out.
+// A symbol's function as C++, Rust or D names it, with scopes and template arguments. Left out are the symbol's
+// version, the suffixes of the compiler's clones, Rust's hashes, and C++'s return type and parameters.
 std::string FunctionNameOf(std::string_view symbol);
+
+bool IsMangled(std::string_view symbol);
 
 }  // namespace ludus::trace::stacks

@@ -1,35 +1,29 @@
 #include "libtrace/symbols/elf_image.hpp"
 
+#include <zstd.h>
+
 #include <algorithm>
-#include <cstdlib>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
+
+#include "libtrace/symbols/debug_files.hpp"
 
 namespace ludus::trace::stacks {
 namespace {
 
 // Mapping a file spares reading all its debug information, but is fatal if someone truncates it at the wrong moment.
 constexpr std::int64_t kLargestFileToRead = 128 << 20;
-
-std::vector<std::string> DebugFolders() {
-  std::vector<std::string> folders;
-  const char* const chosen = std::getenv("LUDUS_PROF_DEBUG_PATH");
-  for (std::string_view rest = chosen != nullptr ? chosen : ""; !rest.empty();) {
-    const std::string_view folder = rest.substr(0, rest.find(':'));
-    if (!folder.empty()) folders.emplace_back(folder);
-    rest.remove_prefix(std::min(folder.size() + 1, rest.size()));
-  }
-  folders.emplace_back("/usr/lib/debug");
-  return folders;
-}
+// ELFCOMPRESS_ZSTD, which older headers lack.
+constexpr std::uint32_t kCompressedWithZstd = 2;
+// A section that claims to grow by more than this is damaged.
+constexpr std::uint64_t kHighestRatio = 1000;
 
 }  // namespace
 
 ElfImage::ElfImage(const CodeFile& file)
     : file_(file),
-      elf_(Dw().elf_begin(file.descriptor(), file.version().size > kLargestFileToRead ? ELF_C_READ_MMAP : ELF_C_READ,
-                          nullptr)) {
+      elf_(Dw().elf_begin(file.descriptor(),
+                          file.version().size > kLargestFileToRead ? ELF_C_READ_MMAP_PRIVATE : ELF_C_READ, nullptr)) {
   GElf_Ehdr header{};
   if (elf_ == nullptr || Dw().gelf_getehdr(elf_, &header) == nullptr) return;
   entry_ = header.e_entry;
@@ -51,14 +45,39 @@ ElfImage::ElfImage(const CodeFile& file)
 }
 
 ElfImage::~ElfImage() {
-  Dw().dwarf_end(dwarf_);
+  Dw().dwarf_end(dwarf_.value_or(nullptr));
   Dw().elf_end(elf_);
 }
 
+std::unique_ptr<ElfImage> ElfImage::Owning(CodeFile file) {
+  auto owned = std::make_unique<CodeFile>(std::move(file));
+  auto image = std::make_unique<ElfImage>(*owned);
+  image->owned_file_ = std::move(owned);
+  return image;
+}
+
 const ElfImage::Section* ElfImage::Find(std::string_view name) const {
-  const auto found =
-      std::find_if(sections_.begin(), sections_.end(), [&](const Section& section) { return section.name == name; });
+  // Older tools mark a compressed .debug_info by calling it .zdebug_info.
+  const auto found = std::ranges::find_if(sections_, [&](const Section& section) {
+    return section.name == name || (section.name.starts_with(".zdebug") && section.name.substr(2) == name.substr(1));
+  });
   return found == sections_.end() ? nullptr : &*found;
+}
+
+std::string_view ElfImage::BytesOf(const Section* section) {
+  const Elf_Data* const data = section != nullptr ? Dw().elf_getdata(section->handle, nullptr) : nullptr;
+  if (data == nullptr || data->d_buf == nullptr) return {};
+  return {static_cast<const char*>(data->d_buf), data->d_size};
+}
+
+std::string_view ElfImage::BytesFrom(std::uint64_t address) const {
+  for (const Section& section : sections_) {
+    const std::uint64_t offset = address - section.header.sh_addr;
+    if ((section.header.sh_flags & SHF_ALLOC) == 0 || offset >= section.header.sh_size) continue;
+    const std::string_view bytes = BytesOf(&section);
+    return bytes.substr(std::min<std::uint64_t>(offset, bytes.size()));
+  }
+  return {};
 }
 
 std::uint64_t ElfImage::AddressOf(std::uint64_t offset) const {
@@ -70,46 +89,61 @@ std::uint64_t ElfImage::AddressOf(std::uint64_t offset) const {
 
 ElfImage* ElfImage::Having(std::string_view section) {
   if (Find(section) != nullptr) return this;
-  if (!std::exchange(sought_debug_file_, true)) FindDebugFile();
-  return debug_image_ && debug_image_->Find(section) != nullptr ? debug_image_.get() : nullptr;
+  if (!std::exchange(sought_debug_file_, true)) debug_image_ = FindDebugFile(*this);
+  if (debug_image_ && debug_image_->Find(section) != nullptr) return debug_image_.get();
+  if (section != ".symtab") return nullptr;
+  if (!mini_image_) mini_image_ = UnpackMiniDebugInfo(*this);
+  return mini_image_.get();
+}
+
+// libdw would pass over a section that it cannot decompress, and before 0.189 it does not know zstd.
+bool ElfImage::Decompress(const Section& section) {
+  if ((section.header.sh_flags & SHF_COMPRESSED) == 0 || Dw().elf_compress(section.handle, 0, 0) >= 0) return true;
+  GElf_Chdr packing{};
+  if (Dw().gelf_getchdr(section.handle, &packing) == nullptr || packing.ch_type != kCompressedWithZstd) return false;
+  const std::string_view packed = BytesOf(&section).substr(Dw().gelf_fsize(elf_, ELF_T_CHDR, 1, EV_CURRENT));
+  if (packing.ch_size / kHighestRatio > packed.size()) return false;
+  std::string& bytes = decompressed_.emplace_back(packing.ch_size, '\0');
+  if (ZSTD_decompress(bytes.data(), bytes.size(), packed.data(), packed.size()) != bytes.size()) return false;
+  *Dw().elf_getdata(section.handle, nullptr) = {bytes.data(), ELF_T_BYTE, EV_CURRENT, bytes.size(), 0, 1};
+  GElf_Shdr header = section.header;
+  header.sh_flags &= ~GElf_Xword{SHF_COMPRESSED};
+  header.sh_size = bytes.size();
+  return Dw().gelf_update_shdr(section.handle, &header) != 0;
 }
 
 Dwarf* ElfImage::OpenDwarf() {
-  if (dwarf_ == nullptr) dwarf_ = Dw().dwarf_begin_elf(elf_, DWARF_C_READ, nullptr);
-  return dwarf_;
-}
-
-std::string ElfImage::BuildId() const {
-  const void* bytes = nullptr;
-  const ssize_t size = sections_.empty() ? 0 : Dw().dwelf_elf_gnu_build_id(elf_, &bytes);
-  const auto* const first = static_cast<const unsigned char*>(bytes);
-  return size > 1 ? fmt::format("{:02x}", fmt::join(first, first + size, "")) : "";
-}
-
-std::vector<std::string> ElfImage::DebugFilePaths(const std::string& build_id) const {
-  std::vector<std::string> paths;
-  const std::string home = file_.path().substr(0, file_.path().rfind('/') + 1);
-  GElf_Word checksum = 0;
-  const char* const link = Dw().dwelf_elf_gnu_debuglink(elf_, &checksum);
-  for (const std::string& folder : DebugFolders()) {
-    paths.push_back(fmt::format("{}/.build-id/{}/{}.debug", folder, build_id.substr(0, 2), build_id.substr(2)));
-    if (link != nullptr) paths.insert(paths.end(), {folder + home + link, folder + "/" + link});
+  if (dwarf_) return *dwarf_;
+  dwarf_ = nullptr;
+  for (const Section& section : sections_) {
+    if (!section.name.starts_with(".debug_") || Decompress(section)) continue;
+    Complain(fmt::format("its debug section {} cannot be decompressed; build it again", section.name));
+    return nullptr;
   }
-  if (link != nullptr) paths.insert(paths.end(), {home + link, home + ".debug/" + link});
-  return paths;
+  if (Find(".debug_sup") != nullptr) {
+    // libdw 0.188 follows its references into the wrong file.
+    Complain("its debug information is shared through .debug_sup, which cannot be read; run dwz without --dwarf-5");
+    return nullptr;
+  }
+  Dwarf* shared = nullptr;
+  if (Find(".gnu_debugaltlink") != nullptr) {
+    // Without it libdw would look for one itself, and take that of any build.
+    supplement_ = FindSupplement(*this);
+    if (!supplement_ || (shared = supplement_->OpenDwarf()) == nullptr) return nullptr;
+  }
+  Dwarf* const dwarf = Dw().dwarf_begin_elf(elf_, DWARF_C_READ, nullptr);
+  if (dwarf == nullptr) Complain(fmt::format("its debug information cannot be read: {}", Dw().dwarf_errmsg(-1)));
+  if (dwarf != nullptr && shared != nullptr) Dw().dwarf_setalt(dwarf, shared);
+  return dwarf_.emplace(dwarf);
 }
 
-// Whatever its name, a debug file of another build would give wrong names.
-void ElfImage::FindDebugFile() {
-  const std::string build_id = BuildId();
-  if (build_id.empty()) return;
-  for (std::string& path : DebugFilePaths(build_id)) {
-    debug_file_ = CodeFile(std::move(path));
-    if (!debug_file_) continue;
-    debug_image_ = std::make_unique<ElfImage>(debug_file_);
-    if (debug_image_->BuildId() == build_id) return;
-    debug_image_.reset();
-  }
+const std::string& ElfImage::problem() const {
+  const ElfImage* const other = debug_image_ ? debug_image_.get() : supplement_.get();
+  return problem_.empty() && other != nullptr ? other->problem() : problem_;
+}
+
+void ElfImage::Complain(const std::string& problem) {
+  if (problem_.empty()) problem_ = problem;
 }
 
 }  // namespace ludus::trace::stacks

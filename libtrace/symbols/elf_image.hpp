@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,34 +27,44 @@ class ElfImage {
   ElfImage(const ElfImage&) = delete;
   ElfImage& operator=(const ElfImage&) = delete;
   ~ElfImage();
+  static std::unique_ptr<ElfImage> Owning(CodeFile file);
 
+  [[nodiscard]] const CodeFile& file() const { return file_; }
   [[nodiscard]] Elf* elf() const { return elf_; }
   [[nodiscard]] const std::vector<Section>& sections() const { return sections_; }
   // Null unless it is there and has contents.
   [[nodiscard]] const Section* Find(std::string_view name) const;
+  // Empty for null.
+  [[nodiscard]] static std::string_view BytesOf(const Section* section);
+  // From an address to the end of its section.
+  [[nodiscard]] std::string_view BytesFrom(std::uint64_t address) const;
   // The address that the linker gave to this byte of the file.
   [[nodiscard]] std::uint64_t AddressOf(std::uint64_t offset) const;
   [[nodiscard]] std::uint64_t entry() const { return entry_; }
 
-  // This image, or that of its separate debug file, whichever has the section; or null.
+  // This image, or that of its separate debug file or its MiniDebugInfo, whichever has the section; or null.
   ElfImage* Having(std::string_view section);
   // Null if it cannot be read.
   Dwarf* OpenDwarf();
 
- private:
-  [[nodiscard]] std::string BuildId() const;
-  [[nodiscard]] std::vector<std::string> DebugFilePaths(const std::string& build_id) const;
-  void FindDebugFile();
+  // The first thing that could not be read, here or in a debug file, with the remedy. Empty if there is none.
+  [[nodiscard]] const std::string& problem() const;
+  void Complain(const std::string& problem);
 
+ private:
+  bool Decompress(const Section& section);
+
+  std::unique_ptr<CodeFile> owned_file_;
   const CodeFile& file_;
   Elf* elf_;
-  Dwarf* dwarf_ = nullptr;
+  std::optional<Dwarf*> dwarf_;
   std::uint64_t entry_ = 0;
   std::vector<GElf_Phdr> segments_;
   std::vector<Section> sections_;
+  std::deque<std::string> decompressed_;
+  std::string problem_;
   bool sought_debug_file_ = false;
-  CodeFile debug_file_;
-  std::unique_ptr<ElfImage> debug_image_;
+  std::unique_ptr<ElfImage> debug_image_, mini_image_, supplement_;
 };
 
 }  // namespace ludus::trace::stacks

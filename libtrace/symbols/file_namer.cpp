@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "libtrace/symbols/demangle.hpp"
+#include "libtrace/symbols/go_table.hpp"
 #include "libtrace/symbols/namer.hpp"
 #include "libtrace/symbols/source_table.hpp"
 #include "libtrace/symbols/unwind_table.hpp"
@@ -73,9 +74,7 @@ std::vector<std::uint64_t> FunctionStarts(const ElfImage& image) {
   constexpr std::size_t kHeaderBytes = 12;
   constexpr std::size_t kEntryBytes = 8;
   const ElfImage::Section* const section = image.Find(".eh_frame_hdr");
-  const Elf_Data* const data = section != nullptr ? Dw().elf_getdata(section->handle, nullptr) : nullptr;
-  if (data == nullptr || data->d_buf == nullptr) return {};
-  const std::string_view bytes(static_cast<const char*>(data->d_buf), data->d_size);
+  const std::string_view bytes = ElfImage::BytesOf(section);
   if (!bytes.starts_with({kUsualLayout.data(), kUsualLayout.size()})) return {};
   std::vector<std::uint64_t> starts;
   for (std::size_t at = kHeaderBytes; at + kEntryBytes <= bytes.size(); at += kEntryBytes) {
@@ -92,14 +91,20 @@ class FileNamer final : public Namer {
   FileNamer(const CodeFile& file, std::string module) : file_(file), module_(std::move(module)) {}
 
   std::vector<Call> CallsAt(std::uint64_t offset) override {
-    if (!file_.IsIntact()) return {{Unnamed(offset)}};
+    if (!file_.IsIntact()) {
+      file_was_lost_ = true;
+      return {{Unnamed(offset)}};
+    }
     if (!tables_) tables_ = std::make_unique<Tables>(file_);
     const std::uint64_t address = tables_->image.AddressOf(offset);
     for (const ElfImage::Section& section : tables_->image.sections()) {
       if (section.name.starts_with(".plt") && address - section.header.sh_addr < section.header.sh_size)
         return {{module_ + "+plt"}};
     }
+    std::vector<Call> in_go = tables_->go.CallsAt(address);
+    if (!in_go.empty() && tables_->go.KnowsInlining()) return in_go;
     std::vector<Call> calls = tables_->sources.CallsAt(address);
+    if (!in_go.empty()) return calls.size() > 1 ? calls : in_go;
     const auto after = std::upper_bound(tables_->starts.begin(), tables_->starts.end(), address);
     const std::uint64_t start = after == tables_->starts.begin() ? 0 : *std::prev(after);
     if (const char* const symbol = tables_->symbols.Find(address, start)) calls[0].function = FunctionNameOf(symbol);
@@ -107,15 +112,21 @@ class FileNamer final : public Namer {
     return calls;
   }
 
+  [[nodiscard]] std::string_view Problem() const override {
+    if (file_was_lost_) return "the file was deleted or changed before it could be read, or may not be read";
+    return tables_ ? tables_->image.problem() : std::string_view();
+  }
+
  private:
   struct Tables {
     explicit Tables(const CodeFile& file)
-        : image(file), symbols(image), starts(FunctionStarts(image)), sources(image) {}
+        : image(file), symbols(image), starts(FunctionStarts(image)), sources(image), go(image) {}
 
     ElfImage image;
     SymbolTable symbols;
     std::vector<std::uint64_t> starts;
     SourceTable sources;
+    GoTable go;
   };
 
   // Code without one is no part of the function that the index lists before it.
@@ -128,6 +139,7 @@ class FileNamer final : public Namer {
 
   const CodeFile& file_;
   std::string module_;
+  bool file_was_lost_ = false;
   std::unique_ptr<Tables> tables_;
   std::unique_ptr<UnwindTable> unwind_table_;
 };

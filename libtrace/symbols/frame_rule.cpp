@@ -98,6 +98,13 @@ Unwound FollowFramePointer(const StackCopy& stack, Registers& registers) {
 
 }  // namespace
 
+FrameRule FrameRule::OfSize(std::uint64_t bytes) {
+  FrameRule rule{{{DW_OP_bregx, kStackPointer, bytes + (kCallPushesAddress ? kWord : 0)}, {kSetFrame}}};
+  const std::uint64_t below_frame = kCallPushesAddress ? kWord : bytes;
+  if (below_frame > 0) rule.program.push_back({kLoadFromFrame, kReturnAddress, 0 - below_frame});
+  return rule;
+}
+
 Unwound FrameRule::Apply(const StackCopy& stack, Registers& registers) const {
   if (outermost) return Unwound::kOutermost;
   const std::uint64_t stack_pointer = registers[kStackPointer];

@@ -37,6 +37,10 @@ struct FrameRule {
   bool outermost = false;
   bool interrupts = false;  // The caller was interrupted by a signal, and made no call.
 
+  // For code that has moved the stack pointer down by `bytes` since it was called. Where a call leaves the return
+  // address in a register, code that has a frame keeps the address at the bottom of it.
+  static FrameRule OfSize(std::uint64_t bytes);
+
   Unwound Apply(const StackCopy& stack, Registers& registers) const;
 };
 

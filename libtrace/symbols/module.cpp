@@ -9,12 +9,19 @@ Module::Module(std::string name, CodeFile file)
 
 Module::Module(std::string name, std::unique_ptr<Namer> namer) : name_(std::move(name)), namer_(std::move(namer)) {}
 
+Module::Module(const std::vector<MapWriter>& writers)
+    : name_(kGeneratedCode),
+      namer_(std::make_unique<GeneratedCode>(writers)),
+      generated_rules_(std::make_unique<GeneratedCode>(writers)),
+      is_named_at_exit_(WritesMapAtExit(writers.at(0).pid)) {}
+
 Module::~Module() = default;
 
 Place& Module::PlaceAt(std::uint64_t offset, bool with_rule) {
   const auto [index, added] = offsets_.Intern(offset);
   if (!added) return places_[index];
   Place& place = places_.emplace_back(Place{*this, offset});
+  if (with_rule && generated_rules_) place.rule = generated_rules_->RuleAt(offset);
   if (!with_rule || !file_ || !file_.IsIntact()) return place;
   if (!unwind_table_) unwind_table_ = std::make_unique<UnwindTable>(file_);
   place.rule = unwind_table_->RuleAt(offset);

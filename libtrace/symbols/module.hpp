@@ -9,6 +9,7 @@
 #include "libtrace/model/trace.hpp"
 #include "libtrace/symbols/frame_rule.hpp"
 #include "libtrace/symbols/namer.hpp"
+#include "libtrace/symbols/perf_map.hpp"
 
 namespace ludus::trace::stacks {
 
@@ -23,19 +24,23 @@ struct Place {
   std::uint64_t listed_in = 0;       // The sampler's: the last StackBatch that asked for its name.
   std::vector<Call> calls{};         // The namer's, until the meter has made them into frames.
   std::vector<StackFrame> frames{};  // The meter's, with no callers.
+  bool nameless = false;             // The meter's: generated code that no map lists so far.
 };
 
 // A file of code, the kernel, or all the code that one process generated.
-class Module {
+class Module : public std::enable_shared_from_this<Module> {
  public:
   // The file is closed if it could not be found.
   Module(std::string name, CodeFile file);
   Module(std::string name, std::unique_ptr<Namer> namer);
+  // The code that the first of the writers generated.
+  explicit Module(const std::vector<MapWriter>& writers);
   ~Module();
 
   [[nodiscard]] const std::string& name() const { return name_; }
   // Whether an address may come to mean something else.
-  [[nodiscard]] bool Changes() const { return name_ == kGeneratedCode; }
+  [[nodiscard]] bool Changes() const { return generated_rules_ != nullptr; }
+  [[nodiscard]] bool is_named_at_exit() const { return is_named_at_exit_; }
 
   // For the sampler's thread. A place lasts as long as its module.
   Place& PlaceAt(std::uint64_t offset, bool with_rule);
@@ -47,6 +52,8 @@ class Module {
   CodeFile file_;
   std::unique_ptr<Namer> namer_;
   std::unique_ptr<UnwindTable> unwind_table_;
+  std::unique_ptr<GeneratedCode> generated_rules_;  // The sampler's thread cannot share the namer's.
+  bool is_named_at_exit_ = false;
   DenseIndex<std::uint64_t> offsets_;
   std::deque<Place> places_;
 };

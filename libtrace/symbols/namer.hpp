@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "libtrace/symbols/code_file.hpp"
@@ -26,6 +27,8 @@ class Namer {
 
   // The function, and then those inlined into it, from the outermost in. Never empty.
   virtual std::vector<Call> CallsAt(std::uint64_t offset) = 0;
+  // Why some of the names given so far are poorer than they could be, with the remedy. Empty if nothing is amiss.
+  [[nodiscard]] virtual std::string_view Problem() const { return {}; }
 };
 
 inline constexpr const char* kKernel = "[kernel]";
@@ -37,7 +40,5 @@ inline constexpr const char* kGeneratedCode = "[jit]";
 std::unique_ptr<Namer> MakeFileNamer(const CodeFile& file, std::string module);
 // Takes addresses, and reads /proc/kallsyms.
 std::unique_ptr<Namer> MakeKernelNamer();
-// Takes addresses, and reads perf-PID.map as it grows. A file last written before `since_unix_ns` is another process's.
-std::unique_ptr<Namer> MakePerfMapNamer(int pid, std::int64_t since_unix_ns);
 
 }  // namespace ludus::trace::stacks

@@ -10,10 +10,9 @@
 namespace ludus::trace::stacks {
 namespace {
 
-// Each holds up to three descriptors.
+// Each holds up to four descriptors.
 constexpr std::size_t kFilesKept = 200;
-// Files are stamped by a clock that lags by up to a tick.
-constexpr std::int64_t kFileClockLagNs = 20'000'000;
+constexpr std::size_t kAncestorsKept = 3;
 constexpr std::string_view kDeleted = " (deleted)";
 constexpr const char* kVdso = "[vdso]";
 
@@ -68,6 +67,9 @@ void Processes::Fork(int parent_pid, int parent_tid, int pid, int tid, std::int6
     Exec(pid);
     processes_[pid].code = parent.code;
     processes_[pid].started_unix_ns = unix_ns;
+    std::vector<MapWriter>& ancestors = processes_[pid].ancestors = parent.ancestors;
+    if (ancestors.size() == kAncestorsKept) ancestors.erase(ancestors.end() - 2);
+    ancestors.insert(ancestors.begin(), {parent_pid, parent.started_unix_ns});
   }
   processes_[pid].threads[tid] = {name};
 }
@@ -75,7 +77,7 @@ void Processes::Fork(int parent_pid, int parent_tid, int pid, int tid, std::int6
 void Processes::Exec(int pid) {
   Process& process = processes_[pid];
   if (process.generated) retired_.push_back(std::move(process.generated));
-  process = {.code = {}, .generated = {}, .started_unix_ns = process.started_unix_ns, .threads = {}};
+  process = {.code = {}, .generated = {}, .started_unix_ns = process.started_unix_ns, .threads = {}, .ancestors = {}};
 }
 
 void Processes::Map(int pid, const Mapping& mapping) {
@@ -97,10 +99,11 @@ Place* Processes::PlaceAt(int pid, Process& process, std::uint64_t address, bool
   if (code == nullptr) return nullptr;
   if (code->module) return &code->module->PlaceAt(address - code->bias, with_rule);
   if (!process.generated) {
-    process.generated =
-        std::make_shared<Module>(kGeneratedCode, MakePerfMapNamer(pid, process.started_unix_ns - kFileClockLagNs));
+    std::vector<MapWriter> writers{{pid, process.started_unix_ns}};
+    writers.insert(writers.end(), process.ancestors.begin(), process.ancestors.end());
+    process.generated = std::make_shared<Module>(writers);
   }
-  return &process.generated->PlaceAt(address, false);
+  return &process.generated->PlaceAt(address, with_rule);
 }
 
 std::shared_ptr<Module> Processes::ModuleOf(int pid, const Mapping& mapping) {
@@ -110,12 +113,18 @@ std::shared_ptr<Module> Processes::ModuleOf(int pid, const Mapping& mapping) {
   // Some runtimes map their code twice, through a file that is only memory.
   if (file ? !file.IsElf() : mapping.path.starts_with("/memfd:") || mapping.path.starts_with("/dev/zero"))
     return nullptr;
-  std::string name = mapping.path.substr(mapping.path.rfind('/') + 1);
-  if (name.ends_with(kDeleted)) name.resize(name.size() - kDeleted.size());
+  std::string name = NameOfFile(mapping.path);
   const std::pair key(name, file ? file.version() : CodeFile::Version{});
   if (const auto known = files_.find(key); known != files_.end()) return known->second;
   if (files_.size() >= kFilesKept) RetireUnusedFiles();
   return files_[key] = std::make_shared<Module>(std::move(name), std::move(file));
+}
+
+// Functions are told apart by their modules' names, so a second file of one name goes by its whole path.
+std::string Processes::NameOfFile(std::string path) {
+  if (path.ends_with(kDeleted)) path.resize(path.size() - kDeleted.size());
+  const auto first = first_paths_.try_emplace(path.substr(path.rfind('/') + 1), path).first;
+  return first->second == path ? first->first : path;
 }
 
 void Processes::RetireUnusedFiles() {

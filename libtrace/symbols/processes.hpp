@@ -33,6 +33,7 @@ struct Process {
   std::shared_ptr<Module> generated;
   std::int64_t started_unix_ns = 0;
   std::unordered_map<int, Thread> threads;
+  std::vector<MapWriter> ancestors;  // Those whose code it has from being forked, the nearest first.
 };
 
 // Follows the threads and the code of each sampled process. Processes share the modules of one file.
@@ -55,10 +56,12 @@ class Processes {
 
  private:
   std::shared_ptr<Module> ModuleOf(int pid, const Mapping& mapping);
+  std::string NameOfFile(std::string path);
   void RetireUnusedFiles();
 
   std::unordered_map<int, Process> processes_;
   std::map<std::pair<std::string, CodeFile::Version>, std::shared_ptr<Module>> files_;
+  std::map<std::string, std::string> first_paths_;  // By the name of the file.
   std::shared_ptr<Module> vdso_;
   std::vector<std::shared_ptr<Module>> retired_;
 };

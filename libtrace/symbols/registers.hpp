@@ -18,6 +18,7 @@ inline constexpr unsigned kStackPointer = 7;
 inline constexpr unsigned kProgramCounter = 16;
 inline constexpr unsigned kReturnAddress = 16;
 inline constexpr std::uint64_t kCodeAddressMask = UINT64_MAX;
+inline constexpr bool kCallPushesAddress = true;
 
 #elif defined(__aarch64__)
 
@@ -31,6 +32,7 @@ inline constexpr unsigned kProgramCounter = 32;
 inline constexpr unsigned kReturnAddress = 30;
 // Pointer authentication signs a return address in the bits above these.
 inline constexpr std::uint64_t kCodeAddressMask = (std::uint64_t{1} << 48U) - 1;
+inline constexpr bool kCallPushesAddress = false;
 
 #else
 
@@ -42,6 +44,7 @@ inline constexpr unsigned kStackPointer = 1;
 inline constexpr unsigned kProgramCounter = 2;
 inline constexpr unsigned kReturnAddress = 2;
 inline constexpr std::uint64_t kCodeAddressMask = UINT64_MAX;
+inline constexpr bool kCallPushesAddress = false;
 
 #endif
 

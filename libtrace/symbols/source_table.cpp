@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <optional>
 
+#include <fmt/format.h>
+
 #include "libtrace/symbols/demangle.hpp"
 
 namespace ludus::trace::stacks {
@@ -132,15 +134,38 @@ void SetCallSite(Call& caller, const Dwarf_Die& inlined) {
 
 }  // namespace
 
-SourceTable::SourceTable(ElfImage& image) {
+SourceTable::SourceTable(ElfImage& image) : image_(image) {
   ElfImage* const holder = image.Having(".debug_info");
   Dwarf* const dwarf = holder != nullptr ? holder->OpenDwarf() : nullptr;
+  if (dwarf == nullptr) return;
   Dwarf_CU* unit = nullptr;
-  for (Dwarf_Die root{};
-       dwarf != nullptr && Dw().dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &root, nullptr) == 0;) {
+  int status = 0;
+  for (Dwarf_Die root{}; (status = Dw().dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &root, nullptr)) == 0;) {
     if (root.addr == nullptr) continue;
     AssignRanges(root, units_.size(), unit_ranges_);
     units_.push_back({root});
+  }
+  if (status < 0 || units_.empty()) image.Complain("its debug information is damaged, or too new for this libdw");
+}
+
+void SourceTable::Index(Unit& unit) {
+  std::uint8_t type = 0;
+  Dwarf_Die split{};  // In a .dwo or .dwp file.
+  Dw().dwarf_cu_info(unit.root.cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr);
+  IndexFunctions(split.addr != nullptr ? split : unit.root, 0, unit.functions);
+  if (type != DW_UT_skeleton || split.addr != nullptr) return;
+  const char* name = TextOf(unit.root, DW_AT_dwo_name);
+  if (name == nullptr) name = TextOf(unit.root, DW_AT_GNU_dwo_name);
+  const std::string package = image_.file().path() + ".dwp";
+  if (CodeFile(package)) {
+    image_.Complain(fmt::format(
+        "its split debug information cannot be read from {}, which takes libdw 0.191 or later; keep the .dwo files",
+        package));
+  } else {
+    image_.Complain(
+        fmt::format("its split debug information, such as {}, is missing, of another build, or compressed with zstd; "
+                    "build it again",
+                    name != nullptr ? name : "a .dwo file"));
   }
 }
 
@@ -150,7 +175,7 @@ const std::string& SourceTable::NameOf(Dwarf_Die function) {
   if (!added) return known->second;
   const char* const symbol = TextOf(function, DW_AT_linkage_name);
   const char* const name = TextOf(function, DW_AT_name);
-  if (symbol != nullptr && (name == nullptr || std::string_view(symbol).starts_with("_Z"))) {
+  if (symbol != nullptr && (name == nullptr || IsMangled(symbol))) {
     known->second = FunctionNameOf(symbol);
   } else if (name != nullptr) {
     known->second = ScopesOf(declaration) + name;
@@ -163,11 +188,7 @@ std::vector<Call> SourceTable::CallsAt(std::uint64_t address) {
   const std::size_t* const index = unit_ranges_.Find(address);
   if (index == nullptr) return calls;
   Unit& unit = units_[*index];
-  if (!std::exchange(unit.indexed, true)) {
-    Dwarf_Die split{};  // In a .dwo file.
-    Dw().dwarf_cu_info(unit.root.cu, nullptr, nullptr, nullptr, &split, nullptr, nullptr, nullptr);
-    IndexFunctions(split.addr != nullptr ? split : unit.root, 0, unit.functions);
-  }
+  if (!std::exchange(unit.indexed, true)) Index(unit);
   if (const Dwarf_Die* const function = unit.functions.Find(address)) {
     calls[0].function = NameOf(*function);
     for (auto inlined = InlinedAt(*function, address); inlined && calls.size() < kDeepestEntry;

@@ -27,8 +27,10 @@ class SourceTable {
     AddressRanges<Dwarf_Die> functions{};
   };
 
+  void Index(Unit& unit);
   const std::string& NameOf(Dwarf_Die function);
 
+  ElfImage& image_;
   std::vector<Unit> units_;
   AddressRanges<std::size_t> unit_ranges_;
   std::unordered_map<const void*, std::string> names_;  // By declaration.

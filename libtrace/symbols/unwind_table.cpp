@@ -61,7 +61,8 @@ FrameRule Compile(Dwarf_Frame* frame) {
 
 }  // namespace
 
-UnwindTable::UnwindTable(const CodeFile& file) : image_(file), exception_frames_(Dw().dwarf_getcfi_elf(image_.elf())) {}
+UnwindTable::UnwindTable(const CodeFile& file)
+    : image_(file), go_(image_), exception_frames_(Dw().dwarf_getcfi_elf(image_.elf())) {}
 
 UnwindTable::~UnwindTable() { Dw().dwarf_cfi_end(exception_frames_); }
 
@@ -75,6 +76,7 @@ Dwarf_Frame* UnwindTable::FrameAt(std::uint64_t address) {
 
 FrameRule UnwindTable::RuleAt(std::uint64_t offset) {
   const std::uint64_t address = image_.AddressOf(offset);
+  if (FrameRule rule = go_.RuleAt(address); rule.outermost || !rule.program.empty()) return rule;
   const std::unique_ptr<Dwarf_Frame, void (*)(void*)> frame(FrameAt(address), std::free);
   if (frame) return Compile(frame.get());
   return {.program = {}, .outermost = image_.entry() != 0 && address - image_.entry() < kEntryCodeBytes};

@@ -4,10 +4,11 @@
 
 #include "libtrace/symbols/elf_image.hpp"
 #include "libtrace/symbols/frame_rule.hpp"
+#include "libtrace/symbols/go_table.hpp"
 
 namespace ludus::trace::stacks {
 
-// A file's .eh_frame and .debug_frame.
+// A file's .eh_frame and .debug_frame, and Go's own table.
 class UnwindTable {
  public:
   explicit UnwindTable(const CodeFile& file);
@@ -22,6 +23,7 @@ class UnwindTable {
   Dwarf_Frame* FrameAt(std::uint64_t address);
 
   ElfImage image_;
+  GoTable go_;
   Dwarf_CFI* exception_frames_;
 };
 

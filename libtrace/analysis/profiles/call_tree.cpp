@@ -1,9 +1,9 @@
 #include "libtrace/analysis/profiles/call_tree.hpp"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <tuple>
-#include <unordered_map>
 
 #include "libtrace/base/dense_index.hpp"
 
@@ -13,12 +13,15 @@ namespace {
 // Refers to the names of the trees that it is given.
 class NameMerger {
  public:
+  explicit NameMerger(bool by_module = false) : by_module_(by_module) {}
+
   // Adds the tree's paths with no weight, and says where each of its nodes went.
   std::vector<std::uint32_t> AddPaths(const CallTree& tree) {
     std::vector<std::uint32_t> calls(tree.calls.size());
     for (std::size_t index = 1; index < calls.size(); ++index) {
       const CallTree::Call& call = tree.calls[index];
-      const auto [known, added] = names_.try_emplace(call.name, static_cast<std::uint32_t>(merged_.calls.size()));
+      const Key key(call.name, by_module_ ? call.module : std::string_view());
+      const auto [known, added] = names_.try_emplace(key, static_cast<std::uint32_t>(merged_.calls.size()));
       if (added) merged_.calls.push_back({call.name, call.module, call.file});
       calls[index] = known->second;
     }
@@ -35,8 +38,11 @@ class NameMerger {
   CallTree& merged() { return merged_; }
 
  private:
+  using Key = std::pair<std::string_view, std::string_view>;
+
+  bool by_module_;
   CallTree merged_;
-  std::unordered_map<std::string_view, std::uint32_t> names_;
+  std::map<Key, std::uint32_t> names_;
   DenseIndex<std::uint64_t> paths_;
 };
 
@@ -89,6 +95,12 @@ std::vector<CallVisit> DepthFirst(const CallTree& tree) {
 CallTree MergeByName(const std::vector<const CallTree*>& trees) {
   NameMerger merger;
   for (const CallTree* tree : trees) AddWeights(*tree, merger.AddPaths(*tree), merger.merged());
+  return std::move(merger.merged());
+}
+
+CallTree MergeByFunction(const CallTree& tree) {
+  NameMerger merger(true);
+  AddWeights(tree, merger.AddPaths(tree), merger.merged());
   return std::move(merger.merged());
 }
 

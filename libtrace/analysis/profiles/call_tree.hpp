@@ -54,6 +54,9 @@ std::vector<CallVisit> DepthFirst(const CallTree& tree);
 // each function. A name keeps the module and file of its first call, and no line.
 CallTree MergeByName(const std::vector<const CallTree*>& trees);
 
+// As MergeByName of one tree, but functions of one name in different modules stay apart.
+CallTree MergeByFunction(const CallTree& tree);
+
 // Both trees merged by name and given each other's paths with no weight, so that a node is the same path in both.
 std::pair<CallTree, CallTree> AlignByName(const CallTree& base, const CallTree& head);
 

@@ -1,6 +1,7 @@
 #include "libtrace/analysis/profiles/function_table.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <set>
 #include <tuple>
@@ -36,12 +37,14 @@ void AddPlaces(const CallTree& tree, const std::vector<std::uint32_t>& row_of_ca
 }
 
 // `counts` has the same nodes as `tree`, and counts the samples that it weighs.
-std::vector<FunctionRow> RowsByName(const CallTree& tree, const CallTree& counts) {
+std::vector<FunctionRow> RowsByFunction(const CallTree& tree, const CallTree& counts) {
   StringTable names;
+  DenseIndex<std::array<StringId, 2>> functions;
   std::vector<FunctionRow> rows;
   std::vector<std::uint32_t> row_of_call(tree.calls.size());
   for (std::size_t call = 1; call < tree.calls.size(); ++call) {
-    row_of_call[call] = Index(names.Intern(tree.calls[call].name)) - 1;
+    row_of_call[call] =
+        functions.Intern({names.Intern(tree.calls[call].name), names.Intern(tree.calls[call].module)}).index;
     if (row_of_call[call] == rows.size()) rows.push_back({tree.calls[call].name});
   }
   std::vector<std::uint32_t> path;
@@ -137,7 +140,7 @@ FunctionFigures FunctionTable::Figures(const Trace& trace, SortKey sort, bool as
   const CallTree counts = TreeOf(&Tally::samples, trace);
   figures.samples = Samples(counts.Total());
   figures.weight = tree.Total();
-  figures.rows = RowsByName(tree, counts);
+  figures.rows = RowsByFunction(tree, counts);
   for (const FunctionRow& row : figures.rows) {
     if (row.name == kStackCutShort) figures.cut_short = row.total_samples;
     if (row.name == kCallerUnknown) figures.caller_unknown = row.total_samples;
@@ -148,13 +151,14 @@ FunctionFigures FunctionTable::Figures(const Trace& trace, SortKey sort, bool as
     return by_total ? std::pair(row.total_weight, row.self_weight) : std::pair(row.self_weight, row.total_weight);
   };
   std::sort(figures.rows.begin(), figures.rows.end(), [&](const FunctionRow& first, const FunctionRow& second) {
-    return weight(first) != weight(second) ? weight(first) > weight(second) : first.name < second.name;
+    return weight(first) != weight(second) ? weight(first) > weight(second)
+                                           : std::tie(first.name, first.module) < std::tie(second.name, second.module);
   });
   figures.row_count = figures.rows.size();
   figures.rows.resize(std::min(figures.rows.size(), top.value_or(SIZE_MAX)));
   if (!as_tree) return figures;
-  const CallTree merged = MergeByName({&tree});
-  figures.tree = RowsOfPaths(merged, MergeByName({&counts}), top.value_or(SIZE_MAX));
+  const CallTree merged = MergeByFunction(tree);
+  figures.tree = RowsOfPaths(merged, MergeByFunction(counts), top.value_or(SIZE_MAX));
   figures.tree_row_count = merged.nodes.size() - 1;
   return figures;
 }

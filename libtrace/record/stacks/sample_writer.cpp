@@ -1,35 +1,98 @@
 #include "libtrace/record/stacks/sample_writer.hpp"
 
+#include <algorithm>
+
 #include "libtrace/base/limits.hpp"
 #include "libtrace/base/utf8.hpp"
+#include "libtrace/io/clock.hpp"
 #include "libtrace/model/stack_names.hpp"
 
 namespace ludus::trace::stacks {
 namespace {
+
+// What waits is lost if the recorder is killed, so it waits long only for a map that is known to come at the end.
+constexpr std::int64_t kLongestWaitNs = 5'000'000'000;
+constexpr std::size_t kMostWaiting = 4U << 20U;
+constexpr std::size_t kLateSamplesAtOnce = 10'000;
+constexpr std::size_t kMostTroubledModules = 16;
 
 // Running into a limit would end the whole recording.
 bool IsNear(const Limit& limit, std::size_t amount) { return amount > limit.most / 4 * 3; }
 
 }  // namespace
 
-SampleWriter::SampleWriter(Trace& trace, TrackId process, std::uint64_t cycles) : trace_(trace), process_(process) {
+SampleWriter::SampleWriter(Trace& trace, TrackId process, std::uint64_t cycles)
+    : trace_(trace), process_(process), run_(trace.runs[trace.Key(process).run]) {
   if (cycles == 0) return;
   const Measure weight{MeasureKind::kWeight, trace.measures.Intern(MeasureKind::kWeight, "cycles", "count"),
                        static_cast<std::int64_t>(cycles)};
   weight_ = WithMeasures({&weight, 1}, "");
 }
 
-void SampleWriter::Write(const StackBatch& stack_batch, std::int64_t base_ns, Batch& batch) {
-  for (Place* place : stack_batch.unnamed) MakeFrames(*place);
-  for (const StackBatch::Sample& sample : stack_batch.samples) {
-    const TrackId thread = ThreadOf(sample);
-    if (sample.time < base_ns) continue;
-    batch.Add({.time = sample.time - base_ns,
-               .value = Index(StackOf(stack_batch, sample)),
-               .track = thread,
-               .kind = Kind::kSample},
-              weight_);
+void SampleWriter::Write(const StackBatch& stack_batch, bool is_last, Batch& batch) {
+  for (Place* place : stack_batch.unnamed) {
+    MakeFrames(*place);
+    if (!place->nameless) NoteProblem(place->module);
   }
+  for (const StackBatch::Sample& taken : stack_batch.samples) {
+    const WaitingSamples::Sample sample{taken.time, ThreadOf(taken), taken.ending};
+    if (sample.time < run_.base_ns) continue;
+    const auto places = std::span(stack_batch.places).subspan(taken.first_place, taken.end_place - taken.first_place);
+    if (const auto nameless = std::ranges::find(places, true, &Place::nameless); nameless != places.end()) {
+      waiting_[&(*nameless)->module].Add(sample, places);
+    } else {
+      Add(sample, places, batch);
+    }
+  }
+  EndWaits(stack_batch, is_last);
+}
+
+void SampleWriter::EndWaits(const StackBatch& stack_batch, bool is_last) {
+  std::size_t kept = 0;
+  for (auto next = waiting_.begin(); next != waiting_.end();) {
+    auto& [module, samples] = *next;
+    const bool has_ended = std::ranges::count(stack_batch.retired, module, &std::shared_ptr<Module>::get) > 0;
+    const bool in_time = module->is_named_at_exit() || ClockNs() - samples.oldest_time() < kLongestWaitNs;
+    const bool has_room = kept + samples.size() <= kMostWaiting;
+    if (!is_last && !has_ended && in_time && has_room) {
+      kept += samples.size();
+      ++next;
+      continue;
+    }
+    for (Place* place : samples.nameless()) {
+      place->calls = module->namer().CallsAt(place->offset);
+      MakeFrames(*place);
+    }
+    NoteProblem(*module);
+    late_.push_back(std::move(samples));
+    next = waiting_.erase(next);
+  }
+}
+
+bool SampleWriter::WriteLate(Batch& batch) {
+  std::vector<Place*> places;
+  for (std::size_t count = 0; count < kLateSamplesAtOnce && !late_.empty(); ++count) {
+    const WaitingSamples::Sample sample = late_.front().Take(places);
+    Add(sample, places, batch);
+    if (late_.front().empty()) late_.pop_front();
+  }
+  return !late_.empty();
+}
+
+void SampleWriter::Add(const WaitingSamples::Sample& sample, std::span<Place* const> places, Batch& batch) {
+  batch.Add({.time = sample.time - run_.base_ns,
+             .value = Index(StackOf(places, sample.ending)),
+             .track = sample.thread,
+             .kind = Kind::kSample},
+            weight_);
+}
+
+void SampleWriter::NoteProblem(Module& module) {
+  const std::string_view problem = module.namer().Problem();
+  if (problem.empty() || troubled_modules_.size() > kMostTroubledModules) return;
+  if (!troubled_modules_.insert(module.name()).second) return;
+  const std::string where = troubled_modules_.size() > kMostTroubledModules ? "further modules" : module.name();
+  run_.unavailable.push_back({ToValidUtf8("some names in " + where), ToValidUtf8(std::string(problem))});
 }
 
 void SampleWriter::MakeFrames(Place& place) {
@@ -37,6 +100,7 @@ void SampleWriter::MakeFrames(Place& place) {
   const StringId module = strings.Intern(ToValidUtf8(place.module.name()));
   const bool crowded = IsNear(kNameLimit, strings.size()) || IsNear(kNameBytesLimit, strings.bytes());
   place.frames.clear();
+  place.nameless = place.module.Changes() && place.calls.front().function == kGeneratedCode;
   for (const Call& call : std::exchange(place.calls, {})) {
     if (crowded) return place.frames.push_back({.function = module, .module = module});
     place.frames.push_back({.function = strings.Intern(ToValidUtf8(call.function)),
@@ -46,21 +110,21 @@ void SampleWriter::MakeFrames(Place& place) {
   }
 }
 
-StackId SampleWriter::StackOf(const StackBatch& stack_batch, const StackBatch::Sample& sample) {
+StackId SampleWriter::StackOf(std::span<Place* const> places, Unwound ending) {
   const auto marked = [&](std::string_view why) {
     return trace_.InternStack({.function = trace_.strings.Intern(why)});
   };
   if (IsNear(kStackLimit, trace_.StackCount())) {
     const StackId caller = marked(kTooManyStacks);
-    if (sample.first_place == sample.end_place || trace_.StackCount() > kStackLimit.most / 8 * 7) return caller;
-    const StackFrame& leaf = stack_batch.places[sample.first_place]->frames.back();
+    if (places.empty() || trace_.StackCount() > kStackLimit.most / 8 * 7) return caller;
+    const StackFrame& leaf = places.front()->frames.back();
     return trace_.InternStack({caller, leaf.function, leaf.module, leaf.file});
   }
-  StackId stack = sample.ending == Unwound::kOutermost
+  StackId stack = ending == Unwound::kOutermost
                       ? StackId::kNone
-                      : marked(sample.ending == Unwound::kCutShort ? kStackCutShort : kCallerUnknown);
-  for (std::size_t place = sample.end_place; place-- > sample.first_place;) {
-    for (StackFrame frame : stack_batch.places[place]->frames) {
+                      : marked(ending == Unwound::kCutShort ? kStackCutShort : kCallerUnknown);
+  for (std::size_t place = places.size(); place-- > 0;) {
+    for (StackFrame frame : places[place]->frames) {
       frame.caller = stack;
       stack = trace_.InternStack(frame);
     }

@@ -49,20 +49,8 @@ class StackMeter final : public Meter {
   void Sample(std::int64_t /*time*/, Batch& /*batch*/) override {}
 
   bool Drain(Batch& batch) override {
-    if (naming_.valid()) {
-      if (!stopped_ && naming_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return false;
-      naming_.get();
-      Write(batch);
-    }
-    if (!stopped_ && ClockNs() < next_take_ns_) return false;
-    next_take_ns_ = ClockNs() + kTakeEveryNs;
-    stack_batch_ = sampler_->Take();
-    if (stack_batch_.unnamed.empty()) {
-      Write(batch);
-      return false;
-    }
-    naming_ = std::async(std::launch::async, [this] { Name(); });
-    return stopped_;
+    const bool more = NameAndWrite(batch);
+    return writer_.WriteLate(batch) || more;
   }
 
   void Stop() override {
@@ -100,6 +88,24 @@ class StackMeter final : public Meter {
     return "no thread ran for a whole period; raise --frequency";
   }
 
+  // True if there is more to write at once.
+  bool NameAndWrite(Batch& batch) {
+    if (naming_.valid()) {
+      if (!stopped_ && naming_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return false;
+      naming_.get();
+      Write(batch);
+    }
+    if (!stopped_ && ClockNs() < next_take_ns_) return false;
+    next_take_ns_ = ClockNs() + kTakeEveryNs;
+    stack_batch_ = sampler_->Take();
+    if (stack_batch_.unnamed.empty()) {
+      Write(batch);
+      return false;
+    }
+    naming_ = std::async(std::launch::async, [this] { Name(); });
+    return stopped_;
+  }
+
   void Name() {
     for (stacks::Place* place : stack_batch_.unnamed) {
       place->calls = place->module.namer().CallsAt(place->offset);
@@ -110,7 +116,7 @@ class StackMeter final : public Meter {
   void Write(Batch& batch) {
     const std::int64_t base_ns = subject_.run.base_ns;
     sampled_ = sampled_ || !stack_batch_.samples.empty() || stack_batch_.dropped > 0;
-    writer_.Write(stack_batch_, base_ns, batch);
+    writer_.Write(stack_batch_, stopped_, batch);
     const std::int64_t time = subject_.run.wall_ns.value_or(ClockNs() - base_ns);
     lost_ += stack_batch_.lost;
     AddLoss(kLostSamples, stack_batch_.lost + stack_batch_.dropped, time, batch);
