@@ -117,7 +117,7 @@ void Reading::AddOptions(Command& command) {
         [&cuts](const std::string& range) { SetFrames(range, cuts); }, "Cuts"},
        {"--thread", "GLOB", "Keep threads by name or id (repeatable)", Append(cuts.threads), "Cuts"},
        {"--match", "GLOB", "Keep spans and counters by name (repeatable)", Append(cuts.names), "Cuts"},
-       {"--exclude", "GLOB", "Drop spans and counters by name (repeatable)", Append(cuts.excluded_names), "Cuts"},
+       {"--exclude", "GLOB", "Drop spans, their samples and counters by name", Append(cuts.excluded_names), "Cuts"},
        {"--min-duration", "TIME", "Drop shorter spans",
         [&cuts](const std::string& time) { cuts.min_duration = ParseDuration(time); }, "Cuts"},
        {"--weight", "TYPE", "Keep stack samples of this type, such as cpu", Store(cuts.weight), "Cuts"},

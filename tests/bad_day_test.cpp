@@ -225,13 +225,9 @@ TEST_CASE("another user, another language and awkward paths give the same result
   day.CheckFails(german + "ludus-prof summarize 'déjà vu.json'", 2, "déjà vu.json: cannot open: No such file");
 }
 
-}  // namespace
-}  // namespace ludus::test
-
 TEST_CASE("running out of memory is said plainly, and never taken for damage") {
+  if (kSanitized) return Skip("a sanitized build cannot start under a limit on its address space");
   const Shell shell;
-  if (shell.Run("ulimit -v 1000000; ludus-prof --version").status != 0)
-    return Skip("this build cannot start under a limit on its address space");
   // zstd takes the whole window that a stream asks for, here 128 MiB.
   shell.Output(R"(echo '[{"ph":"X","name":"a","ts":1,"dur":2}]' | zstd -q --long=27 > trace.json.zst)");
   shell.Output("ludus-prof validate trace.json.zst");
@@ -239,3 +235,6 @@ TEST_CASE("running out of memory is said plainly, and never taken for damage") {
   CHECK(outcome.status == 2);
   CHECK(outcome.err == "ludus-prof: out of memory; try a lower --memory or fewer --jobs\n");
 }
+
+}  // namespace
+}  // namespace ludus::test

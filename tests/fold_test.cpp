@@ -280,6 +280,8 @@ TEST_CASE("a long trace has the same summary for any number of jobs, and in eith
   const Shell shell;
   shell.Write("trace.json", json);
   shell.Output("ludus-prof convert trace.json -o trace.sgpt");
+  const auto defects = [&](const std::string& by) { return shell.Summary("trace.sgpt --by " + by)["defects"].Text(); };
+  CHECK((Contains(defects("name"), "overlap") && defects("name") == defects("path")));
   for (const std::string by : {"name", "thread", "path"}) {
     // A cut needs time order, and this one keeps everything. Without it, .sgpt comes track by track.
     const auto summary = [&](const std::string& arguments) {

@@ -11,14 +11,6 @@ using namespace ludus::test;
 
 namespace {
 
-#if defined(__SANITIZE_ADDRESS__)
-constexpr bool kSanitized = true;
-#elif defined(__has_feature)
-constexpr bool kSanitized = __has_feature(address_sanitizer);
-#else
-constexpr bool kSanitized = false;
-#endif
-
 struct Heap {
   std::int64_t allocations, allocated_bytes, frees, freed_bytes, live_blocks, live_bytes, failures, peak_bytes;
 

@@ -208,9 +208,45 @@ TEST_CASE("a sample with no time lies in no window, and does not stretch the tra
 TEST_CASE("a weight that is no whole number is reported") {
   const Shell shell;
   shell.Write("in", R"({"traceEvents":[{"ph":"i","ts":0}],"stackFrames":{"1":{"name":"f"}},"samples":[
-    {"ts":1,"sf":1,"weight":-5},{"ts":2,"sf":1,"weight":0.5},{"ts":3,"sf":1,"weight":"1e2"}]})");
+    {"ts":1,"sf":1,"weight":-5},{"ts":2,"sf":1,"weight":10.5},{"ts":3,"sf":1,"weight":"1e2"}]})");
   const Outcome outcome = shell.Run("ludus-prof convert in --to folded");
-  CHECK((outcome.out == "f 102\n" && Contains(outcome.err, "were taken as 1 (2)")));
+  CHECK((outcome.out == "f 112\n" && Contains(outcome.err, "were taken as 1 (1)") &&
+         Contains(outcome.err, "were rounded (1)")));
+}
+
+TEST_CASE("two sample types with one name are told apart by their units") {
+  const Shell shell;
+  shell.Write("in", R"({"traceEvents":[{"ph":"i","ts":0}],"stackFrames":{"1":{"name":"f"}},"samples":[{"ts":1,"sf":1},
+    {"ts":2,"sf":1,"ludus_weights":[{"type":"cpu","unit":"ns","weight":500}]}]})");
+  CHECK(Contains(shell.Output("ludus-prof summarize in"), "chooses from: cpu/count, cpu/ns"));
+  CHECK(shell.Output("ludus-prof convert in --weight cpu/ns --to folded") == "f 500\n");
+}
+
+TEST_CASE("a sample with no time is inside no span, and does not move the times of an export") {
+  const Shell shell;
+  shell.Write("in", R"({"traceEvents":[{"ph":"X","name":"a","ts":0,"dur":9}],"stackFrames":{"1":{"name":"f"}},
+    "samples":[{"ts":1,"sf":1,"ludus_flags":4}]})");
+  CHECK(shell.Summary("in --exclude a")["functions"].Size() == 1);
+  CHECK(shell.Summary("in --match a")["functions"].Size() == 0);
+  CHECK(Contains(shell.Output(R"(sed 's/"ts":0/"ts":1700000000000000/' in | ludus-prof convert - --to json)"),
+                 "baseTimeNanoseconds"));
+}
+
+TEST_CASE("what a window says of unused options is the same from a file and a pipe") {
+  const Shell shell;
+  std::string json = R"({"stackFrames":{"1":{"name":"f"}},"traceEvents":[{"ph":"X","name":"early","ts":0,"dur":1},)"
+                     R"({"ph":"P","ts":1,"sf":1,"ludus_weights":[{"type":"rare","unit":"count","weight":2}]})";
+  for (int time = 2; time < 70'000; ++time)
+    json += R"(,{"ph":"X","name":"a","dur":1,"ts":)" + std::to_string(time) + "}";
+  shell.Write("in", json + "]}");
+  shell.Output("ludus-prof convert in -o in.sgpt");
+  for (const std::string input : {"in.sgpt", "- < <(cat in.sgpt)"}) {
+    const Outcome outcome =
+        shell.Run("ludus-prof summarize --start 69ms --weight rare --match early --match a " + input);
+    INFO(outcome.err);
+    CHECK((outcome.status == 0 && Contains(outcome.err, "'early' matched nothing") &&
+           Contains(outcome.err, "no samples of the type 'rare' between")));
+  }
 }
 
 TEST_CASE("a profile holds every sample type that its format can") {

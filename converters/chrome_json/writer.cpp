@@ -42,7 +42,7 @@ class Writer final : public Sink {
   void Write(const Batch& typed) override {
     const Batch& batch = WithMeasuresSpelt(typed, trace_, spelt_);
     for (const Event& event : batch.events) {
-      if (!run_base_ && event.HasTime()) ChooseBase(trace_.runs[batch.run], event.time);
+      if (!run_base_ && event.HasTime() && !IsTimelessSample(event)) ChooseBase(trace_.runs[batch.run], event.time);
       if (event.Has(kListed)) {
         samples_.Append(formatter_.FormatApart(event, batch.TextOf(event)));
       } else {

@@ -147,10 +147,13 @@ std::string TakeMeasures(std::string_view arguments, MeasureTypes& types, std::v
 // Returns the fields to keep. A list of weights is never kept, since a cut may leave some of them out.
 std::string LiftWeights(std::string_view fields, Trace& trace, std::vector<Measure>& weights) {
   const auto add = [&](MeasureId type, JsonView value) {
-    const std::optional<std::uint64_t> amount = Amount(value);
-    const bool usable = amount && *amount <= INT64_MAX;
-    if (!usable) ++trace.notices["sample weights that are not whole numbers from 0 to 2^63 - 1 were taken as 1"];
-    weights.push_back({MeasureKind::kWeight, type, usable ? static_cast<std::int64_t>(*amount) : 1});
+    const std::int64_t nearest = value.Integer().value_or(-1);
+    if (nearest < 0) {
+      ++trace.notices["sample weights that are not numbers from 0 to 2^63 - 1 were taken as 1"];
+    } else if (!Amount(value)) {
+      ++trace.notices["sample weights that are not whole numbers were rounded"];
+    }
+    weights.push_back({MeasureKind::kWeight, type, nearest < 0 ? 1 : nearest});
   };
   for (const JsonView entry : FindMember(fields, kWeightsField).Elements())
     add(trace.measures.Intern(MeasureKind::kWeight, entry["type"].String(), entry["unit"].String()),

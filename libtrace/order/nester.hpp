@@ -61,7 +61,10 @@ class Nester {
   }
 
   // Closes every span, at the end of a run.
-  void Flush() { Sweep(INT64_MAX); }
+  void Flush() {
+    Sweep(INT64_MAX);
+    ReportOverlaps();
+  }
 
   // Lets the visitor change the state of each span that is open.
   template <class Change>
@@ -118,13 +121,23 @@ class Nester {
 
   // Each span that this one outlasts is closed now, and the time that it had left goes back to its parent.
   [[gnu::noinline]] void CloseOverlapped(Stack& stack, const Event& span) {
-    if (defects_ != nullptr) defects_->Add(Defect::kOverlap, trace_.OffsetOf(span), trace_.strings[span.name]);
+    if (trace_.OffsetOf(span) != trace_.OffsetOf(first_overlap_)) ReportOverlaps();
+    if (overlap_count_++ == 0 || InTimeOrder(span, first_overlap_)) first_overlap_ = span;
     while (!stack.empty() && span.time + span.value > stack.back().end) {
       const std::int64_t left = stack.back().end - span.time;
       visitor_.Close(stack.back().state, stack.back().self - left);
       stack.pop_back();
       if (!stack.empty()) stack.back().self += left;
     }
+  }
+
+  // The spans of a compressed block share one offset. Naming the earliest makes the defect the same in either order.
+  void ReportOverlaps() {
+    if (defects_ != nullptr && overlap_count_ > 0) {
+      defects_->Add(Defect::kOverlap, trace_.OffsetOf(first_overlap_), trace_.strings[first_overlap_.name],
+                    overlap_count_);
+    }
+    overlap_count_ = 0;
   }
 
   // Lanes that have fallen silent must close their spans too, or memory would grow with the number of async ids.
@@ -150,6 +163,8 @@ class Nester {
   std::vector<std::uint32_t> free_lanes_;
   std::vector<std::uint32_t> thread_lanes_;
   DenseMap<LaneKey, LaneNumber> active_;
+  Event first_overlap_;
+  std::uint64_t overlap_count_ = 0;
   std::int64_t until_sweep_ = kSweepEvery;
 };
 

@@ -21,7 +21,10 @@ std::string Whereabouts(const FunctionRow& row) {
 
 std::vector<std::string> TypeNames(const FunctionFigures& functions) {
   std::vector<std::string> names;
-  for (const MeasureType& type : functions.types) names.push_back(type.name);
+  for (const MeasureType& type : functions.types) {
+    const bool ambiguous = std::ranges::count(functions.types, type.name, &MeasureType::name) > 1;
+    names.push_back(ambiguous ? type.name + '/' + type.unit : type.name);
+  }
   return names;
 }
 

@@ -59,15 +59,18 @@ bool Cutter::Next(Batch& batch) {
 }
 
 void Cutter::CutWeights(const Event& sample, std::string_view text, Batch& out) {
+  StartWindow(sample);
+  if (!IsTimelessSample(sample) && OutsideWindow(sample)) return;
   std::vector<Measure> kept;
   ForEachWeight(text, [&](const Measure& weight) {
-    if (trace_.measures[weight.id].name == cuts_.weight) {
+    const MeasureType& type = trace_.measures[weight.id];
+    if (type.name == cuts_.weight || type.name + '/' + type.unit == cuts_.weight) {
       kept.push_back(weight);
     } else {
       trace_.weights_left_out.insert(weight.id);
     }
   });
-  if (kept.empty()) return StartWindow(sample);
+  if (kept.empty()) return;
   saw_weight_ = true;
   const Measures weights(text);
   Cut(sample, weights.empty() ? std::string(text) : WithMeasures(kept, weights.Rest()), out);
@@ -76,7 +79,15 @@ void Cutter::CutWeights(const Event& sample, std::string_view text, Batch& out) 
 // A window counts from the run's first event, whether or not that is kept.
 void Cutter::StartWindow(const Event& event) {
   if (state_->window || IsTimelessSample(event)) return;
-  state_->window.emplace(trace_, cuts_.window, trace_.EnsureRun(state_->run).first_time.value_or(event.time));
+  state_->first_time = trace_.EnsureRun(state_->run).first_time.value_or(event.time);
+  state_->window.emplace(trace_, cuts_.window, state_->first_time);
+}
+
+// A reader may skip such events, so nothing that is said about the trace may rest on them.
+bool Cutter::OutsideWindow(const Event& event) const {
+  return cuts_.window.Any() &&
+         (event.time > cuts_.window.EndAfter(state_->first_time) ||
+          (event.End() < cuts_.window.StartAfter(state_->first_time) && !LastsForever(event, trace_)));
 }
 
 void Cutter::Cut(const Event& event, std::string_view text, Batch& out) {
@@ -85,9 +96,10 @@ void Cutter::Cut(const Event& event, std::string_view text, Batch& out) {
     return;
   }
   if (IsTimelessSample(event)) {
-    if (cuts_.window.Any() || cuts_.ByFrame()) {
+    // Such a sample is in no window, frame or span.
+    if (cuts_.window.Any() || cuts_.ByFrame() || !names_.empty()) {
       ++trace_.notices["stack samples that have no time were left out by the cut"];
-    } else if (Chosen(event)) {
+    } else if (threads_.empty() || threads_.Selects(event.Writer(), trace_)) {
       out.Add(event, text);
     }
     return;
@@ -120,6 +132,8 @@ void Cutter::Keep(const Event& event, std::string_view text, Batch& out) {
     if (event.kind == Kind::kCounter && LastsForever(event, trace_)) state_->capacities[Index(event.track)] = event;
     return;
   }
+  if (OutsideWindow(kept)) return;
+  any_in_window_ = true;
   if (!Chosen(kept)) return;
   state_->window->Add(kept, text, out);
   if (event.kind != Kind::kCounter || state_->capacities.size() == 0) return;
@@ -161,7 +175,7 @@ void Cutter::ReportUnusedCuts() {
   const bool any_skipped = std::ranges::any_of(trace_.runs, [](const Run& run) { return run.first_time.has_value(); });
   if (!any_timed_came_ && !any_skipped) return;
   const std::size_t notices = trace_.notices.size();
-  if (any_timed_came_) {
+  if (any_in_window_) {
     for (const Globs* globs : std::initializer_list<const Globs*>{&threads_, &names_, &excluded_})
       globs->ReportUnused(trace_);
   }
@@ -170,6 +184,10 @@ void Cutter::ReportUnusedCuts() {
 
 void Cutter::CheckWeightWasFound() {
   if (cuts_.weight.empty() || saw_weight_) return;
+  if (cuts_.window.Any()) {
+    trace_.notices.try_emplace(fmt::format("has no samples of the type '{}' between --start and --end", cuts_.weight));
+    return;
+  }
   if (trace_.weights_left_out.empty()) {
     trace_.notices.try_emplace("has no stack samples for --weight to choose from");
     return;

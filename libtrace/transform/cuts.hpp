@@ -23,7 +23,7 @@ struct Cuts {
   std::int64_t min_duration = 0;
   // Spans of this name become the frames, in place of any that the trace has.
   std::string frame_span;
-  // Only stack samples of the type with this name are kept, with only that weight.
+  // Only stack samples of the type with this name, or NAME/UNIT, are kept, with only that weight.
   std::string weight{};
   std::vector<std::string> excluded_names{};
 
@@ -49,6 +49,7 @@ class Cutter final : public Source {
     DenseMap<std::uint64_t, std::uint64_t> current_frames{};  // By process.
     DenseIndex<std::uint64_t> with_gpu_frames{};              // Processes whose passes say which frame they are in.
     std::optional<WindowCut> window{};
+    std::int64_t first_time = 0;
     // From outside the chosen frames, waiting for a sample that they may bound.
     DenseMap<std::uint64_t, Event> capacities{};
   };
@@ -56,6 +57,7 @@ class Cutter final : public Source {
   void Cut(const Event& event, std::string_view text, Batch& out);
   void CutWeights(const Event& sample, std::string_view text, Batch& out);
   void StartWindow(const Event& event);
+  [[nodiscard]] bool OutsideWindow(const Event& event) const;
   void Keep(const Event& event, std::string_view text, Batch& out);
   bool InChosenFrames(const Event& event, std::string_view text);
   bool Chosen(const Event& event);
@@ -75,6 +77,7 @@ class Cutter final : public Source {
   bool ended_ = false;
   std::optional<RunState> state_;
   bool any_timed_came_ = false;
+  bool any_in_window_ = false;
   bool any_timed_kept_ = false;
   ThreadSelector threads_{"--thread", cuts_.threads};
   NameSelector names_{"--match", cuts_.names};

@@ -8,6 +8,14 @@
 
 namespace ludus::test {
 
+#if defined(__SANITIZE_ADDRESS__)
+inline constexpr bool kSanitized = true;
+#elif defined(__has_feature)
+inline constexpr bool kSanitized = __has_feature(address_sanitizer);
+#else
+inline constexpr bool kSanitized = false;
+#endif
+
 using Strings = std::vector<std::string>;
 
 struct Outcome {

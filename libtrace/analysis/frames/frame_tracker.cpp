@@ -40,7 +40,12 @@ void FrameTracker::EndFrame(FrameBoundaries::Slot slot) {
   SpanBundle& bundle = *std::exchange(by_slot_[slot], by_slot_[FrameBoundaries::kNoFrame]);
   static_cast<FrameBounds&>(bundle.frame) = boundaries_[slot];
   if (bundle.frame.whole) on_frame_(bundle.frame);
-  if (--bundle.waiting_for == 0) AddToSlice(bundle);
+  if (--bundle.waiting_for == 0) return AddToSlice(bundle);
+  // Where long spans keep many frames waiting, each keeps only its sums.
+  constexpr std::size_t kManyBundles = 256;
+  if (bundles_.size() - free_.size() < kManyBundles) return;
+  Relieve(bundle);
+  bundle.spans = {};
 }
 
 void FrameTracker::EndRun() {

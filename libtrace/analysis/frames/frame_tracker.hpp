@@ -23,7 +23,7 @@ struct SpanBundle {
 using Slice = std::vector<SpanBundle*>;
 
 // Gathers closed spans and counter samples by frame. A frame joins the slice in the making once it is over and all its
-// spans have closed, so only the few frames that are still waiting take memory.
+// spans have closed, so only the frames that are still waiting take memory.
 class FrameTracker {
  public:
   // `on_frame` gets each frame when it is over, with its gauges and without its work.
