@@ -106,7 +106,7 @@ TEST_CASE("an event whose interned data is missing keeps its place among the spa
   }
   const std::string nameless = Packet(At(10, Int(9, 1) + Int(11, 1) + Int(10, 5)));
   for (const std::string& name : {std::string(), Int(10, 5), Part(23, "draw")})
-    CHECK(Spans(around(nameless + Packet(At(30, End(1) + name)))) == "[No name] main 20; frame main 90; ");
+    CHECK(Spans(around(nameless + Packet(At(30, End(1).append(name))))) == "[No name] main 20; frame main 90; ");
   CHECK(Spans(around(Packet(Part(11, Int(9, 3) + Int(11, 1))))) == "frame main 90; ");
   CHECK(Spans(around(Packet(At(30, End(1) + Part(23, "never begun"))))) == "frame main 90; ");
 }

@@ -66,6 +66,20 @@ Identity IdentityOf(const RawEvent& raw) {
   return IsLabel(global) ? Identity{global} : IsLabel(local) ? Identity{local, true} : Identity{};
 }
 
+// Undoes what the writer changed for Perfetto's sake, and lists the keys that it read.
+void RestoreOriginal(const RawEvent& raw, char& phase, Identity& identity, std::vector<std::string_view>& understood) {
+  for (const JsonMember& member : raw.others) {
+    if (raw.HasKey(member, kPhaseField)) {
+      const std::string was = member.value.String();
+      if (was.size() == 1 && StandInFor(was[0]) == phase) phase = was[0];
+      understood.push_back(kPhaseField);
+    } else if ((raw.HasKey(member, kIdField) || raw.HasKey(member, kLocalIdField)) && IsLabel(member.value)) {
+      identity = {member.value, raw.HasKey(member, kLocalIdField)};
+      understood.push_back(identity.local ? kLocalIdField : kIdField);
+    }
+  }
+}
+
 // Only one spelling of each number counts, since ids compare as text: no leading zero, and no capital letters.
 std::optional<std::uint64_t> NumberIn(std::string_view label) {
   const bool hexadecimal = label.starts_with("0x");
@@ -219,16 +233,7 @@ void Decoder::AddSample(const RawEvent& raw) {
 const char* Decoder::DecodeIdentified(const RawEvent& raw, char phase, Event& event) {
   Identity identity = IdentityOf(raw);
   if (!identity.id.Exists()) return "an async or flow event with no id";
-  for (const JsonMember& member : raw.others) {
-    if (raw.HasKey(member, kPhaseField)) {
-      const std::string was = member.value.String();
-      if (was.size() == 1 && StandInFor(was[0]) == phase) phase = was[0];
-      understood_.push_back(kPhaseField);
-    } else if ((raw.HasKey(member, kIdField) || raw.HasKey(member, kLocalIdField)) && IsLabel(member.value)) {
-      identity = {member.value, raw.HasKey(member, kLocalIdField)};
-      understood_.push_back(identity.local ? kLocalIdField : kIdField);
-    }
-  }
+  RestoreOriginal(raw, phase, identity, understood_);
   SetId(identity.id, event);
   understood_.emplace_back("id");
   understood_.emplace_back("id2");
