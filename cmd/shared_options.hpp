@@ -79,6 +79,9 @@ class Writing {
 
 class Reporting {
  public:
+  Reporting() = default;
+  Reporting(trace::ReportFormat format, std::string path) : path_(std::move(path)), format_(format) {}
+
   // --format and -o.
   void AddOptions(Command& command, trace::ReportFormat last = trace::ReportFormat::kMarkdown);
   // Before the work starts, so that a bad output wastes none.

@@ -126,6 +126,11 @@ class Examples {
     shell.Write(".command", command);
     shell.Output("'" + SourcePath("tests/support/provide") + "' '" + stock_.Path("") + "' \"$(<.command)\"");
     SetOption(command, "ls -R", ".");  // Not all of /usr is everyone's to read.
+    // A comparison of such short runs could go on for a minute.
+    for (const std::string mode : {"diff --run ", "diff --self-check "}) {
+      if (Contains(command, mode) && !Contains(command, "--runs "))
+        command.insert(command.find(mode) + mode.size(), "--runs 5 ");
+    }
     std::optional<typhon::Engine> engine;
     if (Contains(command, "--typhon ")) {
       engine.emplace(ServerCapture().Stream() + typhon::StreamFrame(3, ""));

@@ -7,6 +7,7 @@
 
 #include "libtrace/gate/comparison.hpp"
 #include "libtrace/gate/statistics.hpp"
+#include "libtrace/report/diff_report.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/shell.hpp"
 #include "tests/support/text.hpp"
@@ -117,35 +118,45 @@ TEST_CASE("Student's quantiles match the printed tables") {
   CHECK(std::abs(trace::StudentQuantile(0.0005, 4) - 8.6103) < 1e-4);
 }
 
-TEST_CASE("the paired rule gives the expected verdicts on recorded noise") {
+// `expected.csv` holds what the first release's rule said of the same runs.
+TEST_CASE("on recorded noise the paired rule raises no more alarms than the first release, and finds as much") {
   const Noise* noise = RecordedNoise();
   if (noise == nullptr) return;
-  // The expectations count only typical and CPU times as tests.
-  const trace::Rules rules{{{.selector = {"*", "span_total", ""}, .ignore = true}}, {}};
-  const std::vector<Row> expectations = ReadCsv(SharedPath("noise/expected.csv").value_or(""));
-  REQUIRE(expectations.size() > 70);
-  for (const Row& expected : expectations) {
+  struct Score {
+    int alarms = 0, found = 0, blamed_rightly = 0, passed = 0;
+  };
+  Score released;
+  Score now;
+  for (const Row& expected : ReadCsv(SharedPath("noise/expected.csv").value_or(""))) {
     const std::string& series = expected.at("series");
     const std::string& arm = expected.at("arm");
-    INFO(series << " " << arm << " " << expected.at("pairs"));
     Capture base = noise->arms.at({series, series[0] == 'd' ? "A:" + arm : "A"});
     Capture head = noise->arms.at({series, arm});
     base.resize(std::stoul(expected.at("pairs")));
     head.resize(base.size());
-    const Comparison comparison = trace::Compare(base, head, rules, true);
-    CHECK(ToString(comparison.verdict) == expected.at("verdict"));
-
-    Strings named;
-    for (const Finding& finding : comparison.findings) {
-      for (const std::string& path : finding.members.empty() ? Strings{finding.path} : finding.members)
-        named.push_back(path.substr(path.rfind(' ') + 1));
+    const auto add = [&](Score& score, std::string_view verdict, const Strings& blamed) {
+      (arm == "A2" ? score.alarms : score.found) += verdict == "regressed" ? 1 : 0;
+      score.blamed_rightly += arm != "A2" && blamed == Strings{noise->targets.at(series)} ? 1 : 0;
+      score.passed += arm == "A2" && verdict == "unchanged" ? 1 : 0;
+    };
+    const Comparison comparison = trace::Compare(base, head, {}, true);
+    add(now, ToString(comparison.verdict), Blamed(comparison));
+    add(released, expected.at("verdict"), Split(expected.at("regressed_spans"), ' '));
+    if (getenv("V")) {
+      printf("%s %s %s %s: %s [%s] now %s [", series.c_str(), noise->targets.at(series).c_str(), arm.c_str(),
+             expected.at("pairs").c_str(), expected.at("verdict").c_str(), expected.at("regressed_spans").c_str(),
+             ToString(comparison.verdict).data());
+      for (auto& n : Blamed(comparison)) printf("%s ", n.c_str());
+      printf("]\n");
     }
-    std::sort(named.begin(), named.end());
-    CHECK(named == Split(expected.at("regressed_spans"), ' '));
-    const Metric& target = *comparison.table.Find(MetricKind::kSpanTypical, noise->targets.at(series));
-    CHECK(std::abs(100 * target.judgement.change.value_or(9) - std::stod(expected.at("target_estimate_pct"))) < 0.011);
-    CHECK(std::abs(100 * target.judgement.low.value_or(9) - std::stod(expected.at("target_lower_pct"))) < 0.011);
   }
+  if (getenv("V"))
+    for (auto& s : {released, now})
+      printf("alarms %d found %d right %d passed %d\n", s.alarms, s.found, s.blamed_rightly, s.passed);
+  REQUIRE(released.found > 30);
+  CHECK(now.alarms <= released.alarms);
+  CHECK(now.found >= released.found);
+  CHECK(now.blamed_rightly >= released.blamed_rightly);
 }
 
 TEST_CASE("single runs of one program on a loaded machine seldom raise an alarm") {
@@ -168,7 +179,8 @@ TEST_CASE("single runs of one program on a loaded machine seldom raise an alarm"
   }
   INFO(alarms << " of " << trials);
   CHECK(trials >= 900);
-  CHECK(alarms * 100 <= trials * 4);
+  if (getenv("V")) printf("single %d of %d\n", alarms, trials);
+  CHECK(alarms * 100 <= trials * 2);
 }
 
 TEST_CASE("under random noise the paired rule is quiet, and finds the one slow span") {
@@ -177,7 +189,7 @@ TEST_CASE("under random noise the paired rule is quiet, and finds the one slow s
   int alarms = 0;
   int found = 0;
   for (std::uint32_t trial = 0; trial < 100; ++trial) {
-    const std::uint32_t slow = trial % 13;
+    const std::uint32_t slow = 5 + trial % 8;  // A tenth more in a smaller one is not material.
     const auto same = [&](std::uint32_t) { return noise(random); };
     const auto slower = [&](std::uint32_t span) { return noise(random) * (span == slow ? 1.1 : 1); };
     const Capture base = MadeUp(10, same);
@@ -193,22 +205,117 @@ TEST_CASE("a broad slowdown is one finding, beside any span that stands out") {
   const Capture head = MadeUp(10, [](std::uint32_t span) { return span == 12 ? 2 : 1.06; });
   const Comparison paired = trace::Compare(base, head, {}, true);
   REQUIRE(Blamed(paired) == Strings{"s12", "broad slowdown"});
-  CHECK(paired.findings[1].members.size() == 11);
+  CHECK(paired.findings[1].members.size() >= 4);
   CHECK(std::lround(paired.findings[1].added_ns.value_or(0)) == 402'000);
 
-  // Unpaired, it may as well be the machine, in either direction.
+  // Unpaired, it may as well be the machine.
   const Capture slower = MadeUp(1, [](std::uint32_t) { return 1.3; });
   CHECK(trace::Compare({base[0]}, slower, {}, false).verdict == Verdict::kInconclusive);
-  CHECK(trace::Compare(slower, {base[0]}, {}, false).verdict == Verdict::kInconclusive);
+  CHECK(trace::Compare(slower, {base[0]}, {}, false).verdict != Verdict::kImproved);
 }
 
-TEST_CASE("unpaired, a span must be slower in its fastest frame too") {
-  Capture base = MadeUp(1, [](std::uint32_t) { return 1.0; });
-  Capture head = MadeUp(1, [](std::uint32_t span) { return span == 4 ? 3 : 1; });
-  base[0].spans[4].per_frame.least_ns = head[0].spans[4].per_frame.least_ns = 390'000;
-  CHECK(trace::Compare(base, head, {}, false).verdict == Verdict::kInconclusive);
-  head[0].spans[4].per_frame.least_ns *= 3;
-  CHECK(Blamed(trace::Compare(base, head, {}, false)) == Strings{"s4"});
+// Spans with no parent, each with one call a run of so many nanoseconds.
+template <class Time>
+Capture Flat(std::size_t runs, std::uint32_t spans, Time time_of) {
+  Capture capture(runs);
+  for (RunMetrics& run : capture) {
+    for (std::uint32_t span = 0; span < spans; ++span) {
+      const std::int64_t time = std::llround(time_of(span));
+      run.spans.push_back({.name = "s" + std::to_string(span), .calls = 1, .per_call = {1, time}, .total_ns = time});
+    }
+  }
+  return capture;
+}
+
+TEST_CASE("a part regresses only if it adds a material share, but small parts are added up") {
+  // One span of 50 ms, and a hundred of 0.1 ms of which the first `doubled` take twice as long.
+  const auto with = [](std::uint32_t doubled) {
+    return Flat(10, 101, [=](std::uint32_t span) { return span == 0 ? 5e7 : span <= doubled ? 2e5 : 1e5; });
+  };
+  CHECK(trace::Compare(with(0), with(2), {}, true).verdict == Verdict::kUnchanged);
+  const Comparison pooled = trace::Compare(with(0), with(10), {}, true);
+  CHECK(Blamed(pooled) == Strings{"broad slowdown"});
+  CHECK(pooled.table.metrics[pooled.findings.at(0).metric].name == "[small spans]");
+  const trace::Rules strict{{{.min_effect = trace::MinEffect{.ns = 5e4}}}};
+  CHECK(Blamed(trace::Compare(with(0), with(2), strict, true)) == Strings{"s1", "s2"});
+}
+
+TEST_CASE("what a rule excuses in a part does not come back through the total") {
+  const Capture base = Flat(10, 3, [](std::uint32_t) { return 1e6; });
+  const Capture head = Flat(10, 3, [](std::uint32_t span) { return span == 1 ? 1.4e6 : 1e6; });
+  CHECK(Blamed(trace::Compare(base, head, {}, true)) == Strings{"s1"});
+  CHECK(trace::Compare(base, head, {{{.selector = {"s1"}, .ignore = true}}}, true).verdict == Verdict::kUnchanged);
+  CHECK(trace::Compare(base, head, {{{.selector = {"s1"}, .threshold = 0.5}}}, true).verdict == Verdict::kUnchanged);
+}
+
+TEST_CASE("runs go on while a part is probably over the threshold, or a larger one than the cause is unsettled") {
+  const Capture base = Flat(10, 2, [](std::uint32_t) { return 1e6; });
+  // The second span swings either way about its mean.
+  const auto against = [&](double first, double second, double swing) {
+    const auto time = [&](std::uint32_t span) { return 1e6 * (span == 0 ? first : second + (swing = -swing)); };
+    return trace::Compare(base, Flat(10, 2, time), {}, true);
+  };
+  CHECK_FALSE(trace::WantsMoreRuns(against(1, 1.01, 0.05)));
+  const Comparison probable = against(1, 1.04, 0.05);
+  CHECK((probable.verdict == Verdict::kInconclusive && trace::WantsMoreRuns(probable)));
+  const Comparison small_cause = against(1.05, 1, 0.3);
+  CHECK((small_cause.verdict == Verdict::kRegressed && trace::WantsMoreRuns(small_cause)));
+  CHECK_FALSE(trace::WantsMoreRuns(against(2, 1, 0.3)));
+}
+
+TEST_CASE("calls that the machine disturbed are left out, and a hitch that every run has is not") {
+  std::mt19937 random(3);
+  const auto runs = [&](float slower, float hitch) {
+    Capture capture = Flat(10, 1, [](std::uint32_t) { return 0; });
+    for (RunMetrics& run : capture) {
+      std::vector<float>& calls = run.call_times["s0"].ns;
+      for (int call = 0; call < 200; ++call) {
+        const float own = 1e4F * slower + (call == 77 ? hitch : 0);
+        run.spans[0].total_ns += std::lround(calls.emplace_back(own + (random() % 50 == 0 ? 3e6F : 0)));
+      }
+    }
+    return capture;
+  };
+  const auto change = [&](float slower, float hitch) {
+    const Comparison comparison = trace::Compare(runs(1, 0), runs(slower, hitch), {}, true);
+    return comparison.table.Find(MetricKind::kSpanSteady, "s0")->judgement.change.value_or(9);
+  };
+  CHECK(std::abs(change(1, 0)) < 0.001);
+  CHECK(std::abs(change(1.05F, 0) - 0.05) < 0.001);
+  CHECK(std::abs(change(1, 4e5F) - 0.2) < 0.05);
+}
+
+TEST_CASE("an added wait regresses, unless it only takes up what faster work has left") {
+  // Work, and then a span that waits.
+  const auto with = [](double work, double wait) {
+    Capture capture = Flat(10, 2, [=](std::uint32_t span) { return span == 0 ? work : wait; });
+    for (RunMetrics& run : capture) {
+      run.spans[0].cpu_ns = run.spans[0].total_ns;
+      run.spans[1].cpu_ns = 1000;
+    }
+    return capture;
+  };
+  const Comparison slept = trace::Compare(with(8e6, 8e6), with(8e6, 9e6), {}, true);
+  REQUIRE(Blamed(slept) == Strings{"s1"});
+  CHECK(slept.findings[0].cause == Finding::Cause::kWaiting);
+  CHECK(trace::Compare(with(8e6, 8e6), with(7e6, 9e6), {}, true).verdict == Verdict::kImproved);
+}
+
+TEST_CASE("the bound of a pass covers every interval that it rests on, and a few page faults fail nothing") {
+  std::mt19937 random(7);
+  std::lognormal_distribution<double> noise(0, 0.03);
+  const auto with_faults = [&](std::uint64_t faults) {
+    Capture capture = MadeUp(20, [&](std::uint32_t) { return noise(random); });
+    for (RunMetrics& run : capture)
+      run.figures = {{MetricKind::kEvent, "page-faults", "count", trace::Number::Unsigned(faults)}};
+    return capture;
+  };
+  const Comparison comparison = trace::Compare(with_faults(60), with_faults(64), {}, true);
+  REQUIRE(comparison.verdict == Verdict::kUnchanged);
+  const double bound = trace::RuledOut(comparison).value_or(0);
+  CHECK((bound > 0.01 && bound <= 0.1));
+  for (const Metric& metric : comparison.table.metrics) CHECK((!metric.Decisive() || metric.judgement.high <= bound));
+  CHECK(trace::Compare(with_faults(60), with_faults(600), {}, true).verdict == Verdict::kRegressed);
 }
 
 TEST_CASE("a span that waits for a slower one is not blamed") {

@@ -136,7 +136,7 @@ Baseline DecodeBaseline(JsonView object) {
   ReadStacks(object["stacks"], baseline);
   for (const JsonView figure : object["figures"].Elements()) {
     const std::optional<MetricKind> kind = MetricKindNamed(figure["kind"].String());
-    if (!kind || IsOfSpan(*kind)) RefuseMember();
+    if (!kind || IsOfSpan(*kind) || kind == MetricKind::kFunction) RefuseMember();
     baseline.figures.push_back({*kind, figure["name"].String(), figure["unit"].String(), Amount(figure["value"]),
                                 figure["estimated"].IsTrue(), static_cast<std::uint64_t>(Count(figure["samples"], 1)),
                                 std::abs(Amount(figure["spread"]).Approximate())});

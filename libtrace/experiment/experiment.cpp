@@ -25,6 +25,19 @@ constexpr std::array<std::string_view, 2> kSides{"base", "head"};
 // A pair that is under way at --max-time may finish, unless it takes as long again, and at least this.
 constexpr std::int64_t kLeastOvertimeNs = 5'000'000'000;
 
+// The result is looked at after 10 pairs, and each time that their number has doubled.
+constexpr std::uint32_t kFirstLook = 10;
+constexpr std::uint32_t kMostLooks = 8;
+constexpr std::uint32_t kMostPairs = kFirstLook << (kMostLooks - 1);
+// Without --max-time, the runs end once they have reached both of these.
+constexpr std::int64_t kUsualTimeNs = 60'000'000'000;
+constexpr std::uint32_t kUsualPairs = 30;
+// A few runs of a short command all meet the same moment of the machine, so a pass waits for one of these.
+constexpr std::int64_t kLeastMeasuredNs = 1'000'000'000;
+constexpr std::uint32_t kPlentyOfPairs = 300;
+// A function is judged by its samples alone, so it needs more of them than a profile does.
+constexpr std::uint64_t kSamplesPerSecond = 4000;
+
 [[noreturn]] void Become(const Program& program) {
   std::vector<char*> arguments;
   arguments.reserve(program.words.size() + 1);
@@ -36,13 +49,14 @@ constexpr std::int64_t kLeastOvertimeNs = 5'000'000'000;
 
 class Experiment {
  public:
-  Experiment(const ExperimentOptions& options, const CaptureFiles& files, const ExperimentListener& listener)
-      : options_(options), files_(files), listener_(listener), started_ns_(ClockNs()) {
+  Experiment(const ExperimentOptions& options, const Rules& rules, const CaptureFiles& files,
+             const ExperimentListener& listener)
+      : options_(options), rules_(rules), files_(files), listener_(listener), started_ns_(ClockNs()) {
     const std::uint64_t seed = options.seed.value_or(ClockNs(CLOCK_REALTIME));
     random_.seed(seed);
     pairing_ = {.design = options.duet ? Design::kDuet : Design::kInterleaved,
                 .experiment = fmt::format("seed {} at {}", seed, ClockNs(CLOCK_REALTIME)),
-                .looks = static_cast<std::uint32_t>(options.looks.size())};
+                .looks = options.pairs || options.self_check ? 1 : kMostLooks};
     MakeJobs();
     if (options.max_time_ns) {
       const std::int64_t limit = std::min(*options.max_time_ns, INT64_MAX / 4);
@@ -56,24 +70,29 @@ class Experiment {
       saved_.emplace_back(fmt::format("{}/{}.sgpt", options.save, side), files);
   }
 
-  Comparison Conduct(const Rules& rules) {
+  Comparison Conduct() {
     for (std::uint32_t round = 0; round < options_.warmup && HasTime(); ++round) {
       listener_.on_pair(0);
       RunPair(round % 2, false);
     }
-    for (std::size_t first = 0;;) {
+    for (std::size_t first = 0, next_look = kFirstLook;;) {
       listener_.on_pair(pairing_.pair + 1);
       // Each side goes first equally often, so that whatever going first costs cancels.
       first = pairing_.pair % 2 == 0 ? random_() % 2 : 1 - first;
       RunPair(first, true);
       const std::uint32_t pairs = ++pairing_.pair;
-      const bool last = pairs == options_.looks.back() || !HasTime();
-      const bool looks = last || std::count(options_.looks.begin(), options_.looks.end(), pairs) > 0;
+      const bool all_run = pairs == options_.pairs.value_or(kMostPairs) ||
+                           (options_.self_check && !options_.pairs && pairs >= kUsualPairs && MeasuredEnough());
+      const bool last = all_run || !HasTime();
+      const bool looks = pairing_.looks > 1 && pairs == next_look;
+      if (looks) next_look *= 2;
       // After the first pair only to find a mistake in the rules early.
-      if (!looks && pairs > 1) continue;
-      Comparison comparison = Compare(captures_[0], captures_[1], rules, true);
-      if (!last && (!looks || comparison.verdict == Verdict::kInconclusive)) continue;
-      if (std::count(options_.looks.begin(), options_.looks.end(), pairs) == 0)
+      if (!last && !looks && pairs > 1) continue;
+      Comparison comparison = Compare(captures_[0], captures_[1], rules_, true);
+      const bool settled = looks && !WantsMoreRuns(comparison) &&
+                           (comparison.verdict >= Verdict::kInconclusive || rules_.exact_only || MeasuredEnough());
+      if (!last && !settled) continue;
+      if (!all_run && !settled && (options_.max_time_ns || WantsMoreRuns(comparison)))
         comparison.warnings.push_back(fmt::format("--max-time ended the runs after {}", Plural(pairs, "pair")));
       for (SavedCapture& capture : saved_) capture.Commit();
       return comparison;
@@ -101,6 +120,11 @@ class Experiment {
     recording.command = options_.programs.at(side).words;
     recording.open_trace = files_.open;
     recording.stacks.in_duet = options_.duet;
+    recording.process_wait = true;
+    // Reading a clock would add an uneven number of instructions to counts that are meant to repeat.
+    recording.probe.quick_span_cpu = recording.probe.span_events.empty() && !rules_.exact_only;
+    if (recording.stacks.unwinding != StackOptions::kNone && !recording.stacks.frequency)
+      recording.stacks.frequency = kSamplesPerSecond;
     Trace trace;
     Recorder recorder(trace, std::move(recording));
     files_.record(recorder, trace, Recording(side), warn);
@@ -108,7 +132,15 @@ class Experiment {
   }
 
   [[nodiscard]] bool HasTime() const {
-    return ClockNs() - started_ns_ + last_pair_ns_ <= options_.max_time_ns.value_or(INT64_MAX);
+    if (!options_.max_time_ns && (options_.pairs || pairing_.pair < kUsualPairs)) return true;
+    return ClockNs() - started_ns_ + last_pair_ns_ <= options_.max_time_ns.value_or(kUsualTimeNs);
+  }
+
+  // The fastest run is the one that the neighbours lengthened least.
+  [[nodiscard]] bool MeasuredEnough() const {
+    std::int64_t fastest_ns = kLeastMeasuredNs;
+    for (const RunMetrics& metrics : captures_[0]) fastest_ns = std::min(fastest_ns, metrics.run.wall_ns.value_or(0));
+    return pairing_.pair >= kPlentyOfPairs || fastest_ns * pairing_.pair >= kLeastMeasuredNs;
   }
 
   [[nodiscard]] std::string Recording(std::size_t side) const {
@@ -144,7 +176,7 @@ class Experiment {
     RunTogether(jobs, {options_.duet, options_.duet && is_first_pair, deadline_ns_}, signals_);
     for (const std::size_t side : sides) {
       const JobOutcome& outcome = recorders_[side].outcome();
-      if (outcome.overdue || (outcome.status != 0 && !EndedAsAsked(outcome, side)))
+      if (outcome.overdue || outcome.error || (outcome.status != rules_.expected_status && !EndedAsAsked(side)))
         Fail(recorders_[side], fmt::format("the {}", kSides.at(side)), options_.programs.at(side));
       WarnOfLeftovers(recorders_[side], fmt::format("the {}", kSides.at(side)),
                       "they were ended, so make the command wait for any work that should be measured");
@@ -162,8 +194,8 @@ class Experiment {
   }
 
   // A run that the recorder was told to cut short has not failed.
-  [[nodiscard]] bool EndedAsAsked(const JobOutcome& outcome, std::size_t side) const {
-    if (outcome.error || access(Recording(side).c_str(), R_OK) != 0) return false;
+  [[nodiscard]] bool EndedAsAsked(std::size_t side) const {
+    if (access(Recording(side).c_str(), R_OK) != 0) return false;
     const Capture capture = files_.measure(Recording(side), false);
     if (capture.empty()) return false;
     const Run& run = capture.front().run;
@@ -193,6 +225,7 @@ class Experiment {
   }
 
   const ExperimentOptions& options_;
+  const Rules& rules_;
   const CaptureFiles& files_;
   const ExperimentListener& listener_;
   SignalWatch signals_;  // Outlives the folder, so that no signal leaves that behind.
@@ -213,7 +246,7 @@ class Experiment {
 
 Comparison RunExperiment(const ExperimentOptions& options, const Rules& rules, const CaptureFiles& files,
                          const ExperimentListener& listener) {
-  return Experiment(options, files, listener).Conduct(rules);
+  return Experiment(options, rules, files, listener).Conduct();
 }
 
 }  // namespace ludus::trace

@@ -21,10 +21,11 @@ struct Program {
 };
 
 struct ExperimentOptions {
-  std::array<Program, 2> programs;               // The base and the head.
-  std::vector<Program> prepare;                  // Run before each of them.
-  RecordOptions recording;                       // Without a command.
-  std::vector<std::uint32_t> looks{10, 20, 30};  // After how many pairs.
+  std::array<Program, 2> programs;     // The base and the head.
+  std::vector<Program> prepare;        // Run before each of them.
+  RecordOptions recording;             // Without a command.
+  std::optional<std::uint32_t> pairs;  // Exactly so many.
+  bool self_check = false;             // No early stop, which would understate what a comparison can detect.
   std::uint32_t warmup = 1;
   std::optional<std::int64_t> max_time_ns;
   std::optional<std::uint64_t> seed;

@@ -12,9 +12,11 @@ namespace {
 // A name has several metrics. Unless the budget says which, it means a span's typical time, and a counter's reading, so
 // that a failure before the first sample is not missed.
 bool Applies(const Budget& budget, const Metric& metric, const MetricTable& table) {
-  if (metric.head.empty() || !budget.selector.Selects(metric)) return false;
-  if (metric.span != Metric::kNone && metric.span == table.strays) return false;
+  if (metric.measured_head.empty() || !budget.selector.Selects(metric)) return false;
   if (budget.selector.kind == ToString(metric.kind)) return true;
+  if (metric.kind == MetricKind::kFunction ||
+      (metric.IsProcess(kTraceDuration) && budget.selector.match != metric.name))
+    return false;
   if (metric.kind == MetricKind::kSpanCounter) return !budget.selector.SelectsSpanOf(metric);
   // A reading comes straight after its rise.
   if (metric.kind == MetricKind::kCounter)
@@ -32,11 +34,6 @@ void CheckUnit(const Budget& budget, const Budget::Bound& bound, const Metric& m
                                                    : "a plain number"));
 }
 
-bool IncludesPartner(const Metric& metric) {
-  return metric.kind == MetricKind::kFrame || metric.kind == MetricKind::kSpanTotal ||
-         (metric.kind == MetricKind::kProcess && metric.name == kProcessWall);
-}
-
 BudgetCheck Check(const Budget& budget, Number limit, bool is_ceiling, const Metric& metric, Design design) {
   // One slow run may be the machine's doing; one failed allocation is the program's.
   const std::vector<Number>& values = metric.measured_head;
@@ -44,7 +41,7 @@ BudgetCheck Check(const Budget& budget, Number limit, bool is_ceiling, const Met
   const Number value = metric.IsTime() ? MedianOf(values) : is_ceiling ? *most : *least;
   BudgetCheck check{budget.selector.origin, 0, value, limit, is_ceiling};
   const bool broken = is_ceiling ? limit < value : value < limit;
-  if (broken && is_ceiling && design == Design::kDuet && IncludesPartner(metric)) {
+  if (broken && is_ceiling && design == Design::kDuet && metric.IsElapsedTime()) {
     check.reason = "a duet's wall times include the other program's turns";
   } else if (!broken) {
     const bool only_peak_known = !is_ceiling && metric.kind == MetricKind::kGauge;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "libtrace/gate/function_gains.hpp"
+#include "libtrace/gate/functions.hpp"
 #include "libtrace/gate/metric_table.hpp"
 #include "libtrace/gate/rules.hpp"
 
@@ -14,8 +14,8 @@ namespace ludus::trace {
 
 // One cause of a regression.
 struct Finding {
-  enum class Kind : std::uint8_t { kSpan, kGpuPass, kBroad, kMetric };
-  enum class Cause : std::uint8_t { kUnknown, kEachCall, kMoreCalls, kBoth, kNewSpan };
+  enum class Kind : std::uint8_t { kSpan, kGpuPass, kBroad, kMetric, kFunction };
+  enum class Cause : std::uint8_t { kUnknown, kEachCall, kMoreCalls, kBoth, kNew, kWaiting };
 
   Kind kind = Kind::kMetric;
   std::string name;
@@ -23,8 +23,10 @@ struct Finding {
   std::uint32_t metric = 0;          // The evidence.
   std::optional<double> added_ns{};  // In a frame, or without frames in a run.
   Cause cause = Cause::kUnknown;
-  std::uint32_t calls = Metric::kNone;  // The metric of its call count.
-  std::vector<std::string> members{};   // Of a broad slowdown; its evidence is that of the middle one.
+  std::uint32_t calls = Metric::kNone;           // The metric of its call count.
+  std::vector<std::string> members{};            // Of a broad slowdown.
+  std::optional<CallTree::Call> source{};        // Of a function.
+  std::optional<CallTree::Call> own_function{};  // Under which most of the gain lies, if that is in a library.
 };
 
 struct BudgetCheck {
@@ -42,28 +44,37 @@ struct Comparison {
   MetricTable table;
   Verdict verdict = Verdict::kUnchanged;
   Design design = Design::kUnpaired;
-  bool by_pairs = false;  // Judged by the paired rule, which needs enough of them.
+  bool by_pairs = false;  // Judged pair by pair, which needs enough of them.
   std::uint32_t looks = 1;
   std::size_t base_runs = 0;
   std::size_t head_runs = 0;
-  bool self_check = false;          // Both sides are the same command.
-  std::vector<Finding> findings{};  // Worst first.
+  bool self_check = false;            // Both sides are the same command.
+  std::uint32_t net = Metric::kNone;  // The metric that stands for the time in all.
+  std::string head_failure{};         // How the head failed, or what it lacks that the base gates.
+  std::vector<Finding> findings{};    // Worst first.
   std::vector<BudgetCheck> budgets{};
-  // Each side's stack samples, summed over its runs; only a root unless both have some, taken alike.
-  CallTree base_calls{};
-  CallTree head_calls{};
   std::vector<FunctionGain> functions{};  // Only of a regression.
   std::vector<std::string> warnings{};
   std::vector<Unavailable> unavailable{};
-  std::array<std::string, 2> sides{};  // The base and the head, as the user named them.
+  std::vector<std::string> unasked{};     // Names in `unavailable` that the user did not ask for.
+  std::array<std::string, 2> sides{};     // The base and the head, as the user named them.
+  std::array<std::string, 2> commands{};  // That they ran, where that is known.
 };
 
 // Captures of one experiment are paired without being told. Throws Error where there is nothing to compare, or a budget
 // does not fit what there is.
 Comparison Compare(const Capture& base, const Capture& head, const Rules& rules, bool run_in_turns);
 
-// The steps of Compare that have files of their own.
-std::vector<Finding> Attribute(const MetricTable& table);
+// Whether more runs could change the verdict, or find a larger cause of a regression.
+bool WantsMoreRuns(const Comparison& comparison);
+
+// The steps of Compare that have files of their own, in order.
+void SetPolicies(Comparison& comparison, const Capture& base, const Capture& head, const Rules& rules);
+void WeighAndPool(Comparison& comparison);
+// Throws Error if a run crashed.
+void RaiseDoubts(Comparison& comparison, const Capture& base, const Capture& head, const Rules& rules);
 std::vector<BudgetCheck> CheckBudgets(const MetricTable& table, const std::vector<Budget>& budgets, Design design);
+void Judge(Comparison& comparison);
+std::vector<Finding> Blame(const MetricTable& table);
 
 }  // namespace ludus::trace

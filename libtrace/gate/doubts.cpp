@@ -1,4 +1,4 @@
-#include "libtrace/gate/doubts.hpp"
+// What makes two captures unfit to compare, in whole or in part.
 
 #include <algorithm>
 #include <csignal>
@@ -9,8 +9,9 @@
 #include <fmt/ranges.h>
 
 #include "libtrace/base/error.hpp"
+#include "libtrace/gate/comparison.hpp"
 #include "libtrace/gate/policies.hpp"
-#include "libtrace/model/stack_names.hpp"
+#include "libtrace/gate/statistics.hpp"
 #include "libtrace/model/well_known.hpp"
 
 namespace ludus::trace {
@@ -28,7 +29,8 @@ bool IsOfSpans(const Metric& metric) { return IsOfSpan(metric.kind); }
 bool IsSummed(const Metric& metric) { return metric.summed; }
 bool IsCounted(const Metric& metric) { return metric.IsEvent(); }
 bool DependsOnMachine(const Metric& metric) {
-  return metric.IsTime() || IsCounted(metric) || metric.kind == MetricKind::kProcess;
+  return metric.IsTime() || IsCounted(metric) || metric.kind == MetricKind::kProcess ||
+         metric.kind == MetricKind::kFunction;
 }
 
 std::map<std::string, Names> ValuesOf(const Capture& capture, Table table) {
@@ -47,17 +49,19 @@ Names DefectsOf(const Capture& capture) {
 
 class DoubtFinder {
  public:
-  DoubtFinder(MetricTable& table, const Capture& base, const Capture& head) : table_(table), base_(base), head_(head) {}
+  DoubtFinder(Comparison& comparison, const Capture& base, const Capture& head, const Rules& rules)
+      : comparison_(comparison), table_(comparison.table), base_(base), head_(head), rules_(rules) {}
 
-  std::vector<std::string> CheckAll() {
+  void CheckAll() {
     CheckSide("base", base_, head_);
     CheckSide("head", head_, base_);
     CheckMachines();
     CheckSettings();
+    CheckDuets();
     CheckLengths();
     CheckDomains();
     CheckGaps();
-    return std::move(warnings_);
+    CheckOneSided();
   }
 
  private:
@@ -66,11 +70,25 @@ class DoubtFinder {
     metric.doubt.effects |= effects;
   }
 
+  void Warn(const std::string& reason) {
+    std::vector<std::string>& warnings = comparison_.warnings;
+    if (std::count(warnings.begin(), warnings.end(), reason) == 0) warnings.push_back(reason);
+  }
+
   void Raise(unsigned effects, const std::function<bool(const Metric&)>& affects, const std::string& reason) {
+    // Exact counts are meant to be compared across machines and settings, so what spares them is not worth a warning.
+    bool matters = !rules_.exact_only;
     for (Metric& metric : table_.metrics) {
-      if (affects(metric)) Mark(metric, effects, reason);
+      if (!affects(metric)) continue;
+      Mark(metric, effects, reason);
+      matters |= metric.Gated();
     }
-    if (std::count(warnings_.begin(), warnings_.end(), reason) == 0) warnings_.push_back(reason);
+    if (matters) Warn(reason);
+  }
+
+  // The first reason stands, since the later ones tend to follow from it.
+  void NoteFailure(const Capture& capture, const std::string& reason) {
+    if (&capture == &head_ && comparison_.head_failure.empty()) comparison_.head_failure = reason;
   }
 
   // Unlike a difference between the sides, damage to the head bears on its budgets too.
@@ -78,7 +96,9 @@ class DoubtFinder {
                    const std::string& reason) {
     Raise(Doubt::kIncomparable, affects, reason);
     for (Metric& metric : table_.metrics) {
-      if (&capture == &head_ && affects(metric)) metric.head_damage = reason;
+      if (&capture != &head_ || !affects(metric)) continue;
+      metric.head_damage = reason;
+      if (rules_.exact_only && metric.Gated()) NoteFailure(capture, reason);
     }
   }
 
@@ -92,13 +112,19 @@ class DoubtFinder {
                                 index + 1, side, signal));
       }
       // With the trace that the program was to write gone, little would be left to fail.
-      for (const Unavailable& item : run.missing_traces)
-        Raise(Doubt::kNoPass, IsAny, fmt::format("the {} lacks {}: {}", side, item.name, item.reason));
-      if (run.exit_code.value_or(0) != 0 && !run.pairing) {
-        RaiseDamage(capture, IsAny,
-                    fmt::format("a run of the {} failed with exit status {}", side, run.exit_code.value_or(0)));
+      for (const Unavailable& item : run.missing_traces) {
+        const std::string reason = fmt::format("the {} lacks {}: {}", side, item.name, item.reason);
+        Raise(Doubt::kNoPass, IsAny, reason);
+        NoteFailure(capture, reason);
+      }
+      if (run.exit_code && run.exit_code != rules_.expected_status && !run.pairing) {
+        const std::string reason = fmt::format("a run of the {} failed with exit status {}", side, *run.exit_code);
+        NoteFailure(capture, reason);
+        RaiseDamage(capture, IsAny, reason);
       } else if (run.signal && !other.front().run.signal && !run.pairing) {
-        Raise(Doubt::kIncomparable, IsSummed, fmt::format("only the {} was stopped by a signal before its end", side));
+        const std::string reason = fmt::format("only the {} was stopped by a signal before its end", side);
+        Raise(Doubt::kIncomparable, IsSummed, reason);
+        NoteFailure(capture, reason);
       } else if (run.signal && capture[index].frames == 0 && capture[index].spans.empty()) {
         Raise(Doubt::kNoPass, IsAny,
               "the runs were stopped before their end, and have no frames or spans to show how far they got");
@@ -110,11 +136,11 @@ class DoubtFinder {
                                      ? fmt::format("the {} has dropped events ({})", side, code)
                                      : fmt::format("the {} has defects ({})", side, code);
       if (HarmOf(code) == Harm::kNone) {
-        warnings_.push_back(reason + ", which cost no measurement");
+        Warn(reason + ", which cost no measurement");
       } else if (HarmOf(code) == Harm::kEventsLost) {
         RaiseDamage(capture, IsOfEvents, reason);
       } else if (shared.contains(code)) {  // Usual at the edges of a capture of a running program.
-        warnings_.push_back(reason + ", as the other side has");
+        Warn(reason + ", as the other side has");
       } else {
         Raise(Doubt::kNoPass, IsOfSpans, reason);
       }
@@ -160,6 +186,12 @@ class DoubtFinder {
     }
   }
 
+  void CheckDuets() {
+    const auto in_duet = [](const Run& run) { return run.pairing && run.pairing->design == Design::kDuet; };
+    if (in_duet(base_.front().run) != in_duet(head_.front().run))
+      Raise(Doubt::kIncomparable, &Metric::IsTime, "only one of the captures was run in a duet");
+  }
+
   void CheckLengths() {
     const auto base = static_cast<double>(table_.base_frames);
     const auto head = static_cast<double>(table_.head_frames);
@@ -189,12 +221,13 @@ class DoubtFinder {
     const auto has_gaps = [&](const Metric& metric) {
       return metric.OnBothSides() && (metric.base.size() < base_.size() || metric.head.size() < head_.size());
     };
-    if (std::any_of(table_.metrics.begin(), table_.metrics.end(),
-                    [&](const Metric& metric) { return metric.Gated() && has_gaps(metric); })) {
+    if (std::any_of(table_.metrics.begin(), table_.metrics.end(), [&](const Metric& metric) {
+          return metric.policy.standing == Standing::kRequired && has_gaps(metric);
+        })) {
       Raise(Doubt::kIncomparable, has_gaps, "some metrics are missing from some of the runs");
     }
     if (table_.strays == Metric::kNone) return;
-    const auto is_stray = [&](const Metric& metric) { return metric.span == table_.strays; };
+    const auto is_stray = [&](const Metric& metric) { return metric.part == table_.strays; };
     if (!table_.shares_spans) return Raise(Doubt::kIncomparable, is_stray, "the captures have no span in common");
     for (Metric& metric : table_.metrics) {
       if (is_stray(metric)) {
@@ -204,38 +237,42 @@ class DoubtFinder {
     }
   }
 
+  // A span, a GPU pass or a function may come or go with the program. Anything else that a pass would rest on may
+  // have been zero on the other side, or only not measured.
+  void CheckOneSided() {
+    const auto has_spans = [](const Capture& capture) { return !capture.front().spans.empty(); };
+    if (has_spans(base_) && !has_spans(head_)) NoteFailure(head_, "the head has no spans");
+    for (Metric& metric : table_.metrics) {
+      if (metric.OnBothSides() || !metric.Gated()) continue;
+      const bool of_lone_part =
+          metric.kind == MetricKind::kGpuWork ||
+          (metric.role == MetricRole::kPart && (metric.part == Metric::kNone || !table_.parts[metric.part].Shared()));
+      const bool is_counter = metric.kind == MetricKind::kCounter || metric.kind == MetricKind::kCounterEnd;
+      const bool required = !of_lone_part && metric.policy.standing == Standing::kRequired;
+      if (required && metric.head.empty()) {
+        const std::string reason = fmt::format("the head lacks {}, which the base gates", metric.name);
+        Mark(metric, Doubt::kIncomparable, reason);
+        NoteFailure(head_, reason);
+      } else if (required && is_counter && metric.policy.direction == Direction::kMoreIsWorse &&
+                 Median(metric.head) > 0) {
+        Mark(metric, Doubt::kIncomparable, fmt::format("only the head has {}", metric.name));
+      } else if (of_lone_part || !metric.IsEvent() || metric.doubt.effects != Doubt::kIncomparable) {
+        metric.policy.standing = Standing::kReported;
+      }
+    }
+  }
+
+  Comparison& comparison_;
   MetricTable& table_;
   const Capture& base_;
   const Capture& head_;
-  std::vector<std::string> warnings_;
+  const Rules& rules_;
 };
 
 }  // namespace
 
-bool SampledAlike(const Capture& base, const Capture& head) {
-  const Weighting* first = nullptr;
-  for (const Capture* side : {&base, &head}) {
-    for (const RunMetrics& metrics : *side) {
-      if (metrics.calls.Total() == 0) continue;
-      if (first == nullptr) first = &metrics.calls.weighting;
-      if (!first->IsLike(metrics.calls.weighting)) return false;
-    }
-  }
-  for (const std::string& key : Names{kStackFrequencySetting, "stacks", "stacks_inline"}) {
-    Names values;
-    for (const Capture* side : {&base, &head}) {
-      for (const RunMetrics& metrics : *side) {
-        const auto setting = metrics.run.settings.find(key);
-        values.insert(setting != metrics.run.settings.end() ? setting->second : "");
-      }
-    }
-    if (values.size() > 1) return false;
-  }
-  return true;
-}
-
-std::vector<std::string> RaiseDoubts(MetricTable& table, const Capture& base, const Capture& head) {
-  return DoubtFinder(table, base, head).CheckAll();
+void RaiseDoubts(Comparison& comparison, const Capture& base, const Capture& head, const Rules& rules) {
+  DoubtFinder(comparison, base, head, rules).CheckAll();
 }
 
 }  // namespace ludus::trace

@@ -76,8 +76,14 @@ void AddCounterFigures(const CounterTable& counters, const Run& run, std::vector
         add(MetricKind::kCounter, ParseNumber(fmt::format("{}", totals.sum)).value_or(Number::Real(totals.sum)));
         break;
       case Behaviour::kCumulative:
-        add(events.contains(totals.name) ? MetricKind::kEvent : MetricKind::kCounter, totals.increase);
-        if (!events.contains(totals.name)) add(MetricKind::kCounterEnd, totals.max);
+        if (totals.name == kProcessWait) {
+          add(MetricKind::kProcess, totals.max);
+        } else if (events.contains(totals.name)) {
+          add(MetricKind::kEvent, totals.increase);
+        } else {
+          add(MetricKind::kCounter, totals.increase);
+          add(MetricKind::kCounterEnd, totals.max);
+        }
         break;
     }
   }

@@ -3,64 +3,138 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
 
+#include "libtrace/gate/comparison.hpp"
 #include "libtrace/gate/statistics.hpp"
 
 namespace ludus::trace {
 namespace {
 
-// So that a change of exactly the threshold is not over it, however the division rounds.
-constexpr double kRounding = 1e-12;
+// So that a change of exactly a limit is not over it, however the arithmetic rounds.
+constexpr double kRounding = 1 + 1e-9;
 // A metric that is known to repeat may still differ by this share of its threshold from run to run.
 constexpr double kJitter = 0.5;
-constexpr std::size_t kRunsToShowRepetition = 3;
+// Unless the user says otherwise, unpaired runs prove no smaller change.
+constexpr double kUnpairedThreshold = 0.10;
 
-double Sign(const Metric& metric) { return metric.policy.direction == Direction::kLessIsWorse ? -1 : 1; }
-
-struct Range {
-  explicit Range(const std::vector<Number>& values)
-      : least(std::min_element(values.begin(), values.end())->Approximate()),
-        most(std::max_element(values.begin(), values.end())->Approximate()),
-        median(Median(values)) {}
-
-  [[nodiscard]] bool Within(double share) const { return most - least <= share * std::abs(median); }
-
-  double least, most, median;
-};
-
-bool Repeats(const Metric& metric, const Range& base, const Range& head) {
-  if (metric.policy.repeats)
-    return base.Within(kJitter * metric.policy.threshold) && head.Within(kJitter * metric.policy.threshold);
-  // Times and memory come in steps, so a few equal values there are chance.
-  return !metric.IsTime() && metric.kind != MetricKind::kProcess && !metric.IsEvent() &&
-         std::min(metric.base.size(), metric.head.size()) >= kRunsToShowRepetition && base.Within(0) && head.Within(0);
+bool IsExact(const Metric& metric) {
+  const auto repeats = [&](const std::vector<Number>& values) {
+    const auto [least, most] = std::minmax_element(values.begin(), values.end());
+    return most->Approximate() - least->Approximate() <=
+           kJitter * metric.policy.limits.threshold * std::abs(Median(values));
+  };
+  return metric.policy.repeats && repeats(metric.base) && repeats(metric.head);
 }
 
-// Zero has no logarithm, so only a clean break between the sides decides.
-Judgement JudgeAroundZero(const Metric& metric, const Range& base, const Range& head) {
-  Judgement judgement;
-  if (base.median > 0) {
-    judgement.change = head.median / base.median - 1;
-  } else if (base.median == head.median) {
-    judgement.change = 0;
-  }
-  const bool rose = head.least > base.most;
-  const bool fell = head.most < base.least;
-  const bool more_is_worse = Sign(metric) > 0;
-  if (more_is_worse ? rose : fell) {
-    const double allowed = metric.policy.threshold * std::abs(base.median);
-    judgement.verdict = std::abs(head.median - base.median) > allowed ? Verdict::kRegressed : Verdict::kUnchanged;
-  } else if (rose || fell) {
+// Noise multiplies a time, so pairs are compared by their ratio. Samples and waits may be near zero, where ratios are
+// wild.
+Shift PairedShift(const Metric& metric, double to_interval, double to_proof) {
+  const std::vector<double> base = Approximately(metric.base);
+  std::vector<double> changes = Approximately(metric.head);
+  const bool by_ratio = std::ranges::min(base) > 0 && std::ranges::min(changes) > 0 &&
+                        metric.kind != MetricKind::kFunction && !metric.IsProcess(kProcessWait);
+  for (std::size_t pair = 0; pair < base.size(); ++pair)
+    changes[pair] = by_ratio ? std::log(changes[pair] / base[pair]) : changes[pair] - base[pair];
+  const auto [mean, error] = MeanOf(changes);
+  return {by_ratio ? Median(metric.base) : MeanOf(base).value, by_ratio, mean, to_interval * error, to_proof * error};
+}
+
+// The rule.
+void Decide(Metric& metric, const Shift& shift, const Limits& limits) {
+  const double size = std::abs(shift.before);
+  const auto amount = [&](double change) { return shift.is_logarithm ? size * std::expm1(change) : change; };
+  const auto exceeds = [&](double change, double limit, double least) {
+    return amount(change) > std::max(limit * size, least) * kRounding;
+  };
+  const double material = metric.policy.material;
+  const auto is_clear_and_material = [&](double change) {
+    return exceeds(change, limits.threshold, material) && exceeds(change - shift.proof, limits.floor, 0);
+  };
+  const double worsening = metric.policy.direction == Direction::kLessIsWorse ? -shift.mean : shift.mean;
+  Judgement& judgement = metric.judgement;
+  judgement.probably_worse =
+      exceeds(worsening, limits.threshold, material) && std::isfinite(shift.proof) &&
+      (metric.policy.standing == Standing::kRequired || exceeds(worsening - shift.interval, limits.threshold, 0));
+  if (is_clear_and_material(worsening)) {
+    judgement.verdict = Verdict::kRegressed;
+  } else if (is_clear_and_material(-worsening)) {
     judgement.verdict = Verdict::kImproved;
-  } else if (more_is_worse ? head.most <= base.most : head.least >= base.least) {
+  } else if (!judgement.probably_worse && !exceeds(worsening + shift.interval, limits.tolerance, material)) {
     judgement.verdict = Verdict::kUnchanged;
   }
-  // A time that rounds to zero on one side says more about the clock than about the program.
-  if (metric.IsTime() && metric.head_share < kNegligibleShare && metric.share < kNegligibleShare) {
-    judgement.verdict = Verdict::kUnchanged;
-    judgement.negligible = true;
+
+  judgement.before = shift.before;
+  judgement.after = shift.before + amount(shift.mean);
+  judgement.most_added = amount(worsening + shift.interval);
+  if (size == 0) {
+    if (shift.mean == 0 && shift.interval == 0)
+      judgement.change = judgement.low = judgement.high = judgement.ruled_out = 0;
+    return;
   }
-  return judgement;
+  judgement.change = amount(shift.mean) / size;
+  judgement.low = amount(shift.mean - shift.interval) / size;
+  judgement.high = amount(shift.mean + shift.interval) / size;
+  judgement.ruled_out = judgement.most_added / size;
+  // Four estimates in five lie above the truth less about 0.4 of the interval's half width.
+  constexpr double kPowerMargin = 0.4;
+  const double provable = std::max({limits.threshold, material / size, limits.floor + amount(shift.proof) / size});
+  if (std::isfinite(provable)) judgement.detectable = provable + kPowerMargin * amount(shift.interval) / size;
+}
+
+void HeedDoubt(Metric& metric) {
+  Judgement& judgement = metric.judgement;
+  const unsigned effects = metric.doubt.effects;
+  if (judgement.verdict == Verdict::kImproved && (effects & Doubt::kNoImprovement) != 0)
+    judgement.verdict = Verdict::kUnchanged;
+  judgement.doubted =
+      (metric.OnBothSides() || metric.Gated()) &&
+      (effects & (judgement.verdict == Verdict::kRegressed ? Doubt::kNoRegression : Doubt::kNoPass)) != 0;
+  if (judgement.doubted) judgement.verdict = Verdict::kInconclusive;
+}
+
+// A span's time is measured in several ways. Any of them can regress, but a pass needs only the most precise.
+void RequireNarrowest(MetricTable& table, const std::vector<Shift>& shifts) {
+  const auto width = [&](std::uint32_t index) {
+    const Shift& shift = shifts[index];
+    return shift.is_logarithm ? shift.interval : shift.interval / std::max(shift.before, 1.0);
+  };
+  for (const Part& part : table.parts) {
+    std::vector<std::uint32_t> times = part.metrics;
+    std::erase_if(times, [&](std::uint32_t index) {
+      return !table.metrics[index].IsSpanTime() || table.metrics[index].policy.standing != Standing::kRequired;
+    });
+    // Of two that are as precise, CPU time and steady time come later and say more than typical time.
+    const auto narrowest = std::ranges::min_element(times.rbegin(), times.rend(), {}, width);
+    for (const std::uint32_t index : times) {
+      if (index != *narrowest) table.metrics[index].policy.standing = Standing::kAdvisory;
+    }
+  }
+}
+
+// The metrics that are large enough to regress. A span's times move together, so they count as one.
+double CountTests(const std::vector<Metric>& metrics) {
+  std::set<std::uint32_t> spans;
+  double tests = 0;
+  for (const Metric& metric : metrics) {
+    if (!metric.Gated() || !metric.OnBothSides() || IsExact(metric) || Median(metric.head) <= metric.policy.material)
+      continue;
+    if (!metric.IsSpanTime() || spans.insert(metric.part).second) ++tests;
+  }
+  return std::max(tests, 1.0);
+}
+
+// Once one of a span's times has regressed, the others have nothing left to settle.
+void CloseRegressed(MetricTable& table) {
+  std::set<std::uint32_t> spans;
+  for (const Metric& metric : table.metrics) {
+    if (metric.IsSpanTime() && metric.Regressed()) spans.insert(metric.part);
+  }
+  for (Metric& metric : table.metrics) {
+    if (!metric.IsSpanTime() || !metric.Unsettled() || !spans.contains(metric.part)) continue;
+    metric.policy.standing = Standing::kAdvisory;
+    metric.judgement.probably_worse = false;
+  }
 }
 
 }  // namespace
@@ -70,40 +144,38 @@ std::string_view ToString(Verdict verdict) {
   return kNames.at(Index(verdict));
 }
 
-double Worsening(const Metric& metric, double base, double head) { return Sign(metric) * std::log(head / base); }
+void Judge(Comparison& comparison) {
+  std::vector<Metric>& metrics = comparison.table.metrics;
+  // Each test can raise an alarm at each look, so they all share the chance of a false one.
+  const double false_alarms = kAlpha / CountTests(metrics) / comparison.looks;
+  const std::size_t freedom = std::max<std::size_t>(comparison.base_runs, 2) - 1;
+  const double to_interval = StudentQuantile(kAlpha / 2, freedom);
+  const double to_proof = std::max(StudentQuantile(false_alarms, freedom), to_interval);
+  const UnpairedNoise unpaired(comparison.table);
 
-Judgement Estimate(const Metric& metric, double worsening, double half_width, double worst_case) {
-  const double change = Sign(metric) * worsening;
-  return {.change = std::expm1(change),
-          .low = std::expm1(change - half_width),
-          .high = std::expm1(change + half_width),
-          .ruled_out = std::expm1(worst_case),
-          .negligible = metric.share < 1 && std::expm1(worst_case) * metric.share < kNegligibleShare};
-}
-
-Verdict PassOrNot(const Metric& metric, const Judgement& judgement) {
-  const bool ruled_out = judgement.ruled_out && *judgement.ruled_out < metric.policy.tolerance;
-  return ruled_out || judgement.negligible ? Verdict::kUnchanged : Verdict::kInconclusive;
-}
-
-bool JudgeOutright(Metric& metric) {
-  const Range base(metric.base);
-  const Range head(metric.head);
-  if (base.median <= 0 || head.median <= 0) {
-    metric.judgement = JudgeAroundZero(metric, base, head);
-    metric.judgement.exact = Repeats(metric, base, head);
-    return true;
+  std::vector<Shift> shifts(metrics.size());
+  std::vector<Limits> limits(metrics.size());
+  for (std::size_t index = 0; index < metrics.size(); ++index) {
+    Metric& metric = metrics[index];
+    if (!metric.OnBothSides()) continue;
+    Limits& own = limits[index] = metric.policy.limits;
+    if (IsExact(metric)) {
+      metric.judgement.exact = true;
+      shifts[index] = {Median(metric.base), false, Median(metric.head) - Median(metric.base)};
+      own.floor = 0;
+    } else if (comparison.by_pairs && metric.base.size() + metric.head.size() == 2 * comparison.base_runs) {
+      shifts[index] = PairedShift(metric, to_interval, to_proof);
+    } else {
+      shifts[index] = unpaired.ShiftOf(metric, false_alarms);
+      own.floor = own.threshold = own.threshold_given ? own.threshold : kUnpairedThreshold;
+    }
   }
-  if (!Repeats(metric, base, head)) return false;
-  const double worsening = Worsening(metric, base.median, head.median);
-  const double limit = std::log1p(metric.policy.threshold) + kRounding;
-  Judgement& judgement = metric.judgement = Estimate(metric, worsening, 0, worsening);
-  judgement.exact = true;
-  judgement.detectable = metric.policy.threshold;
-  judgement.verdict = worsening > limit    ? Verdict::kRegressed
-                      : worsening < -limit ? Verdict::kImproved
-                                           : Verdict::kUnchanged;
-  return true;
+  RequireNarrowest(comparison.table, shifts);
+  for (std::size_t index = 0; index < metrics.size(); ++index) {
+    if (metrics[index].OnBothSides()) Decide(metrics[index], shifts[index], limits[index]);
+    HeedDoubt(metrics[index]);
+  }
+  CloseRegressed(comparison.table);
 }
 
 }  // namespace ludus::trace

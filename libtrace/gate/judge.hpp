@@ -1,33 +1,45 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
+#include <array>
 #include <vector>
 
 #include "libtrace/gate/metric_table.hpp"
 
-// The decision rules, which man/ludus-prof-gate.7.md explains. Each gives a judgement to the metrics that it is passed.
+// The decision, which man/ludus-prof-gate.7.md explains. Exact, paired and unpaired metrics are all decided by one
+// rule, and differ only in how their change and its uncertainty are estimated.
 
 namespace ludus::trace {
 
-// The chance of any false alarm in a comparison.
+// The chance of any false alarm in a comparison, and of a true change outside one confidence interval.
 inline constexpr double kAlpha = 0.05;
-// A worst case under this share of the whole does not hold up a pass.
-inline constexpr double kNegligibleShare = 0.005;
 // With fewer pairs, their own spread says too little.
 inline constexpr std::size_t kFewestPairs = 5;
+// With fewer unpaired runs on a side, theirs does.
+inline constexpr std::size_t kFewestRuns = 3;
 
-// Judges a metric that needs no statistics: one that repeats, or has no ratio. False for any other.
-bool JudgeOutright(Metric& metric);
-// The runs of the two sides belong together by position.
-void JudgePaired(const std::vector<Metric*>& metrics, std::uint32_t looks);
-void JudgeUnpaired(const std::vector<Metric*>& metrics, const MetricTable& table);
+// How far a metric moved from the base to the head.
+struct Shift {
+  double before = 0;
+  bool is_logarithm = false;  // The sizes below are logarithms of ratios, and not amounts.
+  double mean = 0;
+  double interval = 0;  // Half the width of the confidence interval.
+  double proof = 0;     // The most that noise could explain. It may be infinite.
+};
 
-// What the rules share. They work on the logarithm of how many times worse the head is.
-double Worsening(const Metric& metric, double base, double head);
-// Fills in the change, its interval and the worst case, and whether that case matters.
-Judgement Estimate(const Metric& metric, double worsening, double half_width, double worst_case);
-// For a change that is not proven.
-Verdict PassOrNot(const Metric& metric, const Judgement& judgement);
+// Captures made at different times hold no measure of how the machine drifted between them, except each other's parts.
+class UnpairedNoise {
+ public:
+  explicit UnpairedNoise(const MetricTable& table);
+
+  // `false_alarms` is the chance of one that this metric is allowed.
+  [[nodiscard]] Shift ShiftOf(const Metric& metric, double false_alarms) const;
+
+ private:
+  // How far the other parts of this kind moved.
+  [[nodiscard]] double Drift(MetricKind kind, const Metric& metric, double quantile) const;
+
+  std::array<std::vector<double>, kMetricKindCount> movements_;  // Sorted.
+  bool mostly_waits_;
+};
 
 }  // namespace ludus::trace

@@ -4,8 +4,9 @@
 
 #include "libtrace/analysis/fold.hpp"
 #include "libtrace/gate/baseline.hpp"
+#include "libtrace/gate/call_times.hpp"
 #include "libtrace/gate/figures.hpp"
-#include "libtrace/gate/function_gains.hpp"
+#include "libtrace/gate/functions.hpp"
 #include "libtrace/model/span_counts.hpp"
 #include "libtrace/model/stack_names.hpp"
 
@@ -52,6 +53,10 @@ RunMetrics MetricsOf(const Fold& fold, const Run& run) {
   for (std::uint32_t path = 0; path < fold.groups().size(); ++path) metrics.spans.push_back(FiguresOf(fold, path));
   metrics.calls = CallsToKeep(fold.functions().Tree(fold.trace()));
   AddProcessFigures(run, metrics.figures);
+  // With nothing else to say how long the work took, a loss of parallelism would go unseen.
+  if (!run.wall_ns && metrics.frames == 0 && !metrics.spans.empty())
+    metrics.figures.push_back(
+        {MetricKind::kProcess, std::string(kTraceDuration), "ns", Number::Nearest(fold.duration_ns())});
   AddFrameFigures(fold.frames().durations(), metrics.figures);
   AddGpuFigures(fold.gpu(), metrics.frames, metrics.figures);
   AddCounterFigures(fold.counters(), run, metrics.figures);
@@ -70,13 +75,18 @@ void Measurer::BeginRun(std::uint32_t run) {
                                    .partial = {.self_per_call = true, .frames_by_origin = false}};
   fold_ = std::make_unique<Fold>(trace_, &trace_.defects, FoldOptions{.resources = resources_, .totals = totals});
   fold_->BeginRun(run);
+  call_timer_ = std::make_unique<CallTimer>(trace_);
 }
 
-void Measurer::Write(const Batch& batch) { fold_->Write(batch); }
+void Measurer::Write(const Batch& batch) {
+  fold_->Write(batch);
+  call_timer_->Write(batch);
+}
 
 void Measurer::EndRun(std::uint32_t run) {
   fold_->EndRun(run);
   runs_.push_back(MetricsOf(*fold_, trace_.EnsureRun(run)));
+  runs_.back().call_times = call_timer_->Take();
   for (const auto& [what, count] : fold_->dropped()) {
     if (IsLossOfSamples(trace_.strings[what])) lost_samples_ += count;
   }

@@ -7,6 +7,7 @@
 
 namespace ludus::trace {
 
+class CallTimer;
 class Fold;
 
 // Folds each run of a trace in time order, and keeps what the gate needs of the result.
@@ -26,6 +27,7 @@ class Measurer final : public Sink {
   Trace& trace_;
   Resources resources_;
   std::unique_ptr<Fold> fold_;
+  std::unique_ptr<CallTimer> call_timer_;
   Capture runs_;
   std::uint64_t lost_samples_ = 0;
 };

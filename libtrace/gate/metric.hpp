@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,20 +20,39 @@ enum class Direction : std::uint8_t { kUnknown, kMoreIsWorse, kLessIsWorse };
 // How much say a metric has in the verdict.
 enum class Standing : std::uint8_t {
   kReported,
-  kAdvisory,  // It can regress, but is too noisy for a pass to wait until it is shown to be unchanged.
+  kAdvisory,  // It can regress, but a pass does not rest on it.
   kRequired,
 };
 
+// Spans, GPU passes and functions divide a total. Any other metric stands alone, and is its own total.
+enum class MetricRole : std::uint8_t { kAlone, kPart, kPool, kTotal };
+
+// The least that a part must add to matter: a share of its total, or for times an amount in a frame or a run.
+struct MinEffect {
+  double share = 0.004;
+  std::optional<double> ns{};
+
+  bool operator==(const MinEffect&) const = default;
+};
+
 // Sizes of change are ratios minus one.
+struct Limits {
+  double threshold = 0.03;  // A regression's estimate is above this.
+  double floor = 0.01;      // Noise cannot explain a regression down to this.
+  double tolerance = 0.10;  // A pass rules out this much.
+  MinEffect min_effect{};
+  bool threshold_given = false;
+  bool ignored = false;
+
+  bool operator==(const Limits&) const = default;
+};
+
 struct Policy {
   Direction direction = Direction::kUnknown;
   Standing standing = Standing::kReported;
-  double threshold = 0.03;  // A regression's estimate is above this...
-  double floor = 0.01;      // ...and all of its interval above this.
-  double tolerance = 0.10;  // A pass rules out this much.
-  bool threshold_given = false;
   bool repeats = false;  // Known to come out the same in every run.
-  bool ignored = false;
+  Limits limits{};
+  double material = 0;  // What the minimum effect comes to, in the metric's own unit.
 };
 
 // Why figures cannot be taken at face value.
@@ -47,14 +65,15 @@ struct Doubt {
 
 struct Judgement {
   Verdict verdict = Verdict::kInconclusive;
-  // Head over base, minus one. Growth from zero has no ratio.
+  // The value on each side, as estimated together with the change, so that the three always agree.
+  double before = 0, after = 0;
+  // Head over base, minus one, and its confidence interval. Growth from zero has no ratio.
   std::optional<double> change{}, low{}, high{};
   std::optional<double> ruled_out{};   // Worsening by more than this.
   std::optional<double> detectable{};  // A worsening that would be found four times in five.
-  std::optional<double> pairs_to_settle{};
+  double most_added = 0;               // At the bad end of the interval, in the metric's own unit.
   bool exact = false;
-  bool negligible = false;  // Even its worst case is too small a part of the whole to matter.
-  bool suspicious = false;  // Probably worse, though not proven.
+  bool probably_worse = false;
   bool doubted = false;
 };
 
@@ -63,43 +82,56 @@ struct Metric {
   static constexpr std::uint32_t kNone = UINT32_MAX;
 
   MetricKind kind{};
-  std::string name;
-  std::string path;     // Of a span.
-  std::string counter;  // What a kSpanCounter counts. Its name and path are the span's, a colon and this.
-  std::string unit;
-  std::uint32_t span = kNone;
-  std::vector<Number> base, head;
-  std::vector<Number> measured_head;  // Before anything was scaled or added to make the sides comparable.
-  std::string head_damage;            // Why those may be too low.
-  bool summed = false;                // Grows with the length of the run.
+  std::string name{};
+  std::string path{};     // Of a span: the heaviest of its call paths.
+  std::string counter{};  // What a kSpanCounter counts. Its name and path are the span's, a colon and this.
+  std::string unit{};
+  MetricRole role = MetricRole::kAlone;
+  std::uint32_t part = kNone;  // Of a span or a function.
+  std::vector<Number> base{}, head{};
+  std::vector<Number> measured_head{};  // Before anything was scaled or added to make the sides comparable.
+  std::string head_damage{};            // Why those may be too low.
+  double weight = 1;                    // A value times this is its cost over a run.
+  double share = 1;                     // Of its total, on the side where it is larger.
+  bool summed = false;                  // Grows with the length of the run.
   bool estimated = false;
   bool steady = false;        // As in SpanFigures::steady_calls.
-  double weight = 1;          // A value times this is its cost over a run.
-  double share = 1;           // Of the base's cost in all metrics like it.
-  double head_share = 1;      // The head's cost, over the same whole.
-  std::uint64_t samples = 1;  // Within a run: the fewest in any.
+  bool waiting = false;       // A wall time that is well above the CPU time of the same work.
+  std::uint64_t samples = 1;  // Frames or calls within a run: the fewest in any.
   double spread = 0;          // Of those samples: the widest in any.
-  // Of a span's typical time: the fastest of those samples over the value, in the run where that is lowest.
-  double base_fastest = 1, head_fastest = 1;
-  Policy policy;
-  Doubt doubt;
-  Judgement judgement;
+  double sample_weight = 0;   // Of a function: what one stack sample adds.
+  Policy policy{};
+  Doubt doubt{};
+  Judgement judgement{};
 
   [[nodiscard]] bool OnBothSides() const { return !base.empty() && !head.empty(); }
   [[nodiscard]] bool IsTime() const { return unit == "ns"; }
+  [[nodiscard]] bool IsSpanTime() const { return kind < MetricKind::kSpanCalls; }
+  [[nodiscard]] bool IsProcess(std::string_view which) const { return kind == MetricKind::kProcess && name == which; }
   // Counted by the kernel, for the process or for a span.
   [[nodiscard]] bool IsEvent() const {
     return kind == MetricKind::kEvent ||
            (!counter.empty() && counter != kSpanAllocations && counter != kSpanAllocatedBytes);
   }
+  // It includes every wait for a CPU, and in a duet the other program's turns.
+  [[nodiscard]] bool IsElapsedTime() const {
+    return kind == MetricKind::kFrame || kind == MetricKind::kSpanTotal || IsProcess(kProcessWall) ||
+           IsProcess(kTraceDuration);
+  }
   [[nodiscard]] bool Gated() const { return policy.standing != Standing::kReported; }
   [[nodiscard]] bool Regressed() const { return Gated() && judgement.verdict == Verdict::kRegressed; }
+  [[nodiscard]] bool Improved() const { return Gated() && judgement.verdict == Verdict::kImproved; }
   // It stands in the way of a pass.
   [[nodiscard]] bool Unsettled() const {
     return Gated() && judgement.verdict == Verdict::kInconclusive &&
-           (policy.standing == Standing::kRequired || judgement.suspicious || judgement.doubted);
+           (policy.standing == Standing::kRequired || judgement.probably_worse || judgement.doubted);
   }
-  [[nodiscard]] const std::string& FullName() const { return span == kNone ? name : path; }
+  // The verdict rests on it. That leaves out a metric which passed only because it is too small to matter.
+  [[nodiscard]] bool Decisive() const {
+    return Regressed() || Improved() || Unsettled() ||
+           (policy.standing == Standing::kRequired && judgement.ruled_out <= policy.limits.tolerance);
+  }
+  [[nodiscard]] const std::string& FullName() const { return path.empty() ? name : path; }
 };
 
 }  // namespace ludus::trace

@@ -1,46 +1,43 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <map>
 #include <string>
 #include <vector>
 
+#include "libtrace/gate/division.hpp"
 #include "libtrace/gate/metric.hpp"
+#include "libtrace/gate/rules.hpp"
 
 namespace ludus::trace {
 
 // The runs of two captures, laid side by side.
-//
-// The time of a span that only one side has also counts as self time of its nearest ancestor that both have. So a span
-// that is renamed or newly marked changes nothing, and new work in a new span is still seen.
 struct MetricTable {
-  struct Span {
-    std::string name;
-    std::string path;
-    std::uint32_t parent = Metric::kNone;  // An earlier one.
-    bool in_base = false;
-    bool in_head = false;
-    std::array<std::uint32_t, 4> metrics{Metric::kNone, Metric::kNone, Metric::kNone, Metric::kNone};  // By kind.
-    std::map<std::string, std::uint32_t> counters{};  // Its kSpanCounter metrics.
+  // With `by_pairs`, the runs of the two sides belong together by position.
+  MetricTable(const Capture& base, const Capture& head, const Rules& rules, bool by_pairs);
 
-    [[nodiscard]] bool Shared() const { return in_base && in_head; }
-  };
-
-  MetricTable(const Capture& base, const Capture& head);
-
-  [[nodiscard]] const Metric* Of(std::uint32_t span, MetricKind kind) const {
-    const std::uint32_t index = spans[span].metrics.at(Index(kind));
-    return index == Metric::kNone ? nullptr : &metrics[index];
-  }
+  [[nodiscard]] const Metric* Of(std::uint32_t part, MetricKind kind, std::string_view counter = {}) const;
   [[nodiscard]] const Metric* Find(MetricKind kind, std::string_view name) const;
-  // What the head's sums are multiplied by.
-  [[nodiscard]] double HeadScale() const {
-    return scaled ? static_cast<double>(base_frames) / static_cast<double>(head_frames) : 1;
+  // Null unless both sides have it.
+  [[nodiscard]] const Metric* OfProcess(std::string_view name) const;
+  // The total that a part or a pool belongs to, if both sides have one.
+  [[nodiscard]] const Metric* TotalOf(const Metric& metric) const;
+  // A part's time as it is best known: CPU time, or else wall time without what disturbed it.
+  [[nodiscard]] const Metric* TimeOf(std::uint32_t part) const;
+  [[nodiscard]] std::uint32_t IndexOf(const Metric& metric) const {
+    return static_cast<std::uint32_t>(&metric - metrics.data());
   }
+  // In the base's median run, and at least one.
+  [[nodiscard]] double Frames() const { return static_cast<double>(std::max<std::uint64_t>(base_frames, 1)); }
 
-  std::vector<Span> spans;
+  // Adds a metric for each resource that the chosen parts have, which holds their sum.
+  void AddSums(MetricRole role, const std::function<bool(const Metric&)>& chosen);
+
+  std::vector<Part> parts;
   std::vector<Metric> metrics;
+  Division spans;
+  Division functions;  // Empty unless both sides have stack samples, taken alike.
+  std::uint32_t all_spans = Metric::kNone;
+  std::uint32_t all_functions = Metric::kNone;
   // Stands for the spans of one side that have no ancestor on both, if there are any.
   std::uint32_t strays = Metric::kNone;
   // In the median run; zero unless every run has frames. Sums are scaled to the base's number.

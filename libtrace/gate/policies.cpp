@@ -1,3 +1,5 @@
+// What say each metric has in the verdict: first by what it is, and then by the user's rules.
+
 #include "libtrace/gate/policies.hpp"
 
 #include <algorithm>
@@ -5,7 +7,7 @@
 
 #include <fmt/format.h>
 
-#include "libtrace/gate/judge.hpp"
+#include "libtrace/gate/comparison.hpp"
 #include "libtrace/gate/statistics.hpp"
 #include "libtrace/model/well_known.hpp"
 
@@ -13,45 +15,29 @@ namespace ludus::trace {
 namespace {
 
 constexpr double kRepeatingThreshold = 0.01;
-// About the shortest turn that the scheduler gives a process.
-constexpr double kTimeSliceNs = 750'000;
-constexpr double kFewestEvents = 100;
+constexpr std::size_t kRunsToShowRepetition = 3;
+// A process mostly waits if its CPU time is under this share of its waiting, or of its wall time if that is all we
+// have.
+constexpr double kMostlyWaiting = 0.1;
 constexpr std::array<std::string_view, 5> kEventsOfNeighbours{"context-switches", "cs", "cpu-migrations", "migrations",
                                                               "major-faults"};
 
 struct Circumstances {
-  Design design;
-  bool whole_runs;  // Recorded from the program's start, and not cut.
-  bool kernel_counted;
-  bool threaded;
+  bool counts_decide = false;  // Times are not compared, or only roughly.
+  bool mostly_waits = false;
+  bool whole_runs = true;  // Recorded from the program's start, and not cut.
+  bool kernel_counted = false;
   bool heap_sampled = false;  // By record --heap.
 };
 
 Policy Gate(Standing standing, bool repeats = false) {
-  return {.direction = Direction::kMoreIsWorse,
-          .standing = standing,
-          .threshold = repeats ? kRepeatingThreshold : Policy{}.threshold,
-          .repeats = repeats};
+  return {
+      Direction::kMoreIsWorse, standing, repeats, {.threshold = repeats ? kRepeatingThreshold : Limits{}.threshold}};
 }
+
+Policy RequiredIf(bool required) { return Gate(required ? Standing::kRequired : Standing::kAdvisory); }
 
 bool Contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
-
-Policy ForSpan(const Metric& metric, const MetricTable& table, const Circumstances& circumstances) {
-  const bool clocked = table.Of(metric.span, MetricKind::kSpanCpu) != nullptr;
-  const Metric& typical = *table.Of(metric.span, MetricKind::kSpanTypical);
-  if (metric.kind == MetricKind::kSpanCalls) {
-    Policy policy = Gate(Standing::kAdvisory);
-    policy.repeats = metric.steady;
-    return policy;
-  }
-  // Wall time in all is mostly the neighbours'. But without frames it is all that sees the slower half of the calls.
-  if (metric.kind == MetricKind::kSpanTotal)
-    return Gate(clocked ? Standing::kReported : table.base_frames > 0 ? Standing::kAdvisory : Standing::kRequired);
-  // In a duet, the wall time of a span that is long, or that wakes a thread, includes the turns of others.
-  const bool interrupted = metric.kind == MetricKind::kSpanTypical && circumstances.design == Design::kDuet &&
-                           clocked && (circumstances.threaded || Median(typical.base) > kTimeSliceNs);
-  return Gate(interrupted ? Standing::kAdvisory : Standing::kRequired);
-}
 
 Policy ForSeries(const Metric& metric, const Circumstances& circumstances) {
   const bool accounted = !DomainOf(metric).empty();
@@ -70,40 +56,58 @@ Policy ForSeries(const Metric& metric, const Circumstances& circumstances) {
 // The kernel's share includes interrupts, which do not repeat.
 Policy ForEvent(std::string_view typed, bool estimated, bool kernel_counted) {
   const std::string_view name = typed.substr(0, typed.find(':'));
-  if (std::count(kEventsOfNeighbours.begin(), kEventsOfNeighbours.end(), name) > 0) return {};
+  if (std::ranges::count(kEventsOfNeighbours, name) > 0) return {};
   if (name != "instructions" || estimated) return Gate(Standing::kAdvisory);
   Policy policy = Gate(Standing::kRequired, true);
   const std::string_view modifiers = typed.substr(name.size());
-  if (Contains(modifiers, "k") || (kernel_counted && !Contains(modifiers, "u"))) policy.threshold = Policy{}.threshold;
+  if (Contains(modifiers, "k") || (kernel_counted && !Contains(modifiers, "u"))) policy.limits = {};
   return policy;
 }
 
-Policy ForSpanCounter(const Metric& metric) {
-  if (!metric.IsEvent()) return Gate(Standing::kRequired, true);
-  Policy policy = ForEvent(metric.counter, false, false);
-  // An interrupt adds an instruction or so, and a page is faulted in by whichever span comes to it first.
-  const bool few = metric.OnBothSides() && std::max(Median(metric.base), Median(metric.head)) < kFewestEvents;
-  if (few || std::max(metric.share, metric.head_share) < kNegligibleShare) policy.standing = Standing::kReported;
-  return policy;
+// Elapsed time is in part the neighbours' doing, so a pass rests on it only where there is nothing better.
+Policy ForProcess(const Metric& metric, const MetricTable& table, const Circumstances& circumstances) {
+  if (metric.name == kProcessWait) return RequiredIf(circumstances.mostly_waits);
+  if (!metric.IsElapsedTime()) return Gate(Standing::kRequired);
+  const bool nothing_better = table.OfProcess(kProcessCpu) == nullptr ||
+                              (circumstances.mostly_waits && table.OfProcess(kProcessWait) == nullptr);
+  return RequiredIf(nothing_better && metric.name == kProcessWall && !table.shares_spans);
 }
 
 Policy DefaultPolicy(const Metric& metric, const MetricTable& table, const Circumstances& circumstances) {
-  const Standing unless_spans = table.shares_spans ? Standing::kAdvisory : Standing::kRequired;
   switch (metric.kind) {
+    case MetricKind::kSpanTotal:
+      return Gate(table.TimeOf(metric.part)->kind != MetricKind::kSpanTypical ? Standing::kReported
+                                                                              : Standing::kAdvisory);
+    case MetricKind::kSpanCalls:
+      return {Direction::kMoreIsWorse,
+              circumstances.counts_decide && metric.steady ? Standing::kAdvisory : Standing::kReported, metric.steady};
+    case MetricKind::kSpanCounter:
+      return metric.IsEvent() ? ForEvent(metric.counter, false, false) : Gate(Standing::kRequired, true);
     case MetricKind::kFrame:
       if (metric.name == "frame.max") return Gate(Standing::kReported);
-      return Gate(metric.name == kMedianFrame ? unless_spans : Standing::kAdvisory);
-    case MetricKind::kGpuTime: return Gate(Standing::kRequired);
+      return RequiredIf(metric.name == kMedianFrame && !table.shares_spans && table.OfProcess(kProcessCpu) == nullptr);
     case MetricKind::kGpuWork: return Gate(Standing::kRequired, true);
     case MetricKind::kCounter:
     case MetricKind::kCounterEnd:
     case MetricKind::kGauge: return ForSeries(metric, circumstances);
     case MetricKind::kCapacity: return {};
     case MetricKind::kEvent: return ForEvent(metric.name, metric.estimated, circumstances.kernel_counted);
-    case MetricKind::kSpanCounter: return ForSpanCounter(metric);
-    case MetricKind::kProcess: return Gate(metric.name == kProcessWall ? unless_spans : Standing::kRequired);
-    default: return ForSpan(metric, table, circumstances);
+    case MetricKind::kProcess: return ForProcess(metric, table, circumstances);
+    // Spans divide the same time more precisely than samples do.
+    case MetricKind::kFunction: return Gate(table.shares_spans ? Standing::kReported : Standing::kRequired);
+    default: return RequiredIf(!metric.waiting);
   }
+}
+
+// Times and memory come in steps, so a few equal values there are chance.
+bool SeenToRepeat(const Metric& metric) {
+  const auto is_constant = [](const std::vector<Number>& values) {
+    return values.size() >= kRunsToShowRepetition && std::ranges::all_of(values, [&](Number value) {
+             return value.Approximate() == values.front().Approximate();
+           });
+  };
+  return !metric.IsTime() && metric.kind < MetricKind::kEvent && !metric.IsEvent() && is_constant(metric.base) &&
+         is_constant(metric.head);
 }
 
 // A counter that never moves within its capture can only be judged by its reading.
@@ -113,8 +117,7 @@ void FallBackOnReadings(MetricTable& table) {
     const Metric& rise = table.metrics[index - 1];
     Metric& reading = table.metrics[index];
     if (reading.kind == MetricKind::kCounterEnd && rise.kind == MetricKind::kCounter && rise.name == reading.name &&
-        std::all_of(rise.base.begin(), rise.base.end(), is_zero) &&
-        std::all_of(rise.head.begin(), rise.head.end(), is_zero)) {
+        std::ranges::all_of(rise.base, is_zero) && std::ranges::all_of(rise.head, is_zero)) {
       reading.policy = rise.policy;
     }
   }
@@ -122,42 +125,51 @@ void FallBackOnReadings(MetricTable& table) {
 
 void Apply(const Rule& rule, Metric& metric) {
   Policy& policy = metric.policy;
+  Limits& limits = policy.limits;
+  const bool names_kind = rule.selector.kind == ToString(metric.kind);
+  if (names_kind && metric.kind == MetricKind::kSpanCalls) policy.standing = Standing::kAdvisory;
   if (rule.direction) {
-    const bool is_second_view = metric.kind == MetricKind::kCounterEnd && rule.selector.kind != ToString(metric.kind);
+    const bool is_second_view = metric.kind == MetricKind::kCounterEnd && !names_kind;
     if (policy.direction == Direction::kUnknown && !is_second_view) policy.standing = Standing::kRequired;
     policy.direction = *rule.direction;
   }
   if (rule.exact) {
     policy.repeats = *rule.exact;
-    if (!policy.threshold_given) policy.threshold = policy.repeats ? kRepeatingThreshold : Policy{}.threshold;
+    if (!limits.threshold_given) limits.threshold = Gate(policy.standing, policy.repeats).limits.threshold;
   }
-  if (rule.threshold) {
-    policy.threshold = *rule.threshold;
-    policy.threshold_given = true;
-  }
-  policy.floor = rule.floor.value_or(policy.floor);
-  policy.tolerance = rule.tolerance.value_or(policy.tolerance);
-  policy.ignored = rule.ignore.value_or(policy.ignored);
+  limits.threshold_given |= rule.threshold.has_value();
+  limits.threshold = rule.threshold.value_or(limits.threshold);
+  limits.floor = rule.floor.value_or(limits.floor);
+  limits.tolerance = rule.tolerance.value_or(limits.tolerance);
+  limits.min_effect = rule.min_effect.value_or(limits.min_effect);
+  limits.ignored = rule.ignore.value_or(limits.ignored);
 }
 
 }  // namespace
 
 std::string_view DomainOf(const Metric& metric) {
-  if (IsOfSpan(metric.kind) || !metric.name.starts_with(kMemoryPrefix)) return {};
+  if (metric.role != MetricRole::kAlone || !metric.name.starts_with(kMemoryPrefix)) return {};
   const std::string_view domain = std::string_view(metric.name).substr(0, metric.name.rfind('.'));
   // The recorder samples these two from outside.
   return domain == "Memory/process" || domain == "Memory/cgroup" ? "" : domain;
 }
 
-std::vector<std::string> SetPolicies(MetricTable& table, const Capture& base, const Capture& head, Design design,
-                                     const Rules& rules) {
-  Circumstances circumstances{design, true, false, false};
+bool MostlyWaits(const MetricTable& table) {
+  const Metric* cpu = table.OfProcess(kProcessCpu);
+  const Metric* wait = table.OfProcess(kProcessWait);
+  const Metric* wall = table.OfProcess(kProcessWall);
+  if (cpu == nullptr || wall == nullptr) return false;
+  return Median(cpu->base) < kMostlyWaiting * Median((wait != nullptr ? wait : wall)->base);
+}
+
+void SetPolicies(Comparison& comparison, const Capture& base, const Capture& head, const Rules& rules) {
+  MetricTable& table = comparison.table;
+  Circumstances circumstances{rules.exact_only || !comparison.by_pairs, MostlyWaits(table)};
   for (const Capture* side : {&base, &head}) {
     for (const RunMetrics& metrics : *side) {
       const auto kernel = metrics.run.settings.find("kernel");
       const bool stopped_alike = metrics.run.signal && metrics.frames > 0 && metrics.frames == base.front().frames;
       circumstances.whole_runs &= !metrics.cut && (metrics.run.exit_code || stopped_alike);
-      circumstances.threaded |= metrics.run.pairing && metrics.run.pairing->threads > 1;
       circumstances.heap_sampled |= metrics.run.settings.contains("heap");
       circumstances.kernel_counted |= kernel != metrics.run.settings.end() && kernel->second == "included";
     }
@@ -168,9 +180,8 @@ std::vector<std::string> SetPolicies(MetricTable& table, const Capture& base, co
     // Scaling a sum to another number of frames is an estimate, unless every frame holds the same.
     if (table.scaled && metric.summed && metric.policy.repeats && !metric.steady)
       metric.policy = Gate(metric.policy.standing);
+    metric.policy.repeats |= SeenToRepeat(metric);
   }
-
-  std::vector<std::string> warnings;
   for (const Rule& rule : rules.rules) {
     bool used = false;
     for (Metric& metric : table.metrics) {
@@ -179,15 +190,15 @@ std::vector<std::string> SetPolicies(MetricTable& table, const Capture& base, co
       used = true;
     }
     if (!used && !rule.selector.origin.empty())
-      warnings.push_back(fmt::format("{}: '{}' matches no metric", rule.selector.origin, rule.selector.match));
+      comparison.warnings.push_back(
+          fmt::format("{}: '{}' matches no metric", rule.selector.origin, rule.selector.match));
   }
   for (Metric& metric : table.metrics) {
-    Policy& policy = metric.policy;
-    if (policy.ignored) policy.standing = Standing::kReported;
-    if (policy.floor >= policy.threshold && policy.floor == Policy{}.floor) policy.floor = policy.threshold / 3;
-    policy.tolerance = std::max(policy.tolerance, policy.threshold);
+    Limits& limits = metric.policy.limits;
+    if (limits.ignored || (rules.exact_only && !metric.policy.repeats)) metric.policy.standing = Standing::kReported;
+    if (limits.floor >= limits.threshold && limits.floor == Limits{}.floor) limits.floor = limits.threshold / 3;
+    limits.tolerance = std::max(limits.tolerance, limits.threshold);
   }
-  return warnings;
 }
 
 }  // namespace ludus::trace

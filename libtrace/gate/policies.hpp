@@ -1,18 +1,17 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include <string_view>
 
-#include "libtrace/gate/metric_table.hpp"
-#include "libtrace/gate/rules.hpp"
+#include "libtrace/gate/metric.hpp"
 
 namespace ludus::trace {
 
-// Gives each metric the policy that suits what it is, and then what the rules say. Returns warnings.
-std::vector<std::string> SetPolicies(MetricTable& table, const Capture& base, const Capture& head, Design design,
-                                     const Rules& rules);
+struct MetricTable;
 
 // "Memory/<domain>" for a figure that the program accounts itself, else empty.
 std::string_view DomainOf(const Metric& metric);
+
+// Whether the program spends nearly all its time in sleeps, locks and I/O.
+bool MostlyWaits(const MetricTable& table);
 
 }  // namespace ludus::trace

@@ -4,6 +4,7 @@
 
 #include "libtrace/base/error.hpp"
 #include "libtrace/base/glob.hpp"
+#include "libtrace/base/units.hpp"
 
 namespace ludus::trace {
 
@@ -16,7 +17,9 @@ bool Selector::SelectsSpanOf(const Metric& metric) const {
 
 bool Selector::Selects(const Metric& metric) const {
   const std::string_view own = ToString(metric.kind);
-  if (!kind.empty() && own != kind && !own.starts_with(kind + "_")) return false;
+  // Both leave out what disturbed a span, so a rule about its typical time is about its steady time too.
+  const bool stands_in = metric.kind == MetricKind::kSpanSteady && kind == ToString(MetricKind::kSpanTypical);
+  if (!kind.empty() && own != kind && !own.starts_with(kind + "_") && !stands_in) return false;
   return SelectsSpanOf(metric) || GlobMatches(match, metric.name) ||
          (!metric.path.empty() && GlobMatches(match, metric.path));
 }
@@ -30,6 +33,15 @@ double ParsePercentage(std::string_view text) {
   if (!number || number->Approximate() < 0)
     throw Error(fmt::format("'{}' is not a percentage of zero or more; write it as in 5%", text));
   return number->Approximate() / 100;
+}
+
+MinEffect ParseMinEffect(std::string_view text) {
+  if (text.ends_with('%') || text == "0") return {.share = ParsePercentage(text)};
+  try {
+    return {.ns = static_cast<double>(ParseTime(text))};
+  } catch (const Error&) {
+    throw Error(fmt::format("'{}' is neither a percentage nor a time; write it as in 0.5% or 20us", text));
+  }
 }
 
 Rule ParseThreshold(std::string_view text) {

@@ -40,7 +40,7 @@ class RulesReader {
   explicit RulesReader(std::string path) : path_(std::move(path)) {}
 
   [[nodiscard]] Rules Read(const toml::table& top) const {
-    CheckKeys(top, "threshold, floor, tolerance, ignore, rule, budget");
+    CheckKeys(top, "threshold, floor, tolerance, min_effect, ignore, rule, budget");
     Rules rules;
     rules.rules.push_back(Sizes(top));
     if (const toml::node* ignore = top.get("ignore")) {
@@ -103,7 +103,17 @@ class RulesReader {
   }
 
   [[nodiscard]] Rule Sizes(const toml::table& table) const {
-    return {{}, Percentage(table.get("threshold")), Percentage(table.get("floor")), Percentage(table.get("tolerance"))};
+    Rule rule{
+        {}, Percentage(table.get("threshold")), Percentage(table.get("floor")), Percentage(table.get("tolerance"))};
+    if (const toml::node* node = table.get("min_effect")) {
+      const std::string text = Text(*node);
+      try {
+        rule.min_effect = ParseMinEffect(text);
+      } catch (const Error& error) {
+        Refuse(*node, error.what());
+      }
+    }
+    return rule;
   }
 
   [[nodiscard]] Selector ReadSelector(const toml::table& table) const {
@@ -122,7 +132,7 @@ class RulesReader {
   }
 
   [[nodiscard]] Rule ReadRule(const toml::table& table) const {
-    CheckKeys(table, "match, kind, threshold, floor, tolerance, direction, ignore, exact");
+    CheckKeys(table, "match, kind, threshold, floor, tolerance, min_effect, direction, ignore, exact");
     Rule rule = Sizes(table);
     rule.selector = ReadSelector(table);
     rule.ignore = Switch(table.get("ignore"));
@@ -133,8 +143,10 @@ class RulesReader {
         Refuse(*direction, fmt::format("'{}' is not a direction; use more-is-worse or less-is-worse", name));
       rule.direction = name == "more-is-worse" ? Direction::kMoreIsWorse : Direction::kLessIsWorse;
     }
-    if (!rule.threshold && !rule.floor && !rule.tolerance && !rule.direction && !rule.ignore && !rule.exact)
-      Refuse(table, "this rule sets nothing; give it threshold, floor, tolerance, direction, ignore or exact");
+    if (!rule.threshold && !rule.floor && !rule.tolerance && !rule.min_effect && !rule.direction && !rule.ignore &&
+        !rule.exact)
+      Refuse(table,
+             "this rule sets nothing; give it threshold, floor, tolerance, min_effect, direction, ignore or exact");
     return rule;
   }
 

@@ -19,6 +19,7 @@ enum class MetricKind : std::uint8_t {
   kSpanTypical,  // Self time in a frame: the mean of the faster half of the frames in which the span ran.
   kSpanTotal,    // Self time over the run.
   kSpanCpu,      // Self thread CPU time over the run.
+  kSpanSteady,   // Self time over the run, without the calls that were disturbed. Only paired runs have it.
   kSpanCalls,
   kSpanCounter,  // Self count of an event, or of allocations, over the run.
   kFrame,        // A percentile of frame times.
@@ -30,8 +31,9 @@ enum class MetricKind : std::uint8_t {
   kCapacity,
   kEvent,  // Counted by the kernel.
   kProcess,
+  kFunction,  // The weight of its own stack samples over the run.
 };
-inline constexpr std::size_t kMetricKindCount = static_cast<std::size_t>(MetricKind::kProcess) + 1;
+inline constexpr std::size_t kMetricKindCount = static_cast<std::size_t>(MetricKind::kFunction) + 1;
 
 std::string_view ToString(MetricKind kind);
 std::optional<MetricKind> MetricKindNamed(std::string_view name);

@@ -16,6 +16,7 @@
 #include "libtrace/record/process/exit_status.hpp"
 #include "libtrace/record/process/memory_meter.hpp"
 #include "libtrace/record/process/proc.hpp"
+#include "libtrace/record/process/wait_meter.hpp"
 #include "libtrace/record/stacks/stack_meter.hpp"
 
 namespace ludus::trace {
@@ -87,6 +88,7 @@ class Recorder::Session {
           MakeMemoryMeter(subject, options.pss, [this] { return child_ ? child_->Orphans() : std::vector<int>(); }));
     }
     meters_.push_back(std::move(probes));
+    if (options.process_wait && child_) meters_.push_back(MakeWaitMeter(subject, *child_));
     if (auto stacks = MakeStackMeter(subject, options.stacks, !child_)) meters_.push_back(std::move(stacks));
 
     run_.started_unix_ns = ClockNs(CLOCK_REALTIME);

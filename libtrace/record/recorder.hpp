@@ -19,7 +19,8 @@ struct RecordOptions {
   std::vector<std::string> events;  // None: the default set.
   bool require_events = false;
   bool pss = false;
-  bool heap = false;  // Only of a command.
+  bool process_wait = false;  // Only of a command.
+  bool heap = false;          // Only of a command.
   StackOptions stacks;
   std::int64_t interval_ns = 10'000'000;
   std::optional<std::int64_t> duration_ns;

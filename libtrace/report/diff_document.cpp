@@ -22,21 +22,36 @@ void Abridge(std::vector<Item>& items, std::size_t most, Section& section,
 }
 
 std::string DesignLine(const Comparison& comparison) {
-  const std::size_t gated = MetricsWhere(comparison, &Metric::Gated).size();
-  const std::string runs = comparison.design == Design::kUnpaired
-                               ? fmt::format("{} against {}", Plural(comparison.base_runs, "run"), comparison.head_runs)
-                               : Plural(comparison.base_runs, "pair");
-  return fmt::format("{}, {}; {} gated", ToString(comparison.design), runs, Plural(gated, "metric"));
+  const MetricTable& table = comparison.table;
+  std::string line =
+      comparison.design == Design::kUnpaired
+          ? fmt::format("{} against {}, unpaired.", Plural(comparison.base_runs, "run"), comparison.head_runs)
+          : fmt::format("{} of runs, {}.", Plural(comparison.base_runs, "pair"),
+                        comparison.design == Design::kDuet ? "in a duet" : "interleaved");
+  const Metric* time =
+      table.shares_spans ? table.TimeOf(table.all_spans) : table.Of(table.all_functions, MetricKind::kFunction);
+  if (time == nullptr || !time->IsTime() || comparison.net == Metric::kNone) return line;
+  const bool is_cpu =
+      time->kind == MetricKind::kSpanCpu || (!table.shares_spans && table.functions.trees[0].weighting.type == "cpu");
+  return line + fmt::format(" A {}'s figure is its self {} time in a {}.", table.shares_spans ? "span" : "function",
+                            is_cpu ? "CPU" : "wall", table.base_frames > 0 ? "frame" : "run");
 }
 
 Section Opening(const Comparison& comparison) {
-  Section section{Headline(comparison), {DesignLine(comparison)}};
+  Section section{Headline(comparison)};
+  for (const std::size_t side : {0, 1}) {
+    const std::string& name = comparison.sides.at(side);
+    const std::string& command = comparison.commands.at(side);
+    section.lines.push_back((side == 0 ? "base: " : "head: ") + name +
+                            (command.empty() || command == name ? "" : fmt::format(" ({})", command)));
+  }
+  section.lines.push_back(DesignLine(comparison));
   const Sensitivity sensitivity = SensitivityOf(comparison);
   if (comparison.self_check && sensitivity.middle != nullptr) {
     section.lines.push_back(fmt::format("This runner can detect {} in {}, and {} in the noisiest, {}.",
-                                        Percent(sensitivity.middle->judgement.detectable),
+                                        ChangeText(sensitivity.middle->judgement.detectable),
                                         comparison.table.shares_spans ? "the median span" : sensitivity.middle->name,
-                                        Percent(sensitivity.worst->judgement.detectable),
+                                        ChangeText(sensitivity.worst->judgement.detectable),
                                         sensitivity.worst->FullName()));
   }
   if (comparison.self_check && !comparison.findings.empty())
@@ -49,7 +64,8 @@ Section Findings(const Comparison& comparison) {
   std::vector<Finding> findings = comparison.findings;
   Abridge(findings, kFindingsShown, section);
   for (const Finding& finding : findings) {
-    section.lines.push_back(finding.path.empty() ? "the program as a whole" : finding.path);
+    section.lines.push_back(finding.path.empty() || finding.kind == Finding::Kind::kFunction ? finding.name
+                                                                                             : finding.path);
     section.lines.push_back("  " + Describe(finding, comparison));
   }
   return section;
@@ -72,15 +88,9 @@ Section Budgets(const Comparison& comparison) {
   return section;
 }
 
-// The metrics for which `shown` holds. With `by_change`, the largest changes come first.
-Section Metrics(std::string title, const Comparison& comparison, bool by_change, const MetricTest& shown) {
-  std::vector<const Metric*> chosen = MetricsWhere(comparison, shown);
-  const auto size = [&](const Metric* metric) {
-    return by_change ? std::abs(metric->judgement.change.value_or(HUGE_VAL)) : 0;
-  };
-  std::stable_sort(chosen.begin(), chosen.end(),
-                   [&](const Metric* first, const Metric* second) { return size(first) > size(second); });
-  TableOf<Metric> table = MetricColumns();
+Section Metrics(std::string title, const Comparison& comparison, const MetricTest& shown) {
+  std::vector<const Metric*> chosen = PartsWhere(comparison, shown);
+  TableOf<Metric> table = MetricColumns(comparison);
   table.section.title = std::move(title);
   Abridge(chosen, kRowsShown, table.section);
   return SectionOf(table.AddRows(chosen));
@@ -90,48 +100,59 @@ Section OneSided(const Comparison& comparison, bool head) {
   Section section{head ? "Added" : "Removed"};
   std::vector<const Metric*> metrics = OnlyIn(comparison, head);
   Abridge(metrics, kRowsShown, section);
-  for (const Metric* metric : metrics)
-    section.lines.push_back(metric->FullName() + " (" + MedianText(*metric, head ? metric->head : metric->base) + ")");
+  for (const Metric* metric : metrics) {
+    const Metric* time = metric->IsSpanTime() ? comparison.table.TimeOf(metric->part) : metric;
+    const std::string value = ValueText(*time, head, comparison);
+    section.lines.push_back(metric->FullName() + (value.empty() ? "" : " (" + value + ")"));
+  }
   return section;
 }
 
-bool IsWhole(const Metric& metric) {
-  return metric.OnBothSides() && (metric.kind == MetricKind::kFrame || metric.kind == MetricKind::kProcess);
+Section Totals(const Comparison& comparison) {
+  const auto is_shown = [&](const Metric& metric) {
+    const bool is_whole = metric.kind == MetricKind::kFrame || metric.kind == MetricKind::kProcess;
+    return comparison.table.IndexOf(metric) == comparison.net ||
+           (is_whole && metric.OnBothSides() && metric.Gated() && !ValueText(metric, false, comparison).empty());
+  };
+  Section section = Metrics("In all", comparison, is_shown);
+  const auto is_open = [&](const Metric& metric) {
+    return is_shown(metric) && metric.IsElapsedTime() && metric.judgement.verdict == Verdict::kInconclusive;
+  };
+  if (comparison.verdict < Verdict::kInconclusive && !MetricsWhere(comparison, is_open).empty())
+    section.notes.emplace_back("Wall times also measure the machine's other work, so the pass does not rest on them.");
+  return section;
+}
+
+Section NotMeasured(const Comparison& comparison) {
+  std::vector<Unavailable> asked = comparison.unavailable;
+  std::erase_if(asked, [&](const Unavailable& item) { return std::ranges::count(comparison.unasked, item.name) > 0; });
+  return SectionOf(TabulateUnavailable(asked));
 }
 
 bool IsUngatedChange(const Metric& metric) {
   const Judgement& judgement = metric.judgement;
   const bool moved = judgement.verdict == Verdict::kRegressed || judgement.verdict == Verdict::kImproved;
-  return moved && metric.OnBothSides() && metric.policy.direction == Direction::kUnknown && !metric.policy.ignored &&
-         metric.kind != MetricKind::kCounterEnd;
+  return moved && metric.OnBothSides() && metric.policy.direction == Direction::kUnknown &&
+         !metric.policy.limits.ignored && metric.kind != MetricKind::kCounterEnd;
 }
 
 }  // namespace
 
 Document ComparisonDocument(const Comparison& comparison, bool with_warnings) {
-  Section whole = Metrics("Frames and process", comparison, false, IsWhole);
-  const auto is_open = [](const Metric& metric) {
-    return IsWhole(metric) && metric.Gated() && metric.judgement.verdict == Verdict::kInconclusive &&
-           !metric.Unsettled();
-  };
-  if (comparison.verdict < Verdict::kInconclusive && !MetricsWhere(comparison, is_open).empty())
-    whole.notes.emplace_back(
-        "Wall times here also measure the machine's other work, so the pass does not rest on them.");
   Document document{
       Opening(comparison),
       Findings(comparison),
       Gains(comparison),
       Budgets(comparison),
       {"To settle it", Advice(comparison)},
-      Metrics("Unsettled", comparison, true,
-              [&](const Metric& metric) { return comparison.verdict == Verdict::kInconclusive && metric.Unsettled(); }),
-      Metrics("Improved", comparison, true,
-              [](const Metric& metric) { return metric.Gated() && metric.judgement.verdict == Verdict::kImproved; }),
-      whole,
-      Metrics("Changed, not gated", comparison, true, IsUngatedChange),
+      Metrics("Unsettled", comparison, &Metric::Unsettled),
+      Metrics("Improved", comparison,
+              [](const Metric& metric) { return metric.Improved() && metric.role != MetricRole::kTotal; }),
+      Totals(comparison),
+      Metrics("Changed, not gated", comparison, IsUngatedChange),
       OneSided(comparison, true),
       OneSided(comparison, false),
-      SectionOf(TabulateUnavailable(comparison.unavailable)),
+      NotMeasured(comparison),
       {"Warnings", with_warnings ? comparison.warnings : std::vector<std::string>()}};
   std::erase_if(document, [](const Section& section) { return section.lines.empty() && section.table.rows.empty(); });
   return document;

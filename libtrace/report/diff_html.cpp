@@ -27,13 +27,15 @@ std::string_view VerdictText(const Metric& metric) {
 std::vector<const Metric*> MostDecisiveFirst(const Comparison& comparison) {
   std::vector<std::size_t> blame(comparison.table.metrics.size(), SIZE_MAX);
   for (std::size_t place = comparison.findings.size(); place-- > 0;) blame[comparison.findings[place].metric] = place;
-  std::vector<const Metric*> metrics = MetricsWhere(comparison, &Metric::OnBothSides);
+  std::vector<const Metric*> metrics = MetricsWhere(comparison, [&](const Metric& metric) {
+    const bool includes_partner = comparison.design == Design::kDuet && metric.IsElapsedTime();
+    return metric.OnBothSides() && (!includes_partner || metric.Decisive());
+  });
   const auto rank = [&](const Metric* metric) {
-    const bool improved = metric->Gated() && metric->judgement.verdict == Verdict::kImproved;
     const bool of_whole = metric->kind == MetricKind::kFrame || metric->kind == MetricKind::kProcess;
-    const bool is_cost = metric->IsTime() && (IsOfSpan(metric->kind) || metric->kind == MetricKind::kGpuTime);
+    const bool is_cost = metric->IsTime() && metric->role != MetricRole::kAlone;
     return std::tuple(blame[metric - comparison.table.metrics.data()], !metric->Regressed(), !metric->Unsettled(),
-                      !improved, !metric->Gated(), !of_whole, metric->policy.standing != Standing::kRequired,
+                      !metric->Improved(), !metric->Gated(), !of_whole, metric->policy.standing != Standing::kRequired,
                       is_cost ? -metric->share : 0);
   };
   std::stable_sort(metrics.begin(), metrics.end(),
@@ -65,7 +67,7 @@ void WritePlot(JsonWriter& json, const Metric& metric) {
   write("low", metric.judgement.low);
   write("high", metric.judgement.high);
   const double worse = metric.policy.direction == Direction::kLessIsWorse ? -1 : 1;
-  write("threshold", metric.Gated() ? std::optional(worse * metric.policy.threshold) : std::nullopt);
+  write("threshold", metric.Gated() ? std::optional(worse * metric.policy.limits.threshold) : std::nullopt);
   write("baseMedian", MedianOf(metric.base).Approximate());
   write("headMedian", MedianOf(metric.head).Approximate());
   WriteRuns(json.Key("base"), metric.base);
@@ -80,75 +82,39 @@ PageSection Forest(const Comparison& comparison) {
     metrics.resize(std::min(metrics.size(), rows));
     json.Objects("rows", metrics, [&](const Metric* metric) { WritePlot(json, *metric); });
   });
-  part.section.table = SectionOf(MetricColumns().AddRows(metrics).Add("", VerdictText).Show(1, "verdict")).table;
+  part.section.table =
+      SectionOf(MetricColumns(comparison).AddRows(metrics).Add("", VerdictText).Show(1, "verdict")).table;
   part.section.table.hidden_rows = all - metrics.size();
   if (std::max(comparison.base_runs, comparison.head_runs) > kMostRunsDrawn)
     part.section.notes.emplace_back("Neighbouring runs are merged, keeping the highest and the lowest value.");
   return part;
 }
 
-// The metric on which a span was found to have changed.
-const Metric* EvidenceOf(const MetricTable& table, std::uint32_t span) {
-  for (const Verdict verdict : {Verdict::kRegressed, Verdict::kImproved}) {
-    for (const MetricKind kind :
-         {MetricKind::kSpanTypical, MetricKind::kSpanCpu, MetricKind::kSpanTotal, MetricKind::kSpanCalls}) {
-      const Metric* metric = table.Of(span, kind);
-      if (metric != nullptr && metric->Gated() && metric->judgement.verdict == verdict) return metric;
-    }
-    for (const auto& [name, index] : table.spans[span].counters) {
-      const Metric& metric = table.metrics[index];
-      if (metric.Gated() && metric.judgement.verdict == verdict) return &metric;
+// The metric on which a part was found to have changed.
+const Metric* EvidenceOf(const Comparison& comparison, std::uint32_t part) {
+  const MetricTable& table = comparison.table;
+  for (const Finding& finding : comparison.findings) {
+    if (table.metrics[finding.metric].part == part) return &table.metrics[finding.metric];
+  }
+  for (const auto holds : {&Metric::Regressed, &Metric::Improved}) {
+    for (const std::uint32_t index : table.parts[part].metrics) {
+      if (std::invoke(holds, table.metrics[index])) return &table.metrics[index];
     }
   }
   return nullptr;
 }
 
-// Each path's typical self time over a run. Span N of the table is node N + 1.
-CallTree SpanTree(const MetricTable& table, bool head) {
-  CallTree tree;
-  std::vector<std::uint32_t> hosts;
-  for (std::uint32_t index = 0; index < table.spans.size(); ++index) {
-    const MetricTable::Span& span = table.spans[index];
-    const Metric& metric = *table.Of(index, MetricKind::kSpanTypical);
-    const std::vector<Number>& values = head ? metric.head : metric.base;
-    double cost = index == table.strays || values.empty() ? 0 : MedianOf(values).Approximate() * metric.weight;
-    if (!span.in_base && !metric.summed && table.scaled)
-      cost *= static_cast<double>(table.base_frames) / static_cast<double>(table.head_frames);
-    const bool is_outermost = span.parent == Metric::kNone;
-    tree.calls.push_back({span.name});
-    tree.nodes.push_back({is_outermost ? CallTree::kRoot : span.parent + 1, index + 1, static_cast<Int128>(cost)});
-    // The time of a span that only one side has is also in its nearest shared ancestor, so it is taken out there.
-    hosts.push_back(span.Shared() ? index + 1 : is_outermost ? CallTree::kRoot : hosts[span.parent]);
-    Int128& host = tree.nodes[hosts.back()].self;
-    if (!span.Shared()) host -= std::min(host, tree.nodes.back().self);
-  }
-  tree.SumUp();
-  return tree;
-}
-
-void AddSpanFlame(const MetricTable& table, Page& page) {
-  const CallTree base = SpanTree(table, false);
-  const CallTree head = SpanTree(table, true);
+void AddFlame(Section section, const Division& division, double per, const Comparison& comparison, Page& page) {
+  const auto& [base, head] = division.trees;
   if (base.Total() + head.Total() <= 0) return;
-  const double scale = 1 / static_cast<double>(std::max<std::uint64_t>(table.base_frames, 1));
   const auto write_judgement = [&](JsonWriter& json, std::uint32_t node) {
-    const Metric* metric = node == CallTree::kRoot ? nullptr : EvidenceOf(table, node - 1);
+    const Metric* metric = node == CallTree::kRoot ? nullptr : EvidenceOf(comparison, division.part_of[node]);
     if (metric == nullptr) return;
-    json.Field("verdict", ToString(metric->judgement.verdict)).Field("change", Percent(metric->judgement.change));
-    json.Field("evidence", ForChart(fmt::format("{} {}", ToString(metric->kind), Describe(*metric))));
+    json.Field("verdict", ToString(metric->judgement.verdict)).Field("change", ChangeText(metric->judgement.change));
+    json.Field("evidence", ForChart(Describe(*metric, comparison)));
   };
-  const std::string line = fmt::format("Typical time in a {}, by call path.", table.base_frames > 0 ? "frame" : "run");
-  page.sections.push_back(
-      DifferentialFlameSection({"Flame graph", {line}}, {base, head, scale, scale, write_judgement}));
-}
-
-void AddFunctionFlame(const Comparison& comparison, Page& page) {
-  if (comparison.base_calls.Total() == 0 || comparison.head_calls.Total() == 0) return;
-  const auto [base, head] = AlignByName(comparison.base_calls, comparison.head_calls);
-  const double base_scale = 1 / static_cast<double>(comparison.base_runs);
-  const double head_scale = comparison.table.HeadScale() / static_cast<double>(comparison.head_runs);
   page.sections.push_back(DifferentialFlameSection(
-      {"Flame graph of functions", {"Stack samples in a run, by call path."}}, {base, head, base_scale, head_scale}));
+      std::move(section), {base, head, division.scales[0] / per, division.scales[1] / per, write_judgement}));
 }
 
 }  // namespace
@@ -161,13 +127,19 @@ std::string ComparisonHtml(const Comparison& comparison) {
             .full_list = "--format csv lists every metric"};
   page.tiles = {{"Base, " + Plural(comparison.base_runs, "run"), comparison.sides[0]},
                 {"Head, " + Plural(comparison.head_runs, "run"), comparison.sides[1]}};
+  page.opening.lines.erase(page.opening.lines.begin(), page.opening.lines.begin() + 2);  // The tiles name the sides.
   // The charts come after the sentences that explain the verdict.
   auto section = document.begin() + 1;
   for (; section != document.end() && section->table.rows.empty(); ++section)
     page.sections.push_back({std::move(*section)});
   page.sections.push_back(Forest(comparison));
-  AddSpanFlame(comparison.table, page);
-  AddFunctionFlame(comparison, page);
+  const MetricTable& table = comparison.table;
+  const bool has_cpu = table.Of(table.all_spans, MetricKind::kSpanCpu) != nullptr;
+  const std::string line = fmt::format("{} time in a {}, by call path.", has_cpu ? "CPU" : "Typical",
+                                       table.base_frames > 0 ? "frame" : "run");
+  AddFlame({"Flame graph", {line}}, table.spans, table.Frames(), comparison, page);
+  AddFlame({"Flame graph of functions", {"Stack samples in a run, by call path."}}, table.functions, 1, comparison,
+           page);
   for (; section != document.end(); ++section) page.sections.push_back({std::move(*section)});
   return RenderHtml(page);
 }

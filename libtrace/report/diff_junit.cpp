@@ -49,19 +49,23 @@ std::string ComparisonJunit(const Comparison& comparison) {
     suite.Add(ToString(comparison.table.metrics[finding.metric].kind),
               finding.path.empty() ? finding.name : finding.path, Verdict::kRegressed, Describe(finding, comparison));
   }
+  if (!comparison.head_failure.empty())
+    suite.Add("head", "the head is complete", Verdict::kRegressed, comparison.head_failure);
   for (const BudgetCheck& check : comparison.budgets) {
+    const Metric& metric = comparison.table.metrics[check.metric];
     const std::string name =
-        fmt::format("{} {}", check.is_ceiling ? "max" : "min", Label(comparison.table.metrics[check.metric]));
+        fmt::format("{} {} [{}]", check.is_ceiling ? "max" : "min", metric.FullName(), ToString(metric.kind));
     suite.Add("budget", name, check.verdict, Describe(check, comparison));
   }
   // The findings stand for the metrics that regressed.
   for (const Metric& metric : comparison.table.metrics) {
     const bool passed = metric.Gated() && metric.judgement.verdict < Verdict::kInconclusive;
     if (passed || metric.Unsettled())
-      suite.Add(ToString(metric.kind), metric.FullName(), metric.judgement.verdict, Describe(metric));
+      suite.Add(ToString(metric.kind), metric.FullName(), metric.judgement.verdict, Describe(metric, comparison));
   }
-  std::vector<std::string> remarks = Advice(comparison);
+  std::vector<std::string> remarks = ComparisonDocument(comparison, false).front().lines;
   remarks.insert(remarks.begin(), Headline(comparison));
+  for (const std::string& advice : Advice(comparison)) remarks.push_back(advice);
   remarks.insert(remarks.end(), comparison.warnings.begin(), comparison.warnings.end());
   return suite.Text(remarks);
 }

@@ -18,19 +18,22 @@ std::optional<Number> MedianIfAny(const std::vector<Number>& values) {
 
 std::string_view KindName(const Metric& metric) { return ToString(metric.kind); }
 
+std::optional<Int128> LineOf(const CallTree::Call& call) {
+  return call.line > 0 ? std::optional<Int128>(call.line) : std::nullopt;
+}
+
 // `metric_of` leads from a row to its metric.
 template <class Row, class MetricOf>
 void AddIdentity(TableOf<Row>& table, MetricOf metric_of) {
   table.Add("name", metric_of, &Metric::name);
-  table.Add("path", metric_of, [](const Metric& metric) {
-    return metric.span != Metric::kNone ? std::optional(metric.path) : std::nullopt;
-  });
+  table.Add("path", metric_of, [](const Metric& metric) { return NullIfEmpty(metric.path); });
   table.Add("kind", metric_of, KindName).Add("unit", metric_of, &Metric::unit);
 }
 
 Table TabulateFindings(const Comparison& comparison) {
-  static constexpr std::array<std::string_view, 4> kKinds{"span", "gpu_pass", "broad", "metric"};
-  static constexpr std::array<std::string_view, 5> kCauses{"", "each_call", "more_calls", "both", "new_span"};
+  static constexpr std::array<std::string_view, 5> kKinds{"span", "gpu_pass", "broad", "metric", "function"};
+  static constexpr std::array<std::string_view, 6> kCauses{"",     "each_call", "more_calls",
+                                                           "both", "new_span",  "waiting"};
   const std::vector<Metric>& metrics = comparison.table.metrics;
   const auto metric = [&](const Finding& finding) -> const Metric& { return metrics[finding.metric]; };
   const auto calls = [&](const Finding& finding) {
@@ -45,7 +48,10 @@ Table TabulateFindings(const Comparison& comparison) {
   table.Add("added_ns", &Finding::added_ns, Rounded);
   table.Add("cause", [](const Finding& finding) { return NullIfEmpty(kCauses.at(Index(finding.cause))); });
   table.Add("base_calls", calls, &Metric::base, MedianIfAny).Add("head_calls", calls, &Metric::head, MedianIfAny);
-  return table.Add("spans", &Finding::members);
+  table.Add("spans", &Finding::members).Add("file", &Finding::source, &CallTree::Call::file, NullIfEmpty);
+  table.Add("line", &Finding::source, LineOf).Add("own_function", &Finding::own_function, &CallTree::Call::name);
+  table.Add("own_file", &Finding::own_function, &CallTree::Call::file, NullIfEmpty);
+  return table.Add("own_line", &Finding::own_function, LineOf);
 }
 
 Table TabulateBudgets(const Comparison& comparison) {
@@ -60,51 +66,56 @@ Table TabulateBudgets(const Comparison& comparison) {
   return table.Add("reason", &BudgetCheck::reason, NullIfEmpty);
 }
 
-std::vector<std::string> Blame(const Comparison& comparison) {
+std::vector<std::string> Blamed(const Comparison& comparison) {
   std::vector<std::string> names;
   std::set<std::string_view> seen;
   for (const Finding& finding : comparison.findings) {
-    const bool is_span = finding.kind == Finding::Kind::kSpan || finding.kind == Finding::Kind::kGpuPass;
-    if (is_span && seen.insert(finding.name).second) names.push_back(finding.name);
+    const bool is_part = finding.kind != Finding::Kind::kBroad && finding.kind != Finding::Kind::kMetric;
+    if (is_part && seen.insert(finding.name).second) names.push_back(finding.name);
   }
   return names;
 }
 
-std::vector<std::string> NamesOnlyIn(const Comparison& comparison, bool head) {
+std::vector<std::string> NamesOf(const std::vector<const Metric*>& metrics) {
   std::vector<std::string> names;
   std::set<std::string_view> seen;
-  for (const Metric* metric : OnlyIn(comparison, head)) {
+  for (const Metric* metric : metrics) {
     if (seen.insert(metric->name).second) names.push_back(metric->name);
   }
   return names;
 }
 
+void WriteNet(JsonWriter& json, const Comparison& comparison) {
+  if (comparison.net == Metric::kNone) {
+    json.Null();
+    return;
+  }
+  const Metric& net = comparison.table.metrics[comparison.net];
+  json.Object([&] {
+    json.Field("change", net.judgement.change).Field("low", net.judgement.low).Field("high", net.judgement.high);
+    json.Field("name", net.name).Field("kind", ToString(net.kind));
+  });
+}
+
 }  // namespace
 
-TableOf<Metric> MetricColumns() {
+TableOf<Metric> MetricColumns(const Comparison& comparison) {
   constexpr auto kJudgement = &Metric::judgement;
-  const auto bound = [](std::optional<double> Judgement::*which) {
-    return [which](const Metric& metric) {
-      return metric.judgement.low != metric.judgement.high ? Percent(metric.judgement.*which) : "";
-    };
-  };
   TableOf<Metric> table;
   table.Add("", Label).Show(kLastPlace, "metric");
   AddIdentity(table, std::identity());
   table.Add("base", &Metric::base, MedianIfAny).Show(2, "base").Droppable(2);
-  table.As([](const Metric& metric) { return MedianText(metric, metric.base); });
+  table.As([&](const Metric& metric) { return ValueText(metric, false, comparison); });
   table.Add("head", &Metric::head, MedianIfAny).Show(3, "head").Droppable(2);
-  table.As([](const Metric& metric) { return MedianText(metric, metric.head); });
+  table.As([&](const Metric& metric) { return ValueText(metric, true, comparison); });
   table.Add("change", kJudgement, &Judgement::change).Show(4, "change");
-  table.As([](const Metric& metric) { return Percent(metric.judgement.change); });
-  table.Add("low", kJudgement, &Judgement::low).Show(5, "low").Droppable(1).As(bound(&Judgement::low));
-  table.Add("high", kJudgement, &Judgement::high).Show(6, "high").Droppable(1).As(bound(&Judgement::high));
+  table.As([](const Metric& metric) { return ChangeText(metric.judgement.change); });
+  table.Add("low", kJudgement, &Judgement::low).Show(5, "likely range").Droppable(1).As(IntervalText);
+  table.Add("high", kJudgement, &Judgement::high);
   // A metric that is not gated may have changed, but it is neither better nor worse.
   table.Add("verdict",
             [](const Metric& metric) { return metric.Gated() ? ToString(metric.judgement.verdict) : "not_gated"; });
-  table.Add("decisive", [](const Metric& metric) {
-    return metric.Gated() && (metric.judgement.verdict != Verdict::kInconclusive || metric.Unsettled());
-  });
+  table.Add("decisive", &Metric::Decisive);
   table.Add("exact", kJudgement, &Judgement::exact).Add("ruled_out", kJudgement, &Judgement::ruled_out);
   table.Add("detectable", kJudgement, &Judgement::detectable);
   table.Add("reason", [](const Metric& metric) {
@@ -116,22 +127,24 @@ TableOf<Metric> MetricColumns() {
 Table TabulateGains(const Comparison& comparison) {
   constexpr std::size_t kCallersShown = 3;
   TableOf table(comparison.functions);
-  const Weighting& weighting = comparison.head_calls.weighting;
-  const bool weighted = !weighting.CountsSamples() || !comparison.base_calls.weighting.CountsSamples();
+  const Weighting& weighting = comparison.table.functions.trees[1].weighting;
+  const bool weighted = !weighting.CountsSamples();
   table.section.title =
       fmt::format("Functions that gained, in self {} a run", weighted ? weighting.type + " weight" : "samples");
-  table.Add("name", &FunctionGain::name).Show(kLastPlace, "function < callers").Wrapped();
+  table.Add("name", &FunctionGain::function, &CallTree::Call::name).Show(kLastPlace, "function < callers").Wrapped();
   table.As([](const FunctionGain& gain) {
-    std::string text = gain.name;
+    std::string text = gain.function.name;
     for (std::size_t index = 0; index < gain.callers.size() && index < kCallersShown; ++index)
       text.append(" < ").append(gain.callers[index]);
     return text;
   });
-  table.Add("module", &FunctionGain::module, NullIfEmpty);
+  table.Add("module", &FunctionGain::function, &CallTree::Call::module, NullIfEmpty);
   const auto as_samples = [weighted](double weight) { return weighted ? std::nullopt : std::optional(weight); };
   table.Add("base_samples", &FunctionGain::base_weight, as_samples);
   table.Add("head_samples", &FunctionGain::head_weight, as_samples);
   table.Add("gained_samples", &FunctionGain::Gained, as_samples).Add("callers", &FunctionGain::callers);
+  table.Add("file", &FunctionGain::function, &CallTree::Call::file, NullIfEmpty)
+      .Add("line", &FunctionGain::function, LineOf);
   table.Add("base_weight", &FunctionGain::base_weight).Show(1, "base", weighting.unit).Droppable(1);
   table.Add("head_weight", &FunctionGain::head_weight).Show(2, "head", weighting.unit).Droppable(1);
   table.Add("gained_weight", &FunctionGain::Gained).Show(3, "gained");
@@ -154,18 +167,22 @@ std::string ComparisonJson(const Comparison& comparison) {
     json.Field("added_per", comparison.table.base_frames > 0 ? "frame" : "run");
     json.Field("ruled_out", comparison.verdict < Verdict::kInconclusive ? RuledOut(comparison) : std::nullopt);
     json.Field("detectable", detectable(sensitivity.middle)).Field("detectable_worst", detectable(sensitivity.worst));
-    json.Field("blame", Blame(comparison));
+    WriteNet(json.Key("net"), comparison);
+    json.Key("commands").Object([&] {
+      json.Field("base", NullIfEmpty(comparison.commands[0])).Field("head", NullIfEmpty(comparison.commands[1]));
+    });
+    json.Field("blame", Blamed(comparison)).Field("unsettled", NamesOf(PartsWhere(comparison, &Metric::Unsettled)));
     WriteJson(json.Key("findings"), TabulateFindings(comparison));
-    const Weighting& weighting = comparison.head_calls.weighting;
-    if (comparison.head_calls.Total() == 0) {
+    const Weighting& weighting = comparison.table.functions.trees[1].weighting;
+    if (comparison.table.functions.trees[1].Total() == 0) {
       json.Key("weight").Null();
     } else {
       json.Key("weight").Object([&] { json.Field("type", weighting.type).Field("unit", weighting.unit); });
     }
     WriteJson(json.Key("functions"), TabulateGains(comparison));
     WriteJson(json.Key("budgets"), TabulateBudgets(comparison));
-    WriteJson(json.Key("metrics"), MetricColumns().AddRows(comparison.table.metrics));
-    json.Field("added", NamesOnlyIn(comparison, true)).Field("removed", NamesOnlyIn(comparison, false));
+    WriteJson(json.Key("metrics"), MetricColumns(comparison).AddRows(comparison.table.metrics));
+    json.Field("added", NamesOf(OnlyIn(comparison, true))).Field("removed", NamesOf(OnlyIn(comparison, false)));
     json.Field("advice", Advice(comparison)).Field("warnings", comparison.warnings);
     WriteJson(json.Key("unavailable"), TabulateUnavailable(comparison.unavailable));
   });
@@ -176,7 +193,7 @@ std::string RenderComparison(const Comparison& comparison, const ReportStyle& st
   if (style.format == ReportFormat::kHtml) return ComparisonHtml(comparison);
   if (style.format == ReportFormat::kJunit) return ComparisonJunit(comparison);
   if (style.format == ReportFormat::kJson) return ComparisonJson(comparison);
-  return RenderCsv({MetricColumns().AddRows(comparison.table.metrics)});
+  return RenderCsv({MetricColumns(comparison).AddRows(comparison.table.metrics)});
 }
 
 }  // namespace ludus::trace

@@ -19,25 +19,16 @@ std::string ComparisonJunit(const Comparison& comparison);
 
 using MetricTest = std::function<bool(const Metric&)>;
 std::vector<const Metric*> MetricsWhere(const Comparison& comparison, const MetricTest& holds);
+// Those, with the largest part of the program first, and each span only once however many of its times qualify.
+std::vector<const Metric*> PartsWhere(const Comparison& comparison, const MetricTest& holds);
+// One metric for each span or series that only the head has, or only the base.
+std::vector<const Metric*> OnlyIn(const Comparison& comparison, bool head);
 
-TableOf<Metric> MetricColumns();
+TableOf<Metric> MetricColumns(const Comparison& comparison);
 Table TabulateGains(const Comparison& comparison);
 
-// The wording that the formats share.
-
-std::string Percent(std::optional<double> change);
-std::string Label(const Metric& metric);
-std::string MedianText(const Metric& metric, const std::vector<Number>& values);
-std::string Headline(const Comparison& comparison);
-// One sentence each.
-std::string Describe(const Finding& finding, const Comparison& comparison);
-std::string Describe(const BudgetCheck& check, const Comparison& comparison);
-std::string Describe(const Metric& metric);
-std::string CauseText(const Finding& finding, const Comparison& comparison);
-// What would settle an inconclusive comparison.
-std::vector<std::string> Advice(const Comparison& comparison);
-
-// The size of regression that a pass rules out: the largest bound of any metric that the pass rests on.
+// The size of regression that a pass rules out: the largest bound of any metric that the pass rests on. Nothing if the
+// runs are too few to measure noise.
 std::optional<double> RuledOut(const Comparison& comparison);
 // Of those metrics, the one whose smallest detectable change is the median, and the one where it is the largest.
 struct Sensitivity {
@@ -45,7 +36,23 @@ struct Sensitivity {
   const Metric* worst = nullptr;
 };
 Sensitivity SensitivityOf(const Comparison& comparison);
-// One metric for each span or series that only the head has, or only the base.
-std::vector<const Metric*> OnlyIn(const Comparison& comparison, bool head);
+
+// The wording that the formats share.
+
+// As "+5.0%", or from a doubling on as "2.4 times". Empty where the two values say it better.
+std::string ChangeText(std::optional<double> change);
+std::string IntervalText(const Metric& metric);
+// What the metric measures, in words. Empty if its name says it all.
+std::string_view MeasureText(const Metric& metric);
+std::string Label(const Metric& metric);
+// A side's value, which for the time of a part is per frame. Empty for a wall time that includes a duet's partner.
+std::string ValueText(const Metric& metric, bool head, const Comparison& comparison);
+std::string Headline(const Comparison& comparison);
+// One sentence each.
+std::string Describe(const Finding& finding, const Comparison& comparison);
+std::string Describe(const BudgetCheck& check, const Comparison& comparison);
+std::string Describe(const Metric& metric, const Comparison& comparison);
+// What would settle an inconclusive comparison.
+std::vector<std::string> Advice(const Comparison& comparison);
 
 }  // namespace ludus::trace

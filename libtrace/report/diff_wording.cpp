@@ -12,131 +12,175 @@
 namespace ludus::trace {
 namespace {
 
-std::string Magnitude(std::optional<double> change) {
-  return fmt::format("{:.1f}%", 100 * std::abs(change.value_or(0)));
-}
+constexpr double kLargestRatioShown = 100;
 
-std::string Interval(const Judgement& judgement) {
-  if (judgement.exact) return " (exact)";
-  if (!judgement.low || judgement.low == judgement.high) return "";
-  return fmt::format(" ({} to {})", Percent(judgement.low), Percent(judgement.high));
-}
-
-bool Decides(const Metric& metric) {
-  return metric.policy.standing == Standing::kRequired && metric.OnBothSides() && !metric.judgement.exact;
-}
+std::string Magnitude(double change) { return fmt::format("{:.1f}%", 100 * std::abs(change)); }
 
 std::string AndMore(std::size_t count, std::string_view noun) {
   return count > 1 ? fmt::format(", and {}", Plural(count - 1, fmt::format("more {}", noun))) : "";
 }
 
+bool IsTimeOfPart(const Metric& metric) { return metric.IsTime() && metric.role != MetricRole::kAlone; }
+
+std::string_view Per(const Metric& metric, const Comparison& comparison) {
+  return comparison.table.base_frames > 0 || metric.kind == MetricKind::kGpuTime ? "a frame" : "a run";
+}
+
+std::string SourceText(const CallTree::Call& call) {
+  if (call.file.empty()) return call.module;
+  return call.line > 0 ? fmt::format("{}:{}", call.file, call.line) : call.file;
+}
+
+// Empty if no time was compared.
+std::string NetText(const Comparison& comparison) {
+  if (comparison.net == Metric::kNone) return "";
+  const Judgement& net = comparison.table.metrics[comparison.net].judgement;
+  const double change = net.change.value_or(0);
+  if (net.doubted) return "";
+  if ((net.low <= 0 && net.high >= 0) || std::abs(change) < MinEffect{}.share) return "no clear change in all";
+  if (change >= 1) return fmt::format("{:.1f} times as long in all", 1 + change);
+  return fmt::format("{} {} in all", Magnitude(change), change < 0 ? "faster" : "slower");
+}
+
 std::string Brief(const Finding& finding, const Comparison& comparison) {
   const Metric& metric = comparison.table.metrics[finding.metric];
+  const std::string under = finding.own_function ? fmt::format(", under {},", finding.own_function->name) : "";
+  if (finding.added_ns && metric.role != MetricRole::kAlone && metric.kind != MetricKind::kSpanCalls) {
+    const std::string who = finding.kind == Finding::Kind::kBroad   ? "a broad slowdown"
+                            : finding.cause == Finding::Cause::kNew ? "new work in " + finding.name
+                                                                    : finding.name;
+    return fmt::format("{}{} adds {}{} {}", who, under, FormatTime(*finding.added_ns),
+                       finding.cause == Finding::Cause::kWaiting ? " of waiting" : "", Per(metric, comparison));
+  }
   const std::optional<double> change = metric.judgement.change;
-  if (finding.kind == Finding::Kind::kBroad)
-    return fmt::format("a broad slowdown of about {}, in {}", Magnitude(change),
-                       Plural(finding.members.size(), "span"));
-  if (finding.cause == Finding::Cause::kNewSpan) return finding.name + " is new work";
-  const std::string& name = metric.counter.empty() ? finding.name : metric.name;
-  if (!change)
-    return fmt::format("{} went from {} to {}", name, MedianText(metric, metric.base), MedianText(metric, metric.head));
-  if (metric.kind == MetricKind::kSpanCalls)
-    return fmt::format("{} is called {} more often", finding.name, Magnitude(change));
-  return fmt::format("{} is {} {}", name, Magnitude(change),
-                     *change < 0       ? "lower"
-                     : metric.IsTime() ? "slower"
-                                       : "higher");
+  if (metric.kind == MetricKind::kSpanCalls && change)
+    return fmt::format("{} is called {} more often", finding.name, Magnitude(*change));
+  const std::string before = ValueText(metric, false, comparison);
+  if (before.empty()) return fmt::format("{} rose by {}", metric.name, Magnitude(change.value_or(0)));
+  return fmt::format("{}{} went from {} to {}", metric.name, under, before, ValueText(metric, true, comparison));
 }
 
 std::string WhyRegressed(const Comparison& comparison) {
-  const auto is_broken = [](const BudgetCheck& check) { return check.verdict == Verdict::kRegressed; };
   const auto broken =
-      static_cast<std::size_t>(std::count_if(comparison.budgets.begin(), comparison.budgets.end(), is_broken));
+      static_cast<std::size_t>(std::ranges::count(comparison.budgets, Verdict::kRegressed, &BudgetCheck::verdict));
   if (!comparison.findings.empty()) {
     return Brief(comparison.findings.front(), comparison) + AndMore(comparison.findings.size(), "finding") +
            (broken > 0 ? fmt::format("; {} broken", Plural(broken, "budget")) : "");
   }
   if (broken == 0) return "see the metrics";
-  return Describe(*std::find_if(comparison.budgets.begin(), comparison.budgets.end(), is_broken), comparison) +
+  return Describe(*std::ranges::find(comparison.budgets, Verdict::kRegressed, &BudgetCheck::verdict), comparison) +
          AndMore(broken, "broken budget");
 }
 
 std::string WhyInconclusive(const Comparison& comparison) {
-  const std::vector<const Metric*> open = MetricsWhere(comparison, &Metric::Unsettled);
-  for (const Metric* metric : open) {
+  if (!comparison.head_failure.empty()) return comparison.head_failure;
+  for (const Metric* metric : MetricsWhere(comparison, &Metric::Unsettled)) {
     if (metric->judgement.doubted) return metric->doubt.reason;
   }
+  const std::vector<const Metric*> open = PartsWhere(comparison, &Metric::Unsettled);
   if (open.empty()) return "a budget could not be checked";
-  const Metric* worst = *std::max_element(open.begin(), open.end(), [](const Metric* first, const Metric* second) {
-    return first->judgement.change < second->judgement.change;
-  });
-  return fmt::format("a regression is neither shown nor ruled out in {}{}", worst->name,
+  return fmt::format("a regression is neither shown nor ruled out in {}{}", open.front()->name,
                      AndMore(open.size(), "metric"));
 }
 
-std::string WhatWasRuledOut(const Comparison& comparison) {
+std::string WhyPassed(const Comparison& comparison) {
+  const std::vector<const Metric*> better = PartsWhere(comparison, &Metric::Improved);
+  std::string text;
+  if (!better.empty()) text = fmt::format("{} {}; ", better[0]->name, ChangeText(better[0]->judgement.change));
   if (const std::optional<double> bound = RuledOut(comparison)) {
-    const std::string size = Magnitude(std::ceil(*bound * 1000) / 1000);
-    if (comparison.by_pairs) return fmt::format("a regression of more than {} is ruled out", size);
-    return fmt::format("a regression of more than {} is ruled out, as far as unpaired runs can show", size);
+    return text + fmt::format("a regression of more than {} is ruled out{}", Magnitude(std::ceil(*bound * 1000) / 1000),
+                              comparison.by_pairs ? "" : ", as far as unpaired runs can show");
   }
-  return MetricsWhere(comparison, &Metric::Gated).empty() ? "no metric is gated"
-                                                          : "no metric is worse by more than its threshold";
+  const std::vector<const Metric*> gated = MetricsWhere(comparison, &Metric::Gated);
+  if (gated.empty()) return "no metric is gated";
+  const bool has_noise = std::ranges::any_of(gated, [](const Metric* metric) { return !metric->judgement.exact; });
+  return text + (has_noise && !comparison.by_pairs
+                     ? "no regression stands out, but these runs give no measure of noise, and so no bound"
+                     : "no metric is worse by more than its threshold");
+}
+
+std::string CauseText(const Finding& finding, const Comparison& comparison) {
+  if (finding.cause == Finding::Cause::kNew) return "it is new, so the figures are those of its caller";
+  if (finding.cause == Finding::Cause::kWaiting) return "it waits longer";
+  if (finding.calls == Metric::kNone) return "";
+  const Metric& calls = comparison.table.metrics[finding.calls];
+  const std::string after = FormatValue(MedianOf(calls.head), calls.unit);
+  if (finding.cause == Finding::Cause::kEachCall) return fmt::format("each call is slower ({} a run)", after);
+  return fmt::format("{}calls grew from {} to {} a run",
+                     finding.cause == Finding::Cause::kBoth ? "each call is slower, and " : "",
+                     FormatValue(MedianOf(calls.base), calls.unit), after);
 }
 
 }  // namespace
 
-std::vector<const Metric*> MetricsWhere(const Comparison& comparison, const MetricTest& holds) {
-  std::vector<const Metric*> chosen;
-  for (const Metric& metric : comparison.table.metrics) {
-    if (holds(metric)) chosen.push_back(&metric);
-  }
-  return chosen;
+std::string ChangeText(std::optional<double> change) {
+  if (!change || *change > kLargestRatioShown) return "";
+  const double tenths = std::round(1000 * std::max(*change, -1.0)) + 0.0;  // Adding zero turns -0 into 0.
+  return *change >= 1 ? fmt::format("{:.1f} times", 1 + *change) : fmt::format("{:+.1f}%", tenths / 10);
 }
 
-std::string Percent(std::optional<double> change) {
-  constexpr double kLargestShown = 1e4;
-  if (!change) return "";
-  return *change > kLargestShown ? "unbounded" : fmt::format("{:+.1f}%", 100 * *change + 0.0);
-}
-
-std::string Label(const Metric& metric) { return fmt::format("{} [{}]", metric.FullName(), ToString(metric.kind)); }
-
-std::string MedianText(const Metric& metric, const std::vector<Number>& values) {
-  return values.empty() ? "none" : FormatValue(MedianOf(values), metric.unit);
-}
-
-std::string CauseText(const Finding& finding, const Comparison& comparison) {
-  if (finding.calls == Metric::kNone) return "";
-  const Metric& calls = comparison.table.metrics[finding.calls];
-  const std::string counts =
-      fmt::format("{} to {} a run", MedianText(calls, calls.base), MedianText(calls, calls.head));
-  switch (finding.cause) {
-    case Finding::Cause::kMoreCalls: return fmt::format("more calls, from {}", counts);
-    case Finding::Cause::kBoth: return fmt::format("each call is slower, and calls grew from {}", counts);
-    case Finding::Cause::kNewSpan: return "a new span, counted against its caller";
-    default: return fmt::format("each call is slower ({} a run)", MedianText(calls, calls.head));
-  }
-}
-
-std::string Describe(const Metric& metric) {
+std::string IntervalText(const Metric& metric) {
   const Judgement& judgement = metric.judgement;
-  return fmt::format("{} to {}{}{}{}{}", MedianText(metric, metric.base), MedianText(metric, metric.head),
-                     judgement.change ? ", " : "", Percent(judgement.change), Interval(judgement),
-                     judgement.doubted ? "; " + metric.doubt.reason : "");
+  if (judgement.exact) return "exact";
+  if (judgement.low == judgement.high || ChangeText(judgement.high).empty()) return "";
+  return fmt::format("{} to {}", ChangeText(judgement.low), ChangeText(judgement.high));
+}
+
+std::string_view MeasureText(const Metric& metric) {
+  switch (metric.kind) {
+    case MetricKind::kSpanTypical: return "typical wall time";
+    case MetricKind::kSpanTotal: return "wall time";
+    case MetricKind::kSpanCpu: return "CPU time";
+    case MetricKind::kSpanSteady: return "steady time";
+    case MetricKind::kSpanCalls: return "calls";
+    case MetricKind::kGpuTime: return "GPU time";
+    case MetricKind::kCounterEnd: return "highest reading";
+    case MetricKind::kGauge: return "peak";
+    case MetricKind::kFunction: return metric.IsTime() ? "sampled time" : "samples";
+    default: return "";
+  }
+}
+
+std::string Label(const Metric& metric) {
+  const std::string_view measure = MeasureText(metric);
+  return measure.empty() ? metric.FullName() : fmt::format("{} ({})", metric.FullName(), measure);
+}
+
+std::string ValueText(const Metric& metric, bool head, const Comparison& comparison) {
+  const std::vector<Number>& values = head ? metric.head : metric.base;
+  if (values.empty()) return "none";
+  const bool on_wall_clock = metric.IsElapsedTime() || metric.kind == MetricKind::kSpanTypical;
+  if (on_wall_clock && comparison.design == Design::kDuet) return "";
+  const double value = !metric.OnBothSides() ? Median(values) : head ? metric.judgement.after : metric.judgement.before;
+  if (IsTimeOfPart(metric)) return FormatTime(value * metric.weight / comparison.table.Frames());
+  constexpr double kShownWhole = 100;
+  return FormatValue(value == std::round(value) || std::abs(value) > kShownWhole ? Rounded(value) : Number::Real(value),
+                     metric.unit);
+}
+
+std::string Describe(const Metric& metric, const Comparison& comparison) {
+  std::string text(MeasureText(metric));
+  if (const std::string before = ValueText(metric, false, comparison); !before.empty()) {
+    text += fmt::format("{}{} to {}", text.empty() ? "" : " ", before, ValueText(metric, true, comparison));
+    if (IsTimeOfPart(metric)) text.append(" ").append(Per(metric, comparison));
+  }
+  if (const std::string change = ChangeText(metric.judgement.change); !change.empty()) AppendItem(text, change);
+  if (const std::string interval = IntervalText(metric); !interval.empty()) text += fmt::format(" ({})", interval);
+  return metric.judgement.doubted ? text + "; " + metric.doubt.reason : text;
 }
 
 std::string Describe(const Finding& finding, const Comparison& comparison) {
   const Metric& metric = comparison.table.metrics[finding.metric];
-  std::string text = finding.kind == Finding::Kind::kBroad
-                         ? Brief(finding, comparison)
-                         : fmt::format("{} {}", ToString(metric.kind), Describe(metric));
-  if (finding.added_ns) {
-    const bool per_frame = comparison.table.base_frames > 0 || finding.kind == Finding::Kind::kGpuPass;
-    text += fmt::format("; adds {} a {}", FormatTime(*finding.added_ns), per_frame ? "frame" : "run");
-  }
-  const std::string cause = CauseText(finding, comparison);
-  return cause.empty() ? text : text + "; " + cause;
+  std::string text = Describe(metric, comparison);
+  const auto add = [&](const std::string& clause) { text += clause.empty() ? "" : "; " + clause; };
+  if (finding.kind == Finding::Kind::kBroad) text = fmt::format("{} {}", metric.name, text);
+  if (finding.added_ns && IsTimeOfPart(metric))
+    add(fmt::format("adds {} {}", FormatTime(*finding.added_ns), Per(metric, comparison)));
+  add(CauseText(finding, comparison));
+  if (finding.source && !SourceText(*finding.source).empty()) add("in " + SourceText(*finding.source));
+  if (const auto& own = finding.own_function)
+    add("most of the gain is under " + own->name + (SourceText(*own).empty() ? "" : ", in " + SourceText(*own)));
+  return text;
 }
 
 std::string Describe(const BudgetCheck& check, const Comparison& comparison) {
@@ -152,34 +196,23 @@ std::string Describe(const BudgetCheck& check, const Comparison& comparison) {
 }
 
 std::string Headline(const Comparison& comparison) {
-  std::string why;
-  if (comparison.verdict == Verdict::kRegressed) {
-    why = WhyRegressed(comparison);
-  } else if (comparison.verdict == Verdict::kInconclusive) {
-    why = WhyInconclusive(comparison);
-  } else {
-    const std::vector<const Metric*> better = MetricsWhere(comparison, [](const Metric& metric) {
-      return metric.Gated() && metric.judgement.verdict == Verdict::kImproved;
-    });
-    if (!better.empty())
-      why = fmt::format("{} {}{}; ", better[0]->name, Percent(better[0]->judgement.change),
-                        AndMore(better.size(), "metric"));
-    why += WhatWasRuledOut(comparison);
-  }
-  return fmt::format("{}: {}", ToString(comparison.verdict), why);
+  const Verdict verdict = comparison.verdict;
+  const std::string why = verdict == Verdict::kRegressed      ? WhyRegressed(comparison)
+                          : verdict == Verdict::kInconclusive ? WhyInconclusive(comparison)
+                                                              : WhyPassed(comparison);
+  const std::string net = NetText(comparison);
+  const bool agrees = !net.ends_with("faster in all") && !net.starts_with("no clear");
+  const char* const link = net.empty() ? "" : verdict >= Verdict::kInconclusive && !agrees ? ", but " : "; ";
+  return fmt::format("{}: {}{}{}", ToString(verdict), net, link, why);
 }
 
 std::vector<std::string> Advice(const Comparison& comparison) {
-  constexpr double kMostPairsAdvised = 1000;
   if (comparison.verdict != Verdict::kInconclusive) return {};
   std::set<std::string> doubts;
-  std::optional<double> pairs;
+  bool noisy = false;
   for (const Metric* metric : MetricsWhere(comparison, &Metric::Unsettled)) {
-    if (metric->judgement.doubted) {
-      doubts.insert(metric->doubt.reason);
-    } else {
-      pairs = std::max(pairs.value_or(0), metric->judgement.pairs_to_settle.value_or(HUGE_VAL));
-    }
+    if (metric->judgement.doubted) doubts.insert(metric->doubt.reason);
+    noisy |= !metric->judgement.doubted;
   }
   for (const BudgetCheck& check : comparison.budgets) {
     if (!check.reason.empty()) doubts.insert(check.reason);
@@ -187,56 +220,14 @@ std::vector<std::string> Advice(const Comparison& comparison) {
   std::vector<std::string> advice;
   advice.reserve(doubts.size() + 2);
   for (const std::string& doubt : doubts) advice.push_back(fmt::format("More runs will not help while {}.", doubt));
-  if (!pairs) return advice;
-  if (!comparison.by_pairs) {
-    advice.push_back(
-        fmt::format("These runs cannot tell the machine from the build. Run both builds in turns, {} pairs or more, "
-                    "with diff --run.",
-                    2 * kFewestPairs));
-  } else if (*pairs <= kMostPairsAdvised) {
-    const double enough = std::max(10 * std::ceil(*pairs / 10), static_cast<double>(comparison.base_runs + 10));
-    advice.push_back(fmt::format("About {0} pairs should settle it: --runs {0}.", enough));
-  } else {
-    advice.emplace_back("More runs are unlikely to settle it: lengthen each run, or widen the tolerance in --rules.");
-  }
-  const auto is_cpu_time = [](const Metric& metric) { return metric.kind == MetricKind::kSpanCpu; };
-  if (comparison.design == Design::kDuet && comparison.table.shares_spans &&
-      MetricsWhere(comparison, is_cpu_time).empty())
-    advice.emplace_back("In a duet, long spans include the other program's turns; --per-span cpu leaves them out.");
+  if (!noisy) return advice;
+  advice.emplace_back(
+      comparison.by_pairs
+          ? "Four times as many pairs would halve the intervals: raise --max-time, or --runs if it was given."
+          : "These runs cannot tell the machine from the build. Run both builds in turns, with diff --run.");
   if (comparison.design == Design::kInterleaved)
-    advice.emplace_back("If the two can run at the same time, --duet cancels most of the machine's noise.");
+    advice.emplace_back("If the program has one thread and two copies can run at once, --duet cancels most noise.");
   return advice;
-}
-
-std::optional<double> RuledOut(const Comparison& comparison) {
-  std::optional<double> widest;
-  for (const Metric* metric : MetricsWhere(comparison, Decides)) {
-    const Judgement& judgement = metric->judgement;
-    const bool too_small_to_bound = judgement.negligible && judgement.ruled_out >= metric->policy.tolerance;
-    if (judgement.ruled_out && !too_small_to_bound) widest = std::max(widest.value_or(0), *judgement.ruled_out);
-  }
-  return widest;
-}
-
-Sensitivity SensitivityOf(const Comparison& comparison) {
-  std::vector<const Metric*> chosen = MetricsWhere(comparison, [&](const Metric& metric) {
-    const bool of_spans = metric.kind == MetricKind::kSpanTypical || !comparison.table.shares_spans;
-    return Decides(metric) && of_spans && metric.IsTime() && metric.share >= kNegligibleShare &&
-           metric.judgement.detectable;
-  });
-  if (chosen.empty()) return {};
-  std::stable_sort(chosen.begin(), chosen.end(), [](const Metric* first, const Metric* second) {
-    return first->judgement.detectable < second->judgement.detectable;
-  });
-  return {chosen[(chosen.size() - 1) / 2], chosen.back()};
-}
-
-std::vector<const Metric*> OnlyIn(const Comparison& comparison, bool head) {
-  return MetricsWhere(comparison, [head](const Metric& metric) {
-    const bool repeats_another =
-        metric.kind == MetricKind::kCounterEnd || (IsOfSpan(metric.kind) && metric.kind != MetricKind::kSpanTypical);
-    return (head ? metric.base : metric.head).empty() && !repeats_another;
-  });
 }
 
 }  // namespace ludus::trace

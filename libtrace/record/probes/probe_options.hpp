@@ -18,6 +18,8 @@ struct ProbeOptions {
   std::uint64_t buffer_bytes = 64U << 20U;  // In each process.
   std::optional<std::uint64_t> frame_limit;
   bool span_cpu = false;
+  bool quick_span_cpu =
+      false;  // Unless span_cpu is set: see probe::kQuickCpu. A program without a probe lacks nothing.
   bool span_heap = false;
   std::vector<std::string> span_events{};
   std::uint32_t gpu_level = 3;  // A GpuProfileLevel: kWorkload.

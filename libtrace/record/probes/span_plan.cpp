@@ -37,7 +37,8 @@ std::string WhyUnread(int error) {
 
 static_assert(ProbeOptions::kMostSpanEvents == probe::kMostSpanEvents);
 
-SpanPlan::SpanPlan(const ProbeOptions& options, PerfKernel& kernel) : cpu_(options.span_cpu), heap_(options.span_heap) {
+SpanPlan::SpanPlan(const ProbeOptions& options, PerfKernel& kernel)
+    : cpu_(options.span_cpu), quick_cpu_(options.quick_span_cpu), heap_(options.span_heap) {
   for (const std::string& name : options.span_events) {
     const PerfEvent event = ResolveEvent(name, kernel);
     OpenedEvent trial = OpenEvent(event, 0, true, kernel);
@@ -71,7 +72,7 @@ SpanPlan::SpanPlan(const ProbeOptions& options, PerfKernel& kernel) : cpu_(optio
 }
 
 void SpanPlan::Ask(probe::Settings& settings) const {
-  settings.span_cpu = cpu_ ? 1 : 0;
+  settings.span_cpu = cpu_ ? 1 : quick_cpu_ ? probe::kQuickCpu : 0;
   settings.span_heap = heap_ ? 1 : 0;
   for (const probe::SpanCounter& counter : counters_)
     settings.span_counters.at(settings.span_counter_count++) = counter;

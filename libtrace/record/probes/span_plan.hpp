@@ -28,6 +28,7 @@ class SpanPlan {
 
  private:
   bool cpu_;
+  bool quick_cpu_;
   bool heap_;
   std::vector<probe::SpanCounter> counters_;
   std::vector<std::string> counts_;

@@ -123,6 +123,7 @@ bool Child::Reap(Run& run) {
   rusage usage{};
   // Listing children is dear, so first ask whether any has ended.
   if (siginfo_t ended{}; waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid == 0) return false;
+  last_schedstat_ = ReadSmallFile("/proc/" + std::to_string(pid_) + "/schedstat").value_or("");
   if (wait4(pid_, &status, WNOHANG, &usage) != pid_) {
     ReapOrphans();
     return false;

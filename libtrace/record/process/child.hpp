@@ -44,6 +44,8 @@ class Child {
   bool Reap(Run& run);
 
   [[nodiscard]] int pid() const { return pid_; }
+  // What the scheduler had accounted to its first thread when it ended.
+  [[nodiscard]] const std::string& last_schedstat() const { return last_schedstat_; }
 
   // How long a program gets to end after SIGTERM, before SIGKILL.
   static constexpr std::int64_t kGraceNs = 2'000'000'000;
@@ -54,6 +56,7 @@ class Child {
   void Account(const rusage& usage);
 
   std::string program_;
+  std::string last_schedstat_;
   std::vector<int> strangers_;  // The children that we had before.
   std::int64_t user_ns_ = 0;
   std::int64_t system_ns_ = 0;

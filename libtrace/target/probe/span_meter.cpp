@@ -125,6 +125,7 @@ Word SpanMeter::Counter::Read() const {
 void SpanMeter::Open(const Settings& settings) {
   const KeepErrno keep_errno;
   cpu_ = settings.span_cpu != 0;
+  quick_cpu_ = settings.span_cpu == kQuickCpu;
   heap_ = settings.span_heap != 0;
   for (const SpanCounter wanted : settings.span_counters) {
     if (counter_count_ == settings.span_counter_count || wanted.event >= kMostSpanEvents) break;
@@ -175,16 +176,28 @@ void SpanMeter::ReadHeap(Word* counts) const {
   counts[1] = account != nullptr ? account->allocated_bytes.get() : kUnread;
 }
 
-void SpanMeter::ReadAtBegin(Word* readings) const {
+// The CPU clock is a system call, which would swamp short spans. A short stretch is taken to have been all CPU time.
+Word SpanMeter::ReadCpu() {
+  constexpr Word kShortStretchNs = 25'000;
+  if (!quick_cpu_) return cpu_ ? ThreadCpuNs() : 0;
+  const Word now = profiling::NowTicks();
+  const Word stretch = now - std::exchange(cpu_read_at_, now);
+  if (stretch < kShortStretchNs) return cpu_ns_ += stretch;
+  cpu_ns_ = std::max(cpu_ns_, ThreadCpuNs());
+  cpu_read_at_ = profiling::NowTicks();
+  return cpu_ns_;
+}
+
+void SpanMeter::ReadAtBegin(Word* readings) {
   if (heap_) ReadHeap(readings + 1 + event_count_);
-  readings[0] = cpu_ ? ThreadCpuNs() : 0;
+  readings[0] = ReadCpu();
   ReadEvents(readings + 1);
   for (std::uint32_t event = 0; has_errors_ && event < event_count_; ++event) readings[1 + event] -= errors_[event];
 }
 
-void SpanMeter::ReadAtEnd(Word* readings) const {
+void SpanMeter::ReadAtEnd(Word* readings) {
   ReadEvents(readings + 1);
-  readings[0] = cpu_ ? ThreadCpuNs() : 0;
+  readings[0] = ReadCpu();
   if (heap_) ReadHeap(readings + 1 + event_count_);
 }
 

@@ -20,8 +20,8 @@ class SpanMeter {
   [[nodiscard]] std::size_t words() const { return words_; }
 
   // The most sensitive reading is taken nearest to the span's own work.
-  void ReadAtBegin(Word* readings) const;
-  void ReadAtEnd(Word* readings) const;
+  void ReadAtBegin(Word* readings);
+  void ReadAtEnd(Word* readings);
 
   // The events that this causes are left out of all later readings.
   template <class Work>
@@ -48,12 +48,16 @@ class SpanMeter {
     [[nodiscard]] Word Read() const;
   };
 
+  Word ReadCpu();
   void ReadEvents(Word* counts) const;
   void ReadHeap(Word* counts) const;
 
   std::size_t words_ = 0;
   bool cpu_ = false;
+  bool quick_cpu_ = false;
   bool heap_ = false;
+  Word cpu_ns_ = 0;
+  Word cpu_read_at_ = 0;  // On the monotonic clock.
   std::uint32_t event_count_ = 0;
   std::uint32_t counter_count_ = 0;
   std::array<Counter, kMostSpanCounters> counters_{};

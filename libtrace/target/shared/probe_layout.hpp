@@ -57,6 +57,10 @@ struct SpanCounter {
   std::uint8_t exclude_kernel;
 };
 
+// A value of Settings::span_cpu: read the CPU clock only after a stretch that was long enough to hold another thread's
+// turn. The first release's probe takes it as any other value above zero, and always reads the clock.
+inline constexpr std::uint32_t kQuickCpu = 2;
+
 // What a recording asks of the probe.
 struct Settings {
   std::uint32_t chunks = kDefaultChunks;
