@@ -58,8 +58,8 @@ class Archive : public Shard {
     return hash;
   }
 
-  const int unpacked_pages_ = ItemsOf("UnpackPages", 60);
-  const int hashed_pages_ = ItemsOf("HashPages", 140);
+  const int unpacked_pages_ = ItemsOf("UnpackPages", 80);
+  const int hashed_pages_ = ItemsOf("HashPages", 160);
   const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> packer_{ZSTD_createCCtx(), ZSTD_freeCCtx};
   const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> unpacker_{ZSTD_createDCtx(), ZSTD_freeDCtx};
   std::string log_;

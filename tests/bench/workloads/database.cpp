@@ -83,7 +83,7 @@ class Database : public Shard {
     return sqlite3_total_changes(database_);
   }
 
-  const int lookups_ = ItemsOf("FindPlayers", 180);
+  const int lookups_ = ItemsOf("FindPlayers", 200);
   const int matches_ = ItemsOf("MatchGuilds", 4200);
   sqlite3* database_ = nullptr;
   sqlite3_stmt* save_;

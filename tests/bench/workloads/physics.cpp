@@ -71,8 +71,8 @@ class Physics : public Shard, b2RayCastCallback {
     return world_.GetContactCount();
   }
 
-  const int rays_ = ItemsOf("CastRays", 400);
-  const int listeners_ = ItemsOf("HearSounds", 400);
+  const int rays_ = ItemsOf("CastRays", 480);
+  const int listeners_ = ItemsOf("HearSounds", 540);
   b2World world_{{0, -10}};
   std::uint64_t hits_ = 0;
 };

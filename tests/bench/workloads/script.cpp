@@ -92,8 +92,8 @@ class Script : public Shard {
     return agents_.KilobytesInUse();
   }
 
-  const int spawned_ = ItemsOf("Spawn", 600);
-  const int steps_ = ItemsOf("FollowPath", 18'000);
+  const int spawned_ = ItemsOf("Spawn", 740);
+  const int steps_ = ItemsOf("FollowPath", 14'000);
   // With one collector for both, more particles would make the agents' spans slower too.
   Interpreter particles_;
   Interpreter agents_;
