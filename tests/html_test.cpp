@@ -33,6 +33,25 @@ std::string Game(int hostile_us) {
   return json + fmt::format(R"({{"ph":"i","name":"FrameMark","ts":{}}}])", time);
 }
 
+// Stages in a row. In the head, Stage0 adds 1 ms to 4 ms, Stage1 adds 0.4 ms to as much, and Stage2 saves 0.5 ms.
+std::string Stages(bool head, int run) {
+  std::vector<std::pair<std::string, int>> stages{
+      {"Stage0", head ? 5000 : 4000},
+      {"Stage1", head ? 800 : 400},
+      {"Stage2", head ? 1500 : 2000},
+      {"Tiny", 2},
+      {"game::physics::(anonymous namespace)::Islands<std::vector<game::physics::Contact>>::Solve", 2000}};
+  for (int stage = 3; stage < 20; ++stage) stages.emplace_back(fmt::format("Stage{}", stage), 300);
+  std::string json = "[";
+  int time = 0;
+  for (const auto& [name, micros] : stages) {
+    json += fmt::format(R"({{"ph":"X","name":"{}","ts":{},"dur":{}.00{}}},)", name, time, micros, run);
+    time += micros + 1;
+  }
+  json.back() = ']';
+  return json;
+}
+
 // Too much of everything, with names that grow sixfold when they are escaped. One frame and two readings stand out.
 std::string Crowd() {
   const std::string padding(200, '<');
@@ -59,10 +78,12 @@ TEST_CASE("both reports work in a browser") {
   const Shell shell;
   shell.Write("game.json", Game(500));
   shell.Write("crowd.json", Crowd());
-  shell.Output("mkdir base head; echo '[]' >empty.json");
+  shell.Output("mkdir base head before after; echo '[]' >empty.json");
   for (int run = 0; run < 6; ++run) {
     shell.Write(fmt::format("base/{}.json", run), Game(1500 + run));
     shell.Write(fmt::format("head/{}.json", run), Game(2000 - 3 * run));
+    shell.Write(fmt::format("before/{}.json", run), Stages(false, run));
+    shell.Write(fmt::format("after/{}.json", run), Stages(true, run));
   }
   shell.Output(R"(set -e; html() { ludus-prof summarize --format html "$1" -o "$2.html" "${@:3}"; }
       html game.json game; html crowd.json crowd --top 0; html empty.json empty; html game.json tree --tree
@@ -71,6 +92,7 @@ TEST_CASE("both reports work in a browser") {
       ludus-prof diff --run --runs 2 true 'true again' --format html -o run.html || test $? = 1)");
   CHECK(Contains(shell.Read("run.html"), "<dt>Head, 2 runs</dt><dd>true again</dd>"));
   CHECK(shell.Run("ludus-prof diff --paired base head --format html >diff.html").status == 1);
+  CHECK(shell.Run("ludus-prof diff --paired before after --format html >stages.html").status == 1);
 
   const std::string crowd = shell.Read("crowd.html");
   CHECK(crowd.size() < 3'000'000);
@@ -85,8 +107,8 @@ TEST_CASE("both reports work in a browser") {
   const std::string output =
       shell.Output("node '" + SourcePath("tests/peers/drive_reports.js") +
                    "' summary=game.html diff=diff.html large=crowd.html recorded=recorded.html gpu=gpu.html "
-                   "any=empty.html any=tree.html any=phases.html any=run.html");
-  CHECK(std::count(output.begin(), output.end(), '\n') == 9);
+                   "stages=stages.html any=empty.html any=tree.html any=phases.html any=run.html");
+  CHECK(std::count(output.begin(), output.end(), '\n') == 10);
 }
 
 TEST_CASE("a page says all that the text says") {

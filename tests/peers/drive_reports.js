@@ -84,6 +84,52 @@ async function sortTables(page) {
   equal(await gauges.locator("tbody td").nth(2).textContent(), "9,007,199,254,740,993");
 }
 
+/**
+ * Whether nothing covers the middle of an element, and it is in the window.
+ * @param {import("playwright-core").Locator} part
+ */
+function isInView(part) {
+  return part.evaluate((element) => {
+    const { x, y, width, height } = element.getBoundingClientRect();
+    return element.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+  });
+}
+
+/** @param {Page} page */
+async function chooseMetrics(page) {
+  const metrics = section(page, "Metrics");
+  const flame = section(page, "Flame graph");
+  await metrics.getByRole("button", { name: "Show all" }).click();
+  for (const width of [1400, 900, 360]) {
+    await page.setViewportSize({ width, height: 600 });
+    for (const name of ["Tiny", "Stage3"]) {
+      await metrics.locator("tbody").getByRole("button", { name }).first().click();
+      ok(await isInView(metrics.locator("[aria-current] button")), `the row of ${name} at ${width}`);
+      ok(await isInView(metrics.locator(".runs h3")), `the runs of ${name} at ${width}`);
+      deepEqual(await flame.locator(".box.marked").evaluateAll((boxes) => boxes.map((box) => box.title)), [name]);
+    }
+    const cut = (/** @type {Element[]} */ all) => all.filter((name) => name.scrollWidth > name.clientWidth).length;
+    equal(await metrics.locator("tbody button, tbody small").evaluateAll(cut), 0);
+  }
+  await metrics.getByRole("button", { name: "Show in the flame graph" }).click();
+  ok(await isInView(flame.locator(".box.marked")));
+}
+
+/** @param {Page} page */
+async function tintBoxes(page) {
+  const flame = section(page, "Flame graph");
+  /** @param {string} name */
+  const redness = (name) =>
+    flame.getByTitle(name).evaluate((box) => {
+      const [red, green] = (getComputedStyle(box).backgroundColor.match(/[\d.]+/g) ?? []).map(Number);
+      return red - green;
+    });
+  // Stage1 doubles, but Stage0 adds more time.
+  const reds = await Promise.all(["Stage0", "Stage1", "Stage3", "Stage2"].map(redness));
+  ok(reds[0] > reds[1] && reds[1] > reds[2] && reds[2] > reds[3], String(reds));
+  match(await flame.getByTitle("::Solve").innerText(), /^\w+::Solve$/);
+}
+
 /** @type {Record<string, (page: Page) => Promise<void>>} */
 const SCENES = {
   async summary(page) {
@@ -115,6 +161,10 @@ const SCENES = {
     match(await flame.locator(".box.regressed").innerText(), /^▲ <\/script>.* \+\d+\.\d%$/);
     await flame.locator(".box.regressed").click();
     equal(await flame.getByRole("treeitem").count(), 3);
+  },
+
+  async stages(page) {
+    for (const use of [tintBoxes, chooseMetrics]) await use(page);
   },
 
   async large(page) {

@@ -1,12 +1,16 @@
 // A flame graph, growing downwards, that can be zoomed, searched and walked with the keyboard.
 
 import { addControls, button, drawToWidth, html, onKeys, searchField } from "./dom.js";
-import { boxLooks, describeBox, differenceLegend, shareOfBoxes, unlistedWeight, unpackBoxes } from "./flame_tree.js";
+import { boxLooks, describeBox, differenceLegend, fitName, isNamed, shareOfBoxes, unlistedWeight, unpackBoxes } from "./flame_tree.js";
 import { formatShare } from "./units.js";
 
 /** @typedef {import("./flame_tree.js").Box} Box */
 
 const LEVEL_HEIGHT = 24;
+const LETTER_WIDTH = 7;
+
+/** @type {Flame[]} */
+const FLAMES = [];
 
 class Flame {
   /**
@@ -22,6 +26,8 @@ class Flame {
     this.root = this.zoomed = this.current = this.boxes[0];
     /** @type {Set<Box> | null} */
     this.matches = null;
+    /** @type {Set<Box>} */
+    this.chosen = new Set();
     /** @type {Map<Box, HTMLElement>} */
     this.drawn = new Map();
     this.levels = 0;
@@ -50,9 +56,13 @@ class Flame {
    * @param {number} pixels
    */
   drawBox(box, pixels) {
-    const { style, sign, change } = this.looks(box);
+    const { style, tint, sign = "", change = "" } = this.looks(box);
     const element = html("div", { class: `box ${style}`, role: "treeitem", "aria-level": box.level + 1 });
-    if (pixels >= 10) element.append(html("span", {}, pixels >= 36 ? [sign, box.name, change].join(" ").trim() : sign));
+    const name = fitName(box.name, pixels / LETTER_WIDTH - sign.length - change.length - 3);
+    if (pixels >= 10) element.append(html("span", {}, pixels >= 36 ? [sign, name, change].join(" ").trim() : sign));
+    element.title = box.name;
+    if (tint !== undefined) element.style.setProperty("--tint", String(tint));
+    element.classList.toggle("marked", this.chosen.has(box));
     element.classList.toggle("above", box.level < this.zoomed.level);
     if (this.matches) element.classList.add(this.matches.has(box) ? "match" : "miss");
     element.addEventListener("click", () => this.zoom(box));
@@ -115,14 +125,32 @@ class Flame {
 
   /**
    * Zooms as far as it takes to show the box.
-   * @param {Box | null | undefined} box
+   * @param {Box} box
    */
-  visit(box) {
-    if (!box) return;
+  uncover(box) {
     if (!this.drawn.has(box)) this.zoom(box.parent ?? box);
     if (!this.drawn.has(box)) this.zoom(box);
     this.mark(box);
+  }
+
+  /** @param {Box | null | undefined} box */
+  visit(box) {
+    if (!box) return;
+    this.uncover(box);
     this.drawn.get(box)?.scrollIntoView({ block: "nearest" });
+  }
+
+  /**
+   * Marks the boxes of a metric and zooms as far as it takes to show the widest, but does not scroll the page.
+   * @param {string} name
+   */
+  choose(name) {
+    const boxes = this.boxes.filter((box) => isNamed(box, name)).sort((first, second) => second.total - first.total);
+    this.chosen = new Set(boxes);
+    this.zoom(this.root);
+    if (boxes.length === 0) return;
+    this.uncover(boxes[0]);
+    this.tree.scrollTop = boxes[0].level * LEVEL_HEIGHT - this.tree.clientHeight / 2;
   }
 
   /** @param {number} direction */
@@ -130,6 +158,15 @@ class Flame {
     const level = this.boxes.filter((box) => box.level === this.current.level);
     this.visit(level[level.indexOf(this.current) + direction]);
   }
+}
+
+/**
+ * @param {string} name A metric's.
+ * @returns {HTMLElement | undefined} The first graph that has it.
+ */
+export function markInFlames(name) {
+  for (const flame of FLAMES) flame.choose(name);
+  return FLAMES.find((flame) => flame.chosen.size > 0)?.tree;
 }
 
 /** @param {Flame} flame */
@@ -163,6 +200,7 @@ function flameSearch(flame) {
  */
 export function drawFlame(host, data) {
   const flame = new Flame(data, `${host.closest("section")?.id}-box`);
+  FLAMES.push(flame);
   if (flame.root.sides) host.append(differenceLegend(flame.judged));
   const hint =
     "Click a box to zoom. Keys: arrows move, Enter zooms, Esc resets; in the search, Enter visits each match.";

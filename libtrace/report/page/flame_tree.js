@@ -63,46 +63,80 @@ export function unlistedWeight(box) {
 }
 
 /**
+ * The self time that a box of a comparison adds.
+ * @param {Box} box
+ */
+function addedBy({ sides }) {
+  return sides ? sides.headSelf - sides.baseSelf : 0;
+}
+
+/**
+ * In a comparison, a box's tint, from 0 to 1, is the time that it adds or saves. Its sign and underline are the verdict.
  * @param {Box[]} boxes
  * @param {boolean} judged
- * @returns {(box: Box) => {style: string, sign: string, change: string}} Whatever a colour says, a sign says too.
+ * @returns {(box: Box) => {style: string, tint?: number, sign?: string, change?: string}}
  */
 export function boxLooks(boxes, judged) {
-  const moved = boxes.map(({ sides }) => (sides ? Math.abs(sides.headSelf - sides.baseSelf) : 0));
-  const notable = Math.max(Math.max(...moved) / 5, (boxes[0].sides?.base ?? 0) / 200);
-  return ({ name, parent, sides }) => {
-    if (!parent) return { style: "whole", sign: "", change: "" };
+  const whole = boxes[0].sides?.base ?? 0;
+  // Where nothing moved by much, the largest of the noise must not get the strongest colour.
+  const fullTint = Math.max(...boxes.map((box) => Math.abs(addedBy(box))), whole / 40);
+  return (box) => {
+    const { name, parent, sides } = box;
+    if (!parent) return { style: "whole" };
     if (!sides) {
       const hash = [...name].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 1009, 7);
-      return { style: `hue-${hash % FLAME_HUES}`, sign: "", change: "" };
+      return { style: `hue-${hash % FLAME_HUES}` };
     }
-    if (sides.verdict)
-      return { style: sides.verdict, sign: sides.verdict === "regressed" ? "▲" : "▼", change: sides.change ?? "" };
-    const rise = sides.headSelf - sides.baseSelf;
+    const [style, sign] = addedBy(box) > 0 ? ["grew", "△"] : ["shrank", "▽"];
+    const tint = Math.abs(addedBy(box)) / fullTint;
+    const { verdict, change } = sides;
+    if (verdict) return { style: `${style} ${verdict}`, tint, sign: verdict === "regressed" ? "▲" : "▼", change };
     // A path with few samples may well have none on the other side.
-    const change = !judged ? "" : sides.base === 0 ? "(new)" : sides.head === 0 ? "(gone)" : "";
-    if (!change && Math.abs(rise) <= notable) return { style: "same", sign: "", change };
-    const grew = change ? sides.base === 0 : rise > 0;
-    return { style: grew ? "grew" : "shrank", sign: grew ? "△" : "▽", change };
+    const novelty = !judged ? "" : sides.base === 0 ? "(new)" : sides.head === 0 ? "(gone)" : "";
+    return { style, tint, sign: novelty || tint > 0.2 ? sign : "", change: novelty };
   };
 }
 
 /** @param {boolean} judged */
 export function differenceLegend(judged) {
+  const tints = [
+    ["grew", "△", "adds self time: the stronger the colour, the more"],
+    ["shrank", "▽", "saves self time"],
+  ];
   const verdicts = [
     ["regressed", "▲", "regressed"],
     ["improved", "▼", "improved"],
   ];
-  const remark = judged ? ", with no verdict" : "";
-  const drifts = [
-    ["grew", "△", `more self time${remark}`],
-    ["shrank", "▽", `less${remark}`],
-    ["same", "", "about the same"],
-  ];
-  const keys = [...(judged ? verdicts : []), ...drifts].map(([style, sign, meaning]) =>
-    html("li", {}, html("span", { class: `swatch ${style}` }, sign), meaning),
+  const keys = [...tints, ...(judged ? verdicts : []), ["marked", "", "the chosen metric"]].map(
+    ([style, sign, meaning]) => html("li", {}, html("span", { class: `swatch ${style}` }, sign), meaning),
   );
   return html("ul", { class: "legend" }, ...keys);
+}
+
+/**
+ * The last part of a qualified name tells functions apart, so the scopes before it are the first to go.
+ * @param {string} name
+ * @param {number} room In letters.
+ */
+export function fitName(name, room) {
+  if (name.length <= room || !name.includes("::")) return name;
+  let bare = name.replaceAll("(anonymous namespace)::", "");
+  for (const brackets = /<[^<>]*>|\([^()]*\)/; brackets.test(bare);) bare = bare.replace(brackets, "");
+  const scopes = bare.split("::");
+  while (scopes.length > 1 && scopes.join("::").length > room) scopes.shift();
+  return scopes.join("::");
+}
+
+/**
+ * Whether a metric of this name is about the box. The name is the box's own, or its call path.
+ * @param {Box} box
+ * @param {string} name
+ * @returns {boolean}
+ */
+export function isNamed(box, name) {
+  if (!box.parent) return false;
+  const step = ` > ${box.name}`;
+  return name === box.name || (name.endsWith(step) && isNamed(box.parent, name.slice(0, -step.length)));
 }
 
 /**
@@ -121,7 +155,9 @@ export function describeBox(box, root, unit) {
     [sides.base, sides.head],
     [sides.baseSelf, sides.headSelf],
   ].map((pair) => pair.map(amount).join(" to "));
-  const figures = `total ${total}${noun}, self ${self}`;
+  const added = addedBy(box);
+  const effect = added === 0 ? "" : `${added > 0 ? "adds" : "saves"} ${amount(Math.abs(added))}; `;
+  const figures = `${effect}total ${total}${noun}, self ${self}`;
   return sides.verdict ? `${sides.verdict}: ${sides.evidence}; ${figures}` : figures;
 }
 

@@ -1,10 +1,13 @@
 // Turns the table of metrics into a forest plot: each change with its interval, beside the runs of the chosen one.
 
 import { button, clamp, html, svg } from "./dom.js";
+import { markInFlames } from "./flame.js";
 import { runsChart } from "./runs.js";
 
 /**
  * @typedef {object} MetricData Changes are ratios minus one.
+ * @property {string} name As the flame graphs have it.
+ * @property {string} measure What was measured of it, unless the name says so.
  * @property {string} unit
  * @property {number | null} change
  * @property {number | null} low
@@ -50,8 +53,10 @@ function intervalPlot({ change, low, high, threshold }, reach) {
   /** @param {number} end */
   const cap = (end) =>
     mark(end, "interval", Math.abs(end) <= reach ? "M0,-4v8" : end > 0 ? "M-4,-4l4,4l-4,4" : "M4,-4l-4,4l4,4");
-  const plot = svg("svg", { height: FOREST_ROW, "aria-hidden": "true" }, mark(0, "zero", `M0,-${y}V${y + 1}`));
-  if (threshold !== null && Math.abs(threshold) <= reach) plot.append(mark(threshold, "threshold", `M0,-${y}V${y}`));
+  // A long name makes its row taller, so these lines run on until the cell cuts them off.
+  const upright = "M0,-600V600";
+  const plot = svg("svg", { height: FOREST_ROW, "aria-hidden": "true" }, mark(0, "zero", upright));
+  if (threshold !== null && Math.abs(threshold) <= reach) plot.append(mark(threshold, "threshold", upright));
   if (low !== null && high !== null && low < high) {
     const [x1, x2] = [low, high].map((end) => forestX(end, reach));
     plot.append(svg("line", { class: "interval", x1, x2, y1: y, y2: y }), cap(low), cap(high));
@@ -72,15 +77,14 @@ function forestScale(reach) {
 }
 
 /**
- * "Frame > Physics [span_typical]" is Physics, of the kind span_typical, in Frame.
+ * "Frame > Physics (CPU time)" has the name Physics, and the remark "CPU time, in Frame".
  * @param {string} label
+ * @param {string} measure
  */
-function splitLabel(label) {
-  const bracket = label.lastIndexOf(" [");
-  const kind = label.slice(bracket + 2, -1);
-  const path = label.slice(0, bracket);
-  const last = kind.startsWith("span_") ? path.lastIndexOf(" > ") : -1;
-  return last < 0 ? [path, kind] : [path.slice(last + 3), `${kind}, in ${path.slice(0, last)}`];
+function splitLabel(label, measure) {
+  const path = (measure ? label.slice(0, -` (${measure})`.length) : label).split(" > ");
+  const name = path.pop() ?? "";
+  return [name, [measure, path.length > 0 && `in ${path.join(" > ")}`].filter(Boolean).join(", ")];
 }
 
 /**
@@ -98,7 +102,7 @@ export function drawForest(host, data) {
 
   const choices = rows.map((row, place) => {
     const label = row.cells[0].textContent ?? "";
-    const [name, remark] = splitLabel(label);
+    const [name, remark] = splitLabel(label, data.rows[place].measure);
     const choose = () => {
       frame.querySelector("[aria-current]")?.removeAttribute("aria-current");
       row.setAttribute("aria-current", "true");
@@ -107,6 +111,8 @@ export function drawForest(host, data) {
         html("p", { class: "where" }, remark),
         ...runsChart(data.rows[place]),
       );
+      const graph = markInFlames(data.rows[place].name);
+      if (graph) panel.append(button("Show in the flame graph", () => graph.focus()));
     };
     const opener = button(name, () => {}, { title: label });
     opener.append(" ", html("small", {}, remark));
@@ -116,7 +122,8 @@ export function drawForest(host, data) {
     row.dataset.verdict = verdicts[place];
     row.addEventListener("click", () => {
       choose();
-      panel.scrollIntoView({ block: "nearest" });
+      panel.classList.add("asked-for");
+      row.scrollIntoView({ block: "nearest" });
     });
     return choose;
   });
@@ -130,5 +137,5 @@ export function drawForest(host, data) {
       key + "An advisory metric is undecided, and a pass does not wait for it. Choose a row to see its runs.",
     ),
   );
-  choices[0]();
+  queueMicrotask(choices[0]); // Once the flame graphs have been drawn.
 }
