@@ -48,9 +48,9 @@ class Row:
         return ["blamed"] if self.percent else ["passed", "inconclusive"] if self.mode == "stored" else ["passed"]
 
 
-ROWS = [Row("duet", 0, 90), Row("interleaved", 0, 80), Row("workers", 0, 70), Row("stacks", 0),
+ROWS = [Row("stored", 0, 98), Row("duet", 0, 90), Row("interleaved", 0, 80), Row("workers", 0, 70), Row("stacks", 0),
         Row("duet", 5, 90), Row("duet", 10, 95), Row("interleaved", 10, 80), Row("workers", 10, 70),
-        Row("stacks", 20, 85), Row("stored", 0, 98)]
+        Row("stacks", 20, 85)]
 OUTCOMES = ["passed", "inconclusive", "blamed", "misblamed"]
 
 
