@@ -15,7 +15,7 @@ module.exports = [
       "prefer-const": ["error", { destructuring: "all" }],
     },
   },
-  { files: ["converters/**/*.js"], languageOptions: { globals: globals.browser } },
+  { files: ["libtrace/report/page/*.js"], languageOptions: { globals: globals.browser } },
   {
     files: ["tests/peers/*.js"],
     languageOptions: { sourceType: "commonjs", globals: { ...globals.node, ...globals.browser } },

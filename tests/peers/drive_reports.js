@@ -106,7 +106,7 @@ async function chooseMetrics(page) {
       await metrics.locator("tbody").getByRole("button", { name }).first().click();
       ok(await isInView(metrics.locator("[aria-current] button")), `the row of ${name} at ${width}`);
       ok(await isInView(metrics.locator(".runs h3")), `the runs of ${name} at ${width}`);
-      deepEqual(await flame.locator(".box.marked").evaluateAll((boxes) => boxes.map((box) => box.title)), [name]);
+      equal(await flame.locator(".box.marked").getAttribute("title"), name);
     }
     const cut = (/** @type {Element[]} */ all) => all.filter((name) => name.scrollWidth > name.clientWidth).length;
     equal(await metrics.locator("tbody button, tbody small").evaluateAll(cut), 0);

@@ -1,7 +1,16 @@
 // A flame graph, growing downwards, that can be zoomed, searched and walked with the keyboard.
 
 import { addControls, button, drawToWidth, html, onKeys, searchField } from "./dom.js";
-import { boxLooks, describeBox, differenceLegend, fitName, isNamed, shareOfBoxes, unlistedWeight, unpackBoxes } from "./flame_tree.js";
+import {
+  boxLooks,
+  describeBox,
+  differenceLegend,
+  fitName,
+  isNamed,
+  shareOfBoxes,
+  unlistedWeight,
+  unpackBoxes,
+} from "./flame_tree.js";
 import { formatShare } from "./units.js";
 
 /** @typedef {import("./flame_tree.js").Box} Box */

@@ -71,7 +71,8 @@ function addedBy({ sides }) {
 }
 
 /**
- * In a comparison, a box's tint, from 0 to 1, is the time that it adds or saves. Its sign and underline are the verdict.
+ * In a comparison, a box's tint, from 0 to 1, is the time that it adds or saves.
+ * Its sign and underline are the verdict.
  * @param {Box[]} boxes
  * @param {boolean} judged
  * @returns {(box: Box) => {style: string, tint?: number, sign?: string, change?: string}}
