@@ -62,6 +62,7 @@ void WritePlot(JsonWriter& json, const Metric& metric) {
   const auto write = [&](std::string_view key, std::optional<double> value) {
     WriteRounded(json.Key(key), value.value_or(NAN));
   };
+  json.Field("name", ForChart(metric.FullName())).Field("measure", MeasureText(metric));
   json.Field("unit", ForChart(metric.unit));
   write("change", metric.judgement.change);
   write("low", metric.judgement.low);
