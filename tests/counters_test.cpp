@@ -279,7 +279,8 @@ TEST_CASE("Samples fall inside their spans, whichever of the two sides has names
 TEST_CASE("A program that may not open its spans' counters is the reason given") {
   if (!CanOpenEvents()) return;
   const Shell shell;
-  shell.Output("ludus-prof record -q --per-span page-faults record-target deny-perf stacked shares 100");
+  shell.Output(
+      "LUDUS_TRUST_SECCOMP=1 ludus-prof record -q --per-span page-faults record-target deny-perf stacked shares 100");
   CHECK(Contains(shell.Summary("capture.sgpt")["unavailable"].Named("page-faults of 10 spans")["reason"].String(),
                  "its own rights"));
 }

@@ -15,3 +15,8 @@ target_compile_options(probe_cost PRIVATE -falign-loops=64)
 # The heap shim goes into these, and a sanitizer would insist on coming first.
 target_compile_options(heap-target PRIVATE -fno-builtin -fsized-deallocation -fno-sanitize=all)
 target_link_options(heap-target PRIVATE -fno-sanitize=all)
+
+# Without the C++ runtime, so that it is small enough to lock its memory.
+target_link_libraries(strained PRIVATE ludus::probe)
+target_compile_options(strained PRIVATE -fno-exceptions)
+target_link_options(strained PRIVATE LINKER:--as-needed)

@@ -91,8 +91,9 @@ class OwnCaptureSource final : public Source {
     const probe::OwnCapture& own = probe::process.own;
     run_.clock.Add(own.ended);
     if (!with_cpu) return;
-    reader_ = std::make_unique<ProbeReader>(run_, ProbeReader::Origin{probe::process.region, own.pool, own.number,
-                                                                      getpid(), program_invocation_short_name, true});
+    reader_ =
+        std::make_unique<ProbeReader>(run_, ProbeReader::Origin{probe::process.views.Mapped(), own.pool, own.number,
+                                                                getpid(), program_invocation_short_name, true});
   }
   ~OwnCaptureSource() override {
     if (reader_) probe::DiscardOwnCapture();

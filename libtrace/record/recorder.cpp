@@ -1,11 +1,10 @@
 #include "libtrace/record/recorder.hpp"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 
 #include <fmt/format.h>
 
+#include "libtrace/base/units.hpp"
 #include "libtrace/base/utf8.hpp"
 #include "libtrace/record/counters/counter_meter.hpp"
 #include "libtrace/record/heap/heap_meter.hpp"
@@ -15,7 +14,9 @@
 #include "libtrace/record/process/child.hpp"
 #include "libtrace/record/process/exit_status.hpp"
 #include "libtrace/record/process/memory_meter.hpp"
+#include "libtrace/record/process/own_limits.hpp"
 #include "libtrace/record/process/proc.hpp"
+#include "libtrace/record/process/supervisor.hpp"
 #include "libtrace/record/process/wait_meter.hpp"
 #include "libtrace/record/stacks/stack_meter.hpp"
 
@@ -23,19 +24,14 @@ namespace ludus::trace {
 namespace {
 
 constexpr std::int64_t kFlushEveryNs = 200'000'000;
+constexpr std::int64_t kFirstFlushAfterNs = 10'000'000;
 constexpr std::int64_t kDrainEveryNs = 4'000'000;
 constexpr std::int64_t kLookForProbesEveryNs = 10'000'000;
+// A busy machine may delay the recorder by less than this, which the capture does not remark on.
+constexpr std::int64_t kHeldUpNs = 250'000'000;
 constexpr std::size_t kLargeBatchBytes = 1U << 20U;
 
 std::int64_t After(std::int64_t time, std::int64_t delay) { return time + std::min(delay, INT64_MAX - time); }
-
-// Attaching takes a descriptor for each event on each thread. A launched program would inherit the higher limit.
-void AllowMoreFiles() {
-  rlimit files{};
-  if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
-}
 
 }  // namespace
 
@@ -70,26 +66,29 @@ class Recorder::Session {
     } else {
       run_.command = options.command;
       std::vector<std::string> variables = heap ? heap->Variables() : std::vector<std::string>();
-      variables.push_back(probes_->Invite());
+      for (const std::string& variable : probes_->Invite()) variables.push_back(variable);
       child_.emplace(collector_.command(), variables, *shared.launcher);
     }
-    if (options.pid) AllowMoreFiles();
     run_.label = options.label;
     run_.note = options.note;
     run_.machine = shared.machine;
     run_.clock = shared.clock;
     const int pid = child_ ? child_->pid() : options.pid.value_or(0);
-    const Subject subject{trace, run_, trace.Process(index_, std::to_string(pid)), pid};
+    Subject subject{trace, run_, trace.Process(index_, std::to_string(pid)), pid};
+    if (child_) subject.orphans = [&child = *child_] { return child.Orphans(); };
     const std::string& program = run_.command[0];
     trace.Info(subject.process).name = trace.strings.Intern(ToValidUtf8(program.substr(program.rfind('/') + 1)));
     if (!options.probes_only) {
       meters_.push_back(MakeCounterMeter(subject, shared.events, !child_));
-      meters_.push_back(
-          MakeMemoryMeter(subject, options.pss, [this] { return child_ ? child_->Orphans() : std::vector<int>(); }));
+      meters_.push_back(MakeMemoryMeter(subject, options.pss));
     }
     meters_.push_back(std::move(probes));
     if (options.process_wait && child_) meters_.push_back(MakeWaitMeter(subject, *child_));
-    if (auto stacks = MakeStackMeter(subject, options.stacks, !child_)) meters_.push_back(std::move(stacks));
+    std::unique_ptr<Meter> stacks = MakeStackMeter(subject, options.stacks, !child_);
+    const bool drains_slowly = stacks != nullptr;  // It reads debug information as it goes.
+    if (stacks) meters_.push_back(std::move(stacks));
+    supervisor_ = child_ ? std::make_unique<Supervisor>(shared.signals, *child_)
+                         : std::make_unique<Supervisor>(shared.signals, attachment_.value());
 
     run_.started_unix_ns = ClockNs(CLOCK_REALTIME);
     run_.base_ns = ClockNs();
@@ -105,18 +104,24 @@ class Recorder::Session {
       throw Error(fmt::format("process {} has no probe; see ludus-probe(3), or use 'record --pid'", pid));
     }
     if (child_) child_->Release();
+    if (drains_slowly) supervisor_->TakeThread();
+    supervisor_->EndRunAt(After(run_.base_ns, options.duration_ns.value_or(INT64_MAX)));
     // The first snapshot comes early, so that a short program has one, but not before the loader has mapped it.
     next_sample_ = run_.base_ns + (child_ ? std::min<std::int64_t>(options.interval_ns, 1'000'000) : 0);
-    stop_at_ = After(run_.base_ns, options.duration_ns.value_or(INT64_MAX));
   }
 
   // Adds to the batch until it is large or the time comes to flush. False once there is no more of this run.
   bool Fill(std::int64_t flush_at, Batch& batch) {
     batch.run = index_;
-    if (!run_.wall_ns && Measure(flush_at, batch)) return true;
+    if (!run_.wall_ns && Measure(flush_at, batch)) {
+      supervisor_->TakeThread();
+      return true;
+    }
     if (meters_.empty()) return collector_.Next(trace_, batch);
     if (Drain(batch)) return true;
-    for (const auto& meter : std::exchange(meters_, {})) meter->Finish(run_.wall_ns.value_or(0), batch);
+    // A snapshot may have been taken in the moment before the program's end became known.
+    const std::int64_t time = std::max(run_.wall_ns.value_or(0), last_sample_);
+    for (const auto& meter : std::exchange(meters_, {})) meter->Finish(time, batch);
     return true;
   }
 
@@ -134,36 +139,54 @@ class Recorder::Session {
   // False once the run is over.
   bool Measure(std::int64_t flush_at, Batch& batch) {
     for (;;) {
-      const std::optional<SignalWatch::Received> signal =
-          shared_.signals.WaitUntil(std::min({next_sample_, next_drain_, flush_at, stop_at_}));
-      const std::int64_t now = ClockNs();
-      if (signal) shared_.interrupted_by = signal->number;
-      if (child_ ? Supervise(*child_, signal, now) : !attachment_->Update(run_) || signal || now >= stop_at_) {
-        for (const auto& meter : meters_) meter->Stop();
-        run_.wall_ns = (child_ ? now : ClockNs()) - run_.base_ns;
+      if (const auto ending = supervisor_->WaitUntil(std::min({next_sample_, next_drain_, flush_at}))) {
+        Conclude(*ending);
         return false;
       }
+      const std::int64_t now = ClockNs();
       if (now >= next_sample_) {
-        for (const auto& meter : meters_) meter->Sample(now - run_.base_ns, batch);
+        NoteDelay(now);
+        last_sample_ = now - run_.base_ns;
+        for (const auto& meter : meters_) meter->Sample(last_sample_, batch);
         // Samples that were missed are not made up for.
-        next_sample_ = After(now - (now - run_.base_ns) % options_.interval_ns, options_.interval_ns);
+        next_sample_ = After(now - last_sample_ % options_.interval_ns, options_.interval_ns);
       }
       const bool more = Drain(batch);
       next_drain_ = more ? now : now + (probes_->HasProbes() ? kDrainEveryNs : kLookForProbesEveryNs);
-      if (probes_->ReachedFrameLimit() && stop_signal_ == SIGTERM) stop_at_ = now;
+      if (probes_->ReachedFrameLimit()) supervisor_->EndRunAt(now);
       if (now >= flush_at || batch.Bytes() >= kLargeBatchBytes) return true;
     }
   }
 
-  // True once the child has ended.
-  bool Supervise(Child& child, const std::optional<SignalWatch::Received>& signal, std::int64_t now) {
-    if (signal && !signal->whole_group) child.Signal(signal->number);
-    if (child.Reap(run_)) return true;
-    if (now >= stop_at_) {
-      child.End(std::exchange(stop_signal_, SIGKILL));
-      stop_at_ = now + Child::kGraceNs;
+  void NoteDelay(std::int64_t now) {
+    if (now - next_sample_ > kHeldUpNs) unsampled_ns_ += now - next_sample_;
+  }
+
+  void Conclude(const Supervisor::Ending& ending) {
+    if (ending.interrupted_by != 0) shared_.interrupted_by = ending.interrupted_by;
+    for (const auto figure : {&Run::exit_code, &Run::signal, &Run::user_ns, &Run::system_ns, &Run::peak_rss_bytes})
+      run_.*figure = ending.outcome.*figure;
+    probes_->NoteSurvivors(ending.survivors);
+    for (const auto& meter : meters_) meter->Stop();
+    // An attached process that goes on has been measured until now, however long ago that should have stopped.
+    const std::int64_t end = ending.process_ended ? std::max(ending.time, run_.base_ns) : ClockNs();
+    if (attachment_) attachment_->Update(run_);
+    run_.wall_ns = end - run_.base_ns;
+    NoteDelay(end);
+    const auto lack = [&](const std::string& name, const std::string& why) { run_.unavailable.push_back({name, why}); };
+    if (unsampled_ns_ > 0 && !options_.probes_only) {
+      lack(fmt::format("snapshots of counters and memory for {}", FormatTime(static_cast<double>(unsampled_ns_))),
+           "the recorder was held up, as by a slow reader of its output; totals still hold");
     }
-    return false;
+    if (ending.process_ended && ending.late_ns > kHeldUpNs) {
+      lack("the exact wall time", fmt::format("the recorder was not running when the program ended, and may have "
+                                              "noticed about {} late",
+                                              FormatTime(static_cast<double>(ending.late_ns))));
+    }
+    if (const std::size_t count = ending.survivors.size(); count > 0) {
+      lack(fmt::format("the rest of the work of {} process{}", count, count == 1 ? "" : "es"),
+           "the recording ended with the command, which left descendants running; make it wait for them");
+    }
   }
 
   Trace& trace_;
@@ -178,12 +201,14 @@ class Recorder::Session {
   ProbeMeter* probes_ = nullptr;
   std::int64_t next_sample_ = 0;
   std::int64_t next_drain_ = INT64_MAX;
-  std::int64_t stop_at_ = 0;
-  int stop_signal_ = SIGTERM;
+  std::int64_t last_sample_ = 0;  // From the run's start.
+  std::int64_t unsampled_ns_ = 0;
+  std::unique_ptr<Supervisor> supervisor_;  // Last, so that its thread ends before what it watches is destroyed.
 };
 
 Recorder::Recorder(Trace& trace, RecordOptions options)
     : trace_(trace), options_(std::move(options)), shared_(std::make_unique<Shared>()) {
+  RaiseOwnLimits();
   if (!options_.pid) shared_->program = CheckRunnable(options_.command.at(0));
   if (!options_.pid)
     shared_->launcher.emplace(shared_->signals, options_.output_to_stderr, options_.repeat > 1 || options_.warmup > 0);
@@ -220,7 +245,7 @@ bool Recorder::Next(Batch& batch) {
       return false;
     }
     session_ = std::make_unique<Session>(trace_, options_, *shared_);
-    flush_at = 0;  // So that the capture says what it is of from the start.
+    flush_at = ClockNs() + kFirstFlushAfterNs;  // So that the capture soon says what it is of.
   }
   if (!session_->Fill(flush_at, batch)) {
     if (exit_status_ == 0) exit_status_ = session_->ExitStatus();

@@ -19,9 +19,11 @@ inline std::vector<std::span<char>> PartsOf(const probe::Region& region, const p
     return std::span(reinterpret_cast<char*>(begin), reinterpret_cast<char*>(end));
   };
   std::vector<std::span<char>> parts{
-      between(&region.header(), region.text()),  // The definitions too.
-      between(region.text(), &region.Dropped(0)), between(&region.Dropped(0), region.Tallies(0)),
-      between(region.Tallies(0), region.Tallies(1)), between(pool.chunks, pool.chunks + pool.size)};
+      {reinterpret_cast<char*>(&region.header()), probe::kTables.text_offset},  // The definitions too.
+      {region.text, probe::kTextBytes},
+      between(region.Drops(0), region.Drops(probe::kMostThreads)),
+      between(region.Tallies(0), region.Tallies(1)),
+      between(pool.chunks, pool.chunks + pool.size)};
   for (std::uint32_t chunk = 0; chunk < pool.size; ++chunk)
     parts.push_back(between(pool.words + chunk * probe::kChunkWords, pool.words + (chunk + 1) * probe::kChunkWords));
   return parts;

@@ -176,7 +176,8 @@ void Interrupted(unsigned rounds) {
 void Scribble(unsigned seed) {
   Tour(0);
   Flood(2000);
-  const ludus::probe::Region region = ludus::probe::process.region;
+  EXPECT(ludus::probe::process.views.words.Reach(SIZE_MAX));
+  const ludus::probe::Region region = ludus::probe::process.views.Mapped();
   EXPECT(ftruncate(ludus::probe::process.file, 0) != 0);
   usleep(12'000);
   std::mt19937_64 random(seed);
@@ -225,7 +226,7 @@ void Serve(unsigned spans_a_frame) {
 
 // As a probe of another version would, it leaves its region for the recorder to find.
 void Foreign(unsigned versions_ahead) {
-  ludus::probe::process.region.header().version += versions_ahead;
+  ludus::probe::process.header->version += versions_ahead;
   for (Create("ready"); !Exists("stop"); usleep(1000)) Nest(1);
 }
 
@@ -306,7 +307,7 @@ void Image(unsigned /*unused*/) {
   CommitGpuFrame(frame, {pass, pass}, {}, GpuCalibration{0, frame.SubmissionTicks});
   Begin("Open");
   EndCapture();
-  const std::string image = ludus::fuzz::ImageOf(ludus::probe::process.region, ludus::probe::process.own.pool);
+  const std::string image = ludus::fuzz::ImageOf(ludus::probe::process.views.Mapped(), ludus::probe::process.own.pool);
   std::fwrite(image.data(), 1, image.size(), stdout);
 }
 

@@ -14,12 +14,13 @@
 #include "libtrace/record/probes/probe_listener.hpp"
 #include "libtrace/record/process/proc.hpp"
 #include "libtrace/target/shared/heap_layout.hpp"
+#include "ludus/profiling/memory.hpp"
 
 namespace ludus::trace {
 namespace {
 
 constexpr std::int64_t kLookForUnseenEveryNs = 100'000'000;
-constexpr std::size_t kMostUnseenPrograms = 8;
+constexpr int kMostLedgersAtOnce = 256;
 
 struct LedgerUnmapper {
   void operator()(heap::Ledger* ledger) const { munmap(ledger, sizeof *ledger); }
@@ -41,16 +42,32 @@ void Add(const heap::Totals& part, heap::Totals& sum) {
          sum.allocations + part.allocations, sum.frees + part.frees, sum.failures + part.failures};
 }
 
+// Null if nothing is known to be missing. A cause is given before its effects.
+const char* WhyPartlySeen(const heap::Ledger& ledger) {
+  if (ledger.Has(heap::kDeepBinding))
+    return "a library that it loaded with RTLD_DEEPBIND or dlmopen allocates and frees unseen; load it plainly";
+  if (ledger.Has(heap::kOwnEntryPoints))
+    return "it calls an allocator's own functions, such as mallocx or __libc_malloc, which allocate and free unseen";
+  if (ledger.Has(heap::kUnseenFree)) return "it frees blocks by some way other than free and delete, which is unseen";
+  if (ledger.Has(heap::kUnseenAllocation)) return "it frees blocks whose allocation was unseen, and is not counted";
+  if (ledger.Has(heap::kSaturated)) return "it had no memory left to note the size of a block; raise ulimit -v";
+  return nullptr;
+}
+
 class ProcessTreeHeapMeter final : public HeapMeter {
  public:
   explicit ProcessTreeHeapMeter(const HeapShim& shim) : shim_(shim) {}
 
   [[nodiscard]] std::vector<std::string> Variables() const override {
-    return {shim_.Variable(), listener_.Variable(heap::kInvitationVariable)};
+    std::vector<std::string> variables = listener_.Variables(heap::kInvitationVariable);
+    for (const std::string& variable : shim_.Variables()) variables.push_back(variable);
+    return variables;
   }
 
   void Start(const Subject& subject, const std::string& program, ProbeManifest& manifest) override {
-    subject_.emplace(subject);
+    subject_ = std::make_unique<Subject>(subject);
+    unseen_ = std::make_unique<MissedProcesses>(subject.run, "the heap");
+    partly_seen_ = std::make_unique<MissedProcesses>(subject.run, "part of the heap");
     program_ = program;
     manifest_ = &manifest;
     manifest.accounts_heap = true;
@@ -65,26 +82,34 @@ class ProcessTreeHeapMeter final : public HeapMeter {
 
   bool Drain(Batch& /*batch*/) override {
     if (stopped_) return false;
-    TakeArrivals();
+    const bool more = TakeArrivals();
     RetireEnded();
     if (ClockNs() >= next_look_) LookForUnseen();
-    return false;
+    return more;
   }
 
   void Stop() override {
-    while (TakeArrivals()) {
-    }
+    listener_.Close();
+    while (TakeArrivals()) RetireEnded();
     RetireEnded();
     stopped_ = true;
   }
 
   void Finish(std::int64_t time, Batch& batch) override {
+    listener_.ReportFailures(*unseen_);
     if (!root_arrived_) {
-      NoteUnseen(ToValidUtf8(program_.substr(program_.rfind('/') + 1)),
-                 WhyNoPreload(program_).value_or("it never loaded the heap shim, or could not share memory with us"));
+      unseen_->Add(subject_->pid,
+                   WhyNoPreload(program_).value_or("it never loaded the heap shim, or could not share memory with us"),
+                   ToValidUtf8(program_.substr(program_.rfind('/') + 1)));
     }
     Report(time, batch);
-    for (const auto& [name, reason] : unseen_) subject_->run.unavailable.push_back({"the heap of " + name, reason});
+    unseen_->Finish();
+    partly_seen_->Finish();
+    if (lock_failed_) {
+      subject_->run.unavailable.push_back(
+          {"a run as it would be without --heap",
+           "mlockall failed, and the heap shim's tables count against its limit; raise ulimit -l"});
+    }
     if (!counted_any_) return;
     manifest_->domains.try_emplace(std::string(kHeapDomain), 0);
     manifest_->excluded_paths.insert(
@@ -95,33 +120,46 @@ class ProcessTreeHeapMeter final : public HeapMeter {
   }
 
  private:
+  struct Accounted {
+    MappedLedger ledger;
+    std::string name;
+  };
+
+  // True if more may be waiting.
   bool TakeArrivals() {
-    const std::vector<ProbeListener::Arrival> arrivals = listener_.TakeArrivals();
-    for (const ProbeListener::Arrival& arrival : arrivals) {
-      Retire(arrival.pid);  // What it was before an exec.
-      root_arrived_ = root_arrived_ || arrival.pid == subject_->pid;
-      MappedLedger ledger = MapLedger(arrival.region);
-      if (ledger == nullptr) {
-        NoteUnseen(arrival.name, "its accounts could not be mapped; raise ulimit -n");
-      } else if (ledger->bypassed != 0) {
-        NoteUnseen(arrival.name, "it has a malloc of its own built in; link the allocator as a shared library");
-      } else {
+    for (int count = 0; count < kMostLedgersAtOnce; ++count) {
+      const std::optional<ProbeListener::Arrival> arrival = listener_.NextArrival();
+      if (!arrival) return false;
+      Retire(arrival->pid);  // What it was before an exec.
+      root_arrived_ = root_arrived_ || arrival->pid == subject_->pid;
+      MappedLedger ledger = MapLedger(arrival->region);
+      if (ledger != nullptr && ledger->bypassed == 0) {
         counted_any_ = true;
-        living_[arrival.pid] = std::move(ledger);
+        living_[arrival->pid] = {std::move(ledger), arrival->name};
+        continue;
       }
+      unseen_->Add(arrival->pid,
+                   ledger != nullptr ? "it has a malloc of its own built in; link the allocator as a shared library"
+                   : arrival->region ? "the recorder could not map its accounts; raise ulimit -v"
+                                     : kRecorderHasNoDescriptor,
+                   arrival->name);
     }
-    return !arrivals.empty();
+    return true;
   }
 
-  heap::Totals Read(const heap::Ledger& ledger) {
+  heap::Totals Read(int pid, const Accounted& process) {
+    const heap::Ledger& ledger = *process.ledger;
     const heap::Totals totals = ledger.Sum();
     peak_ = std::max({peak_, ledger.peak_bytes.load(), totals.LiveBytes()});
-    saturated_ = saturated_ || ledger.saturated != 0;
+    if (ledger.Has(heap::kSaturated)) validity_ = profiling::MemoryValidity::kSaturated;
+    if (ledger.Has(heap::kUnseenFree)) validity_ = profiling::MemoryValidity::kAccountingError;
+    lock_failed_ = lock_failed_ || ledger.Has(heap::kLockFailed);
+    if (const char* const reason = WhyPartlySeen(ledger)) partly_seen_->Add(pid, reason, process.name);
     return totals;
   }
 
   void Retire(int pid) {
-    if (const auto process = living_.extract(pid)) Add(Read(*process.mapped()), ended_);
+    if (const auto process = living_.extract(pid)) Add(Read(pid, process.mapped()), ended_);
   }
 
   // The program itself stays, so that the last reading tells what it never freed.
@@ -136,7 +174,7 @@ class ProcessTreeHeapMeter final : public HeapMeter {
   void LookForUnseen() {
     const std::int64_t began = ClockNs();
     std::map<int, ShimCheck> checks;
-    for (const int pid : TreeOf(subject_->pid)) {
+    for (const int pid : TreeOf(subject_->pid, subject_->orphans())) {
       const std::string program = fmt::format("/proc/{}/exe", pid);
       struct stat status {};
       if (stat(program.c_str(), &status) != 0 || (pid == subject_->pid && !root_arrived_)) continue;
@@ -152,26 +190,22 @@ class ProcessTreeHeapMeter final : public HeapMeter {
       }
       if (!reason) continue;
       Retire(pid);
-      NoteUnseen(NameOf(pid), *reason);
+      unseen_->Add(pid, *reason, NameOf(pid));
     }
     shim_checks_ = std::move(checks);
     next_look_ = ClockNs() + std::max(kLookForUnseenEveryNs, 20 * (ClockNs() - began));
   }
 
-  void NoteUnseen(const std::string& name, const std::string& reason) {
-    if (unseen_.size() < kMostUnseenPrograms) unseen_.try_emplace(name, reason);
-  }
-
   void Report(std::int64_t time, Batch& batch) {
     if (!counted_any_) return;
     heap::Totals living;
-    for (const auto& [pid, ledger] : living_) Add(Read(*ledger), living);
+    for (const auto& [pid, process] : living_) Add(Read(pid, process), living);
     // Peaks of different processes are from different moments, and do not add.
     peak_ = std::max(peak_, living.LiveBytes());
     heap::Totals all = ended_;
     Add(living, all);
-    Emit(kValidityFigure, time, saturated_ ? 1 : 0, batch);
-    if (saturated_) return;
+    Emit(kValidityFigure, time, static_cast<std::uint64_t>(validity_), batch);
+    if (validity_ != profiling::MemoryValidity::kValid) return;
     Emit("LiveRequestedBytes", time, living.LiveBytes(), batch);
     Emit("LiveBlocks", time, living.LiveBlocks(), batch);
     Emit("PeakRequestedBytes", time, peak_, batch);
@@ -209,19 +243,21 @@ class ProcessTreeHeapMeter final : public HeapMeter {
 
   const HeapShim& shim_;
   ProbeListener listener_{probe::Settings{}};
-  std::optional<Subject> subject_;
+  std::unique_ptr<Subject> subject_;
   std::string program_;
   ProbeManifest* manifest_ = nullptr;
-  std::map<int, MappedLedger> living_;
+  std::map<int, Accounted> living_;
   std::map<int, ShimCheck> shim_checks_;
   heap::Totals ended_;
-  std::map<std::string, std::string> unseen_;
+  std::unique_ptr<MissedProcesses> unseen_;
+  std::unique_ptr<MissedProcesses> partly_seen_;
   std::map<std::string_view, Series> series_;
   std::uint64_t peak_ = 0;
   std::int64_t next_look_ = 0;
   bool root_arrived_ = false;
   bool counted_any_ = false;
-  bool saturated_ = false;
+  profiling::MemoryValidity validity_ = profiling::MemoryValidity::kValid;
+  bool lock_failed_ = false;
   bool stopped_ = false;
 };
 

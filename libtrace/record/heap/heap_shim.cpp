@@ -38,6 +38,12 @@ bool GainsPrivileges(const std::string& program) {
          (getuid() != 0 && getxattr(program.c_str(), "security.capability", nullptr, 0) > 0);
 }
 
+// NAME=VALUE for a list with colons, which keeps what it has now.
+std::string WithFirst(const char* name, const std::string& first) {
+  const char* const theirs = std::getenv(name);
+  return fmt::format("{}={}{}", name, first, theirs != nullptr && *theirs != 0 ? std::string(":") + theirs : "");
+}
+
 }  // namespace
 
 HeapShim::HeapShim() {
@@ -53,9 +59,9 @@ HeapShim::HeapShim() {
     path_ = fmt::format("{}/fd/{}", RealPath("/proc/self"), file_.get());
 }
 
-std::string HeapShim::Variable() const {
-  const char* const theirs = std::getenv("LD_PRELOAD");
-  return "LD_PRELOAD=" + path_ + (theirs != nullptr && *theirs != 0 ? std::string(":") + theirs : "");
+std::vector<std::string> HeapShim::Variables() const {
+  // A program with AddressSanitizer would otherwise refuse to start behind a preloaded library.
+  return {WithFirst("LD_PRELOAD", path_), WithFirst("ASAN_OPTIONS", "verify_asan_link_order=0")};
 }
 
 bool LacksShim(int pid) {

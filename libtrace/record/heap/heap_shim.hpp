@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "libtrace/io/descriptor.hpp"
 
@@ -13,8 +14,8 @@ class HeapShim {
   // Throws Error.
   HeapShim();
 
-  // LD_PRELOAD=..., with the shim before whatever is there now. It holds for as long as this object does.
-  [[nodiscard]] std::string Variable() const;
+  // NAME=VALUE, with the shim before whatever is preloaded now. They hold for as long as this object does.
+  [[nodiscard]] std::vector<std::string> Variables() const;
 
  private:
   std::string path_;

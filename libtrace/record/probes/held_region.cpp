@@ -10,6 +10,7 @@
 #include "libtrace/base/error.hpp"
 #include "libtrace/base/utf8.hpp"
 #include "libtrace/io/clock.hpp"
+#include "libtrace/record/process/own_limits.hpp"
 #include "libtrace/record/process/proc.hpp"
 
 namespace ludus::trace {
@@ -17,6 +18,9 @@ namespace {
 
 constexpr const char* kOtherProbeVersion =
     "its probe is of another version; build it with the probe that came with this ludus-prof";
+
+// Address space that must remain beside the regions, or the recorder itself would run out of memory.
+constexpr std::size_t kHeadroomBytes = 32U << 20U;
 
 template <std::size_t kSize>
 std::string TextOf(const std::array<char, kSize>& text) {
@@ -54,6 +58,11 @@ std::vector<RegionFile> FindRegionsOf(int pid) {
   return regions;
 }
 
+bool MapsRegion(int pid) {
+  const std::string maps = ReadSmallFile(fmt::format("/proc/{}/maps", pid)).value_or("");
+  return maps.find(fmt::format("/memfd:{} ", probe::kRegionName)) != std::string::npos;
+}
+
 void MappedRegion::Unmapper::operator()(void* memory) const { munmap(memory, size); }
 
 // The layout follows from the size, which is sealed, and not from anything that the program could change.
@@ -66,8 +75,13 @@ MappedRegion::MappedRegion(const Descriptor& file) {
   auto chunks = static_cast<std::uint32_t>(std::min<std::size_t>(size / probe::kChunkBytes, probe::kMostChunks));
   while (chunks > 0 && probe::Region::SizeFor(chunks) > size) --chunks;
   if (chunks == 0 || probe::Region::SizeFor(chunks) != size) throw ForeignProbe(kOtherProbeVersion);
-  void* const memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, file.get(), 0);
+  void* const memory =
+      mmap(nullptr, size + kHeadroomBytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, file.get(), 0);
+  if (memory == MAP_FAILED && errno == ENOMEM)
+    throw Error("the recorder had no address space for its probe's memory; raise ulimit -v, or lower --buffer");
   if (memory == MAP_FAILED) throw SystemError("cannot map its probe's memory", errno);
+  const auto page = static_cast<std::size_t>(getpagesize());
+  munmap(static_cast<char*>(memory) + (size + page - 1) / page * page, kHeadroomBytes);
   memory_ = {memory, {size}};
   madvise(memory, size, MADV_DONTFORK);
   region_ = probe::Region(memory, chunks);
@@ -84,12 +98,17 @@ HeldRegion::HeldRegion(Descriptor file, const probe::Holder& holder) : file_(std
   mapped_.CheckVersion();
   Hold();
   region().header().holder = holder;
-  region().header().expected_holder = 0;
+  // The lock needs a descriptor. Without one to spare, the probe is held in the way that it is before the lock.
+  const bool keeps_lock = CanSpare(file_);
+  region().header().expected_holder = keeps_lock ? 0 : getpid();
+  if (!keeps_lock) file_.Close();
 }
 
 void HeldRegion::Hold() {
   const probe::Header& header = region().header();
-  const auto awaits_another = [&] { return header.expected_holder != getpid() && probe::AwaitsHolder(header); };
+  const auto awaits_another = [&] {
+    return header.expected_holder != getpid() && probe::AwaitsHolder(header.expected_holder);
+  };
   for (int tries = 0; tries < 200 && awaits_another(); ++tries) usleep(1000);
   if (awaits_another())
     throw Error(fmt::format("its probe is held by process {}, which launched it", header.expected_holder.load()));
@@ -107,6 +126,7 @@ void HeldRegion::Start(const probe::Settings& settings) {
 
 HeldRegion::~HeldRegion() {
   Stop();
+  region().header().expected_holder = 0;
   const probe::Pool& pool = region().pool;
   madvise(pool.words, pool.size * probe::kChunkBytes, MADV_REMOVE);
 }

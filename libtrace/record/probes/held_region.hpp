@@ -17,6 +17,9 @@ struct RegionFile {
 };
 std::vector<RegionFile> FindRegionsOf(int pid);
 
+// Whether a process has a probe's memory mapped, which it may have without a descriptor to reach it by.
+bool MapsRegion(int pid);
+
 // A probe whose memory this version cannot read.
 class ForeignProbe : public Error {
  public:
@@ -60,6 +63,7 @@ class HeldRegion {
   void Start(const probe::Settings& settings);
   void Stop() const { probe::StopCapture(region().header(), capture_); }
 
+  [[nodiscard]] bool IsCapturing() const { return region().header().capture == capture_; }
   [[nodiscard]] const probe::Region& region() const { return mapped_.region(); }
   [[nodiscard]] std::uint32_t capture() const { return capture_; }
 

@@ -24,8 +24,9 @@ static_assert(ProbeOptions::kMostBuffer / probe::kChunkBytes == probe::kMostChun
 
 // How often an attached recorder looks for probes in new descendants, and in programs that have been exec'd.
 constexpr std::int64_t kSearchEveryNs = 100'000'000;
-constexpr std::size_t kMostComplaints = 8;
 constexpr int kAboveAnyTid = 10'000'000;
+// Those that have ended are read and let go before more are taken.
+constexpr int kMostArrivalsAtOnce = 32;
 
 class ProcessTreeProbeMeter final : public ProbeMeter {
  public:
@@ -40,13 +41,17 @@ class ProcessTreeProbeMeter final : public ProbeMeter {
     plan_.Ask(settings_);
   }
 
-  std::string Invite() override { return listener_.emplace(settings_).Variable(probe::Invitation::kVariable); }
+  std::vector<std::string> Invite() override {
+    return listener_.emplace(settings_).Variables(probe::Invitation::kVariable);
+  }
 
   void Start(const Subject& subject) override {
     const bool use_tsc = settings_.use_tsc != 0;
     run_ = std::make_unique<ProbeRun>(ProbeRun{subject.trace, subject.trace.Key(subject.process).run,
                                                TickClock(probe::ReadClockPair(use_tsc)), true, use_tsc});
     root_ = subject.pid;
+    orphans_ = subject.orphans;
+    missed_ = std::make_unique<MissedProcesses>(subject.run, "spans");
     for (const std::string& name : plan_.counts())
       run_->count_types.push_back(subject.trace.measures.Intern(MeasureKind::kCount, name, UnitOfSpanCount(name)));
     run_->unread_counts.resize(plan_.counts().size());
@@ -56,25 +61,27 @@ class ProcessTreeProbeMeter final : public ProbeMeter {
     try {
       AttachTo(root_);
     } catch (const ForeignProbe& error) {
-      Complain(root_, error);
+      missed_->Add(root_, error.what());
     } catch (const Error& error) {
       throw Error(fmt::format("cannot record process {}: {}", root_, error.what()));
     }
     Search();
+    CheckAllAttached();
   }
+
+  void NoteSurvivors(const std::vector<int>& pids) override { survivors_.insert(pids.begin(), pids.end()); }
 
   void Sample(std::int64_t /*time*/, Batch& /*batch*/) override {}
 
   bool Drain(Batch& batch) override {
+    bool more = listener_ && TakeArrivals();
     if (!stopped_) {
       alive_until_ = ClockNs() - run_->run().base_ns;
-      if (listener_) TakeArrivals();
       if (ClockNs() >= next_search_) Search();
     }
-    bool more = false;
     for (auto probed = probes_.begin(); probed != probes_.end();) {
       // Looked at first, so that the drain which follows is the last that can find anything.
-      if (probed->pid != root_ && kill(probed->pid, 0) != 0 && errno == ESRCH) probed->Retire();
+      if (probed->pid != root_ && kill(probed->pid, 0) != 0 && errno == ESRCH) Retire(*probed);
       const bool waiting =
           options_.tallies_in_progress ? probed->reader->DrainWithTallies(batch) : probed->reader->Drain(batch);
       more = more || waiting;
@@ -90,23 +97,23 @@ class ProcessTreeProbeMeter final : public ProbeMeter {
   }
 
   void Stop() override {
-    while (listener_ && TakeArrivals()) {
-    }
-    listener_.reset();
     stopped_ = true;
-    for (ConnectedProbe& probed : probes_) {
-      probed.held.Stop();
-      probed.reader->Stop();
-    }
+    for (ConnectedProbe& probed : probes_) StopRecording(probed);
+    listener_ ? listener_->Close() : CheckAllAttached();
   }
 
-  void Finish(std::int64_t /*time*/, Batch& batch) override {
+  void Finish(std::int64_t time, Batch& batch) override {
     for (ConnectedProbe& probed : probes_)
-      probed.reader->Finish(probed.pid == root_ && !reached_frame_limit_ ? alive_until_ : 0, batch);
+      probed.reader->Finish(probed.pid == root_ && !reached_frame_limit_ ? std::min(alive_until_, time) : 0, batch);
     probes_.clear();
+    if (listener_) listener_->ReportFailures(*missed_);
+    missed_->Finish();
+    if (missed_->count() > 0)
+      batch.Add(run_->Loss(root_, time, missed_->count(), "processes whose spans are missing, in whole or in part"));
+    run_->DescribeShortfalls();
     Run& run = run_->run();
     run_->manifest.WriteTo(run);
-    const bool linked = had_probes_ || !complained_of_.empty();
+    const bool linked = had_probes_ || missed_->count() > 0;
     plan_.Finish(linked, run_->unread_counts, run);
     if (!linked && options_.frame_limit) run.unavailable.push_back({"frames", kNoProbe});
   }
@@ -119,17 +126,28 @@ class ProcessTreeProbeMeter final : public ProbeMeter {
   struct ConnectedProbe {
     ConnectedProbe(Descriptor file, const probe::Holder& holder) : held(std::move(file), holder) {}
 
-    void Retire() {
-      retired = true;
-      reader->Stop();
-    }
-
     HeldRegion held;
     std::unique_ptr<ProbeReader> reader;
     int pid = 0;
     probe::Word image = 0;
-    bool retired = false;
+    bool stopped = false;
+    bool retired = false;  // Its process has ended, or has become another program.
   };
+
+  void StopRecording(ConnectedProbe& probed) {
+    if (std::exchange(probed.stopped, true)) return;
+    if (!probed.held.IsCapturing() && !IsAtFrameLimit(probed.held.region().header()))
+      missed_->Add(probed.pid, "its probe stopped early: it took the recorder for dead, or its memory was overwritten");
+    if (survivors_.contains(probed.pid))
+      missed_->Add(probed.pid, "it outlived the command, and its later spans are missing; make the command wait");
+    probed.held.Stop();
+    probed.reader->Stop();
+  }
+
+  void Retire(ConnectedProbe& probed) {
+    probed.retired = true;
+    StopRecording(probed);
+  }
 
   ConnectedProbe& Add(Descriptor file, int pid, const std::string& name) {
     ConnectedProbe& probed = probes_.emplace_back(std::move(file), holder_);
@@ -144,6 +162,7 @@ class ProcessTreeProbeMeter final : public ProbeMeter {
         *run_, ProbeReader::Origin{region, region.pool, probed.held.capture(), pid, name, pid == root_});
     AllowForNamespaces(pid, probed.reader->process());
     had_probes_ = true;
+    if (stopped_) StopRecording(probed);
     return probed;
   }
 
@@ -160,21 +179,23 @@ class ProcessTreeProbeMeter final : public ProbeMeter {
     };
   }
 
+  // True if more may be waiting.
   bool TakeArrivals() {
-    std::vector<ProbeListener::Arrival> arrivals = listener_->TakeArrivals();
-    for (ProbeListener::Arrival& arrival : arrivals) {
+    for (int count = 0; count < kMostArrivalsAtOnce; ++count) {
+      std::optional<ProbeListener::Arrival> arrival = listener_->NextArrival();
+      if (!arrival) return false;
       for (ConnectedProbe& earlier : probes_) {
-        if (earlier.pid == arrival.pid && earlier.image != arrival.image) earlier.Retire();
+        if (earlier.pid == arrival->pid && earlier.image != arrival->image) Retire(earlier);
       }
       try {
-        if (!arrival.region) throw Error("too many open files; raise ulimit -n");
-        if (struct stat status{}; fstat(arrival.region.get(), &status) == 0) tried_.insert(status.st_ino);
-        Add(std::move(arrival.region), arrival.pid, arrival.name).image = arrival.image;
+        if (!arrival->region) throw Error(kRecorderHasNoDescriptor);
+        if (struct stat status{}; fstat(arrival->region.get(), &status) == 0) tried_.insert(status.st_ino);
+        Add(std::move(arrival->region), arrival->pid, arrival->name).image = arrival->image;
       } catch (const Error& error) {
-        Complain(arrival.pid, error);
+        missed_->Add(arrival->pid, error.what());
       }
     }
-    return !arrivals.empty();
+    return true;
   }
 
   void AttachTo(int pid) {
@@ -182,7 +203,7 @@ class ProcessTreeProbeMeter final : public ProbeMeter {
     for (ConnectedProbe& probed : probes_) {
       const auto is_same = [&](const RegionFile& region) { return region.inode == probed.image; };
       if (probed.pid == pid && !regions.empty() && std::none_of(regions.begin(), regions.end(), is_same))
-        probed.Retire();
+        Retire(probed);
     }
     for (const RegionFile& region : regions) {
       // Closing a second descriptor of a region would end our lock on it.
@@ -190,6 +211,18 @@ class ProcessTreeProbeMeter final : public ProbeMeter {
       Descriptor file(open(region.path.c_str(), O_RDWR | O_CLOEXEC));
       if (!file) throw SystemError("cannot open its probe's memory", errno);
       Add(std::move(file), pid, NameOf(pid)).image = region.inode;
+    }
+  }
+
+  // Reading a process's mappings is too dear for every search, so this is done as a recording begins and ends.
+  void CheckAllAttached() {
+    for (const int pid : TreeOf(root_)) {
+      const auto is_its = [&](const ConnectedProbe& probed) { return probed.pid == pid; };
+      if (std::any_of(probes_.begin(), probes_.end(), is_its) || !MapsRegion(pid) || !FindRegionsOf(pid).empty())
+        continue;
+      missed_->Add(pid,
+                   "its probe has no descriptor to attach by: the program closed it, or ulimit -f or a seccomp filter "
+                   "kept it from making one; launch the program under the recorder");
     }
   }
 
@@ -202,8 +235,12 @@ class ProcessTreeProbeMeter final : public ProbeMeter {
       const MappedRegion mapped(file);
       if (mapped.IsBeingMade()) continue;
       mapped.CheckVersion();
-      // It is on its way to us, or to another recorder.
-      if (probe::AwaitsHolder(mapped.region().header()) || probe::IsLockedByAnother(file.get())) continue;
+      // It is on its way to us or to another recorder, or it has said why not.
+      const probe::Header& header = mapped.region().header();
+      if (probe::AwaitsHolder(header.expected_holder) || header.reported_failure != 0 ||
+          probe::IsLockedByAnother(file.get())) {
+        continue;
+      }
       throw Error(
           fmt::format("its probe did not reach the recorder; let it keep the variable {} and its network namespace",
                       probe::Invitation::kVariable));
@@ -212,25 +249,20 @@ class ProcessTreeProbeMeter final : public ProbeMeter {
 
   void Search() {
     const std::int64_t began = ClockNs();
-    for (const int pid : TreeOf(root_)) {
+    for (const int pid : TreeOf(root_, orphans_())) {
       try {
         if (!listener_) {
           AttachTo(pid);
-        } else if (!complained_of_.contains(pid)) {
+        } else if (!missed_->Has(pid)) {
           CheckHasReported(pid);
         }
       } catch (const Error& error) {
-        Complain(pid, error);
+        missed_->Add(pid, error.what());
       }
     }
     // Launched probes come by themselves, so there the search is only for mistakes, and grows rare.
     const std::int64_t every_ns = listener_ ? alive_until_ / 2 : kSearchEveryNs;
     next_search_ = ClockNs() + std::max(every_ns, 20 * (ClockNs() - began));
-  }
-
-  void Complain(int pid, const Error& error) {
-    if (complained_of_.size() < kMostComplaints && complained_of_.insert(pid).second)
-      run_->run().unavailable.push_back({fmt::format("spans of process {}", pid), error.what()});
   }
 
   [[nodiscard]] bool IsAtFrameLimit(const probe::Header& header) const {
@@ -249,7 +281,9 @@ class ProcessTreeProbeMeter final : public ProbeMeter {
   std::set<std::uint64_t> tried_;
   std::int64_t next_search_ = 0;
   std::int64_t alive_until_ = 0;
-  std::set<int> complained_of_;
+  std::function<std::vector<int>()> orphans_;
+  std::unique_ptr<MissedProcesses> missed_;
+  std::set<int> survivors_;
   bool had_probes_ = false;
   bool reached_frame_limit_ = false;
   bool stopped_ = false;

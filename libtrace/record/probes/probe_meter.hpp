@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "libtrace/record/probes/probe_options.hpp"
 #include "libtrace/record/process/meter.hpp"
@@ -13,10 +14,12 @@ class ProbeManifest;
 // The probes of a process and its descendants.
 class ProbeMeter : public Meter {
  public:
-  // Comes before the program does, which must have this NAME=VALUE in its environment.
-  [[nodiscard]] virtual std::string Invite() = 0;
+  // Comes before the program does, which must have these NAME=VALUE in its environment.
+  [[nodiscard]] virtual std::vector<std::string> Invite() = 0;
   // Once the run's base is set. Without an invitation it attaches, and throws Error if it is refused.
   virtual void Start(const Subject& subject) = 0;
+  // Before Stop: the processes that go on when the recording ends.
+  virtual void NoteSurvivors(const std::vector<int>& pids) = 0;
 
   // From Start on. Finish writes it to the run.
   [[nodiscard]] virtual ProbeManifest& Manifest() = 0;

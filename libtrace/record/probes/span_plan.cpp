@@ -26,7 +26,8 @@ bool MayRunOn(const CoreKind* kind) {
 std::string WhyUnread(int error) {
   if (error == EACCES || error == EPERM) {
     return "the program opens these counters with its own rights, and was not permitted to; lower "
-           "kernel.perf_event_paranoid, add ':u' to the event, or allow perf_event_open in its sandbox";
+           "kernel.perf_event_paranoid, add ':u' to the event, or allow perf_event_open in its sandbox and set "
+           "LUDUS_TRUST_SECCOMP=1";
   }
   if (error == EMFILE) return "the program had too many open files; raise its ulimit -n";
   if (error != 0) return SystemError("their thread could not open a counter", error).what();

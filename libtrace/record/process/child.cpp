@@ -135,7 +135,7 @@ bool Child::Reap(Run& run) {
     run.exit_code = WEXITSTATUS(status);
   }
   Account(usage);
-  ReapOrphans();
+  left_orphans_ = ReapOrphans();
   run.user_ns = user_ns_;
   run.system_ns = system_ns_;
   run.peak_rss_bytes = peak_bytes_;

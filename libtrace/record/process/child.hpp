@@ -43,6 +43,7 @@ class Child {
   // True once it has ended; the run then has its outcome and what the kernel accounted to it.
   bool Reap(Run& run);
 
+  [[nodiscard]] bool LeftOrphans() const { return left_orphans_; }
   [[nodiscard]] int pid() const { return pid_; }
   // What the scheduler had accounted to its first thread when it ended.
   [[nodiscard]] const std::string& last_schedstat() const { return last_schedstat_; }
@@ -65,6 +66,7 @@ class Child {
   int pid_ = -1;
   Descriptor socket_;
   bool reaped_ = false;
+  bool left_orphans_ = false;
 };
 
 }  // namespace ludus::trace

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "libtrace/base/error.hpp"
+#include "libtrace/record/process/own_limits.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -119,6 +120,7 @@ void Launcher::BecomeProgram(int socket) const {
   for (char* const variable : ReceiveWordsOrExit(socket, variable_text)) putenv(variable);
   if (char go = 0; !ReceiveAll(socket, &go, 1) || arguments[0] == nullptr) _exit(kNeverRan);
   signals_.RestoreOriginal();
+  RestoreLimits();
   if (output_to_stderr_) dup2(STDERR_FILENO, STDOUT_FILENO);
   execvp(arguments[0], arguments.data());
   const int error = errno;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <vector>
 
 #include "libtrace/io/clock.hpp"
 #include "libtrace/model/trace.hpp"
@@ -13,6 +15,8 @@ struct Subject {
   Run& run;
   TrackId process;
   int pid;
+  // Lists the descendants that no longer have a parent to be found by.
+  std::function<std::vector<int>()> orphans = [] { return std::vector<int>(); };
 };
 
 // One kind of measurement of one run. What it cannot measure goes in the run's `unavailable`.

@@ -75,8 +75,11 @@ std::vector<int> ChildrenOf(int pid) {
   return children;
 }
 
-std::vector<int> TreeOf(int pid) {
+std::vector<int> TreeOf(int pid) { return TreeOf(pid, {}); }
+
+std::vector<int> TreeOf(int pid, const std::vector<int>& orphans) {
   std::vector<int> tree{pid};
+  tree.insert(tree.end(), orphans.begin(), orphans.end());
   for (std::size_t index = 0; index < tree.size(); ++index) {
     for (const int child : ChildrenOf(tree[index])) {
       if (child != getpid()) tree.push_back(child);

@@ -23,6 +23,8 @@ std::vector<int> ThreadsOf(int pid);
 std::vector<int> ChildrenOf(int pid);
 // The process, and then its descendants.
 std::vector<int> TreeOf(int pid);
+// The same, with the orphans and their descendants.
+std::vector<int> TreeOf(int pid, const std::vector<int>& orphans);
 // Whether this kernel tells of children at all.
 bool CanListChildren();
 

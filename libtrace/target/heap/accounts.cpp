@@ -2,14 +2,25 @@
 
 #include <dlfcn.h>
 
+#include <utility>
+
 #include "libtrace/target/shared/handover.hpp"
+
+// pthread_atfork is a function of musl's, and in glibc only a wrapper that would be linked in with a version of its
+// own.
+extern "C" {
+[[gnu::weak]] int __register_atfork(void (*)(), void (*)(), void (*)(), void*);  // NOLINT(bugprone-reserved-identifier)
+#pragma weak pthread_atfork
+}
 
 namespace ludus::heap {
 namespace {
 
 // A forked child keeps these. Its ledger takes the place of its parent's, so a thread's account stays where it was.
 constinit Ledger* ledger = nullptr;
-constinit probe::Invitation invitation{};
+constinit probe::RecorderLink recorder;
+constinit bool has_started = false;
+constinit bool was_forked = false;
 constinit pthread_key_t exit_key = 0;
 constinit std::array<bool, kMostAccounts> taken{};
 
@@ -36,31 +47,40 @@ void GiveUpAccount(void* account) {
   taken[static_cast<Account*>(account) - ledger->accounts.data()] = false;
 }
 
-bool OpenLedger(bool bypassed) {
-  const bool forked = ledger != nullptr;
-  if (!forked) {
-    invitation = probe::ReadInvitation(kInvitationVariable);
-    if (invitation.recorder == 0 || !KeepFromChildren(&process, sizeof process)) return false;
-    if (pthread_key_create(&exit_key, GiveUpAccount) != 0) return false;
-  }
-  const std::uint32_t used = forked ? ledger->Used() : kCommonAccount + 1;
+probe::Failure ShareLedger(bool bypassed) {
+  if (recorder.IsUnderUnknownFilter()) return probe::Failure::kSeccompFilter;
+  const std::uint32_t used = ledger != nullptr ? ledger->Used() : kCommonAccount + 1;
+  // A child has its parent's libraries.
+  const std::uint32_t findings = ledger != nullptr ? ledger->findings & (kDeepBinding | kOwnEntryPoints) : 0;
   const int file = probe::MakeRegionFile("ludus-heap", sizeof(Ledger));
-  if (file < 0) return false;
+  if (file < 0) return probe::LastFailure();
   void* const memory =
-      mmap(ledger, sizeof(Ledger), PROT_READ | PROT_WRITE, MAP_SHARED | (forked ? MAP_FIXED : 0), file, 0);
+      mmap(ledger, sizeof(Ledger), PROT_READ | PROT_WRITE, MAP_SHARED | (ledger != nullptr ? MAP_FIXED : 0), file, 0);
   if (memory != MAP_FAILED) {
     ledger = static_cast<Ledger*>(memory);
     ledger->accounts_used = used;
     ledger->bypassed = bypassed ? 1 : 0;
+    ledger->findings = findings;
   }
-  const bool opened = memory != MAP_FAILED && probe::HandOver(invitation, file);
+  const probe::Failure failure = memory != MAP_FAILED ? recorder.HandOver(file) : probe::Failure::kNoMemory;
   close(file);
-  return opened;
+  return failure;
+}
+
+bool OpenLedger(bool bypassed) {
+  was_forked = std::exchange(has_started, true);
+  if (!was_forked) recorder.Open(kInvitationVariable);
+  if (!recorder.IsInvited()) return false;
+  const bool is_ready =
+      was_forked || (KeepFromChildren(&process, sizeof process) && pthread_key_create(&exit_key, GiveUpAccount) == 0);
+  const probe::Failure failure = is_ready ? ShareLedger(bypassed) : probe::Failure::kRefused;
+  if (failure != probe::Failure::kNone) recorder.Report(failure);
+  return failure == probe::Failure::kNone;
 }
 
 bool Start(bool bypassed = false) {
   // With no environment yet, this is the loader at its own work.
-  if (process.state == Process::kFresh && (environ != nullptr || ledger != nullptr)) {
+  if (process.state == Process::kFresh && (environ != nullptr || has_started)) {
     const probe::KeepErrno keep_errno;
     int cancel_state = 0;  // malloc is no cancellation point, but connect is.
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
@@ -123,7 +143,9 @@ void Settle() {
 }
 
 void KeepSize(void* block, std::size_t size) {
-  if (!process.sizes.Put(block, size)) ledger->saturated = 1;
+  const BlockSizes::Outcome outcome = process.sizes.Put(block, size);
+  if (outcome != BlockSizes::Outcome::kKept)
+    NoteFinding(outcome == BlockSizes::Outcome::kNoMemory ? kSaturated : kUnseenFree);
 }
 
 bool MoveWindow(const void* block) {
@@ -132,12 +154,14 @@ bool MoveWindow(const void* block) {
 
 [[gnu::noinline]] void* NoteAnyAllocation(void* block, std::size_t size) {
   ++this_thread.slow_calls;
-  if (this_thread.busy || !Start()) return block;
+  if (this_thread.busy || !Start()) {
+    if (block != nullptr && !was_forked && process.state != Process::kIdle) process.sizes.Acknowledge(block);
+    return block;
+  }
   if (block == nullptr) {
     if (size > 0) WithAccount([](Account& account) { account.failures.Add(1); });
     return nullptr;
   }
-  NoteFreeSlowly(block);  // Whatever was here has been freed behind our back.
   KeepSize(block, size);
   WithAccount([size](Account& account) { Debit(account, size); });
   return block;
@@ -154,13 +178,17 @@ bool IsBypassed() {
 }
 
 // Without these, a process would start at its first block, which may never come, or may come in a child of vfork.
-[[gnu::constructor]] void StartBeforeMain() {
-  if (!Start(process.state == Process::kFresh && IsBypassed())) return;
-  pthread_atfork(nullptr, nullptr, [] {
+[[gnu::constructor(101)]] void StartBeforeMain() {
+  Start(process.state == Process::kFresh && IsBypassed());
+  if (!recorder.IsInvited()) return;
+  const auto in_child = [] {
     for (std::uint32_t index = 0; index < kMostAccounts; ++index)
-      taken[index] = &ledger->accounts[index] == this_thread.account;
-    Start(ledger->bypassed != 0);
-  });
+      taken[index] = ledger != nullptr && &ledger->accounts[index] == this_thread.account;
+    Start(ledger != nullptr && ledger->bypassed != 0);
+  };
+  const Uncounted uncounted;
+  __register_atfork != nullptr ? __register_atfork(nullptr, nullptr, in_child, nullptr)
+                               : pthread_atfork(nullptr, nullptr, in_child);
 }
 
 }  // namespace
@@ -170,14 +198,26 @@ constinit Process process;
 
 void* NoteAllocationSlowly(void* block, std::size_t size) {
   BlockSizes::Entry* entry = nullptr;
-  const bool is_usual = block != nullptr && size <= BlockSizes::kMostSmallSize && MoveWindow(block) &&
+  const bool is_usual = size <= BlockSizes::kMostSmallSize && MoveWindow(block) &&
                         this_thread.window.Find(block, entry) && *entry <= BlockSizes::kVacant;
   return is_usual ? NoteSmall(block, size, *entry) : NoteAnyAllocation(block, size);
 }
 
+std::optional<std::size_t> TakeSize(void* block) {
+  if (block == nullptr || process.state != Process::kCounting) return std::nullopt;
+  // A forked child knows nothing of the blocks that it inherited, so there an unknown block is no sign of anything.
+  const BlockSizes::Entry* const entry = process.sizes.Find(block);
+  if ((entry == nullptr || *entry == 0) && !was_forked && !ledger->Has(kSaturated)) NoteFinding(kUnseenAllocation);
+  return process.sizes.Take(block);
+}
+
 void NoteFreeSlowly(void* block) {
   if (MoveWindow(block) && NoteUsualFree(block)) return;
-  if (const std::optional<std::size_t> size = process.sizes.Take(block)) CountFree(*size);
+  if (const std::optional<std::size_t> size = TakeSize(block)) CountFree(*size);
+}
+
+void NoteFinding(Finding finding) {
+  if (!this_thread.busy && Start() && !ledger->Has(finding)) ledger->findings |= finding;
 }
 
 void CountFree(std::size_t size) {

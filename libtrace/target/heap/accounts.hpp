@@ -53,6 +53,9 @@ class Uncounted {
 void* NoteAllocationSlowly(void* block, std::size_t size);
 void NoteFreeSlowly(void* block);
 void CountFree(std::size_t size);
+// Forgets a block that is about to be freed, and gives its size if it was counted.
+std::optional<std::size_t> TakeSize(void* block);
+void NoteFinding(Finding finding);
 // Gives a block that has just been counted the size that was really asked for.
 void Restate(void* block, std::size_t size);
 

@@ -1,40 +1,15 @@
-#include <dlfcn.h>
 #include <malloc.h>
 
 #include <cerrno>
 #include <cstdlib>
 
 #include "libtrace/target/heap/accounts.hpp"
+#include "libtrace/target/heap/next.hpp"
 
 // malloc and its family. Each passes the request, as it is, to the allocator that the program would have used.
 
 namespace ludus::heap {
 namespace {
-
-// The next definition of a function after ours, looked up at its first call, which may come before any constructor.
-template <const char* kName, class Result, class... Arguments>
-class Next {
- public:
-  [[gnu::always_inline]] static Result Call(Arguments... arguments) {
-    return function_.load(std::memory_order_relaxed)(arguments...);
-  }
-  static void LookUp() {
-    const Uncounted uncounted;
-    function_ = reinterpret_cast<Result (*)(Arguments...)>(dlsym(RTLD_NEXT, kName));
-  }
-
- private:
-  static Result FirstCall(Arguments... arguments) {
-    LookUp();
-    return Call(arguments...);
-  }
-
-  static inline constinit std::atomic<Result (*)(Arguments...)> function_{FirstCall};
-};
-
-#define LUDUS_NEXT(Type, name, ...)      \
-  constexpr char k##Type##Name[] = name; \
-  using Type = Next<k##Type##Name, __VA_ARGS__>
 
 using std::size_t;
 LUDUS_NEXT(Malloc, "malloc", void*, size_t);
@@ -54,6 +29,8 @@ void LookUpAll() {
 }
 [[gnu::constructor]] void LookUpBeforeMain() {
   LookUpAll<Malloc, Free, Calloc, Realloc, PosixMemalign, AlignedAlloc, Memalign, Valloc, Pvalloc>();
+  const Uncounted uncounted;
+  dlerror();  // musl lacks some, and the program must not find our error.
 }
 
 // A product that overflows becomes a size that no allocator grants.
@@ -63,7 +40,7 @@ size_t Product(size_t count, size_t size) {
 }
 
 [[gnu::noinline]] void FreeSlowly(void* block) {
-  if (block != nullptr) NoteFreeSlowly(block);
+  NoteFreeSlowly(block);
   Free::Call(block);
 }
 
@@ -73,7 +50,7 @@ size_t Product(size_t count, size_t size) {
 
 // One free and one allocation. The old size is taken first, since another thread may be given the address at once.
 void* Reallocate(void* block, size_t size) {
-  const std::optional<size_t> old_size = process.sizes.Take(block);
+  const std::optional<size_t> old_size = TakeSize(block);
   const Word mark = AllocationMark();
   void* const moved = Realloc::Call(block, size);
   const bool counted = AllocationMark() != mark;

@@ -15,7 +15,7 @@ namespace {
 
 using probe::process;
 
-bool IsOwnCaptureActive() { return IsCaptureActive() && process.region.header().capture == process.own.number; }
+bool IsOwnCaptureActive() { return IsCaptureActive() && process.header->capture == process.own.number; }
 
 bool MapOwnPool(std::size_t chunks) {
   ProfileBufferAllocator allocator;
@@ -33,25 +33,28 @@ bool MapOwnPool(std::size_t chunks) {
 
 bool BeginCapture(std::size_t max_chunks) noexcept {
   if (!probe::Initialize() || IsOwnCaptureActive()) return false;
-  probe::Header& header = process.region.header();
+  probe::GiveUpIfUnheard();
+  probe::Header& header = *process.header;
   const int file = probe::RegionFile();
   // Without the file there is no telling whether a recorder still lives.
-  if (file < 0 ? IsCaptureActive() : probe::AwaitsHolder(header) || !probe::SetLock(file, F_WRLCK)) return false;
+  if (file < 0 ? IsCaptureActive() : probe::AwaitsHolder(header.expected_holder) || !probe::SetLock(file, F_WRLCK))
+    return false;
   if (IsCaptureActive()) {  // Its recorder has died.
     probe::StopCapture(header, header.capture);
     probe::WaitForWriters();
   }
-  if (!MapOwnPool(std::max<std::size_t>(max_chunks, 1))) {
+  // The exporter reads the tables while other threads may add to them, so it needs them whole.
+  if (!process.views.ReachAllTables() || !MapOwnPool(std::max<std::size_t>(max_chunks, 1))) {
     probe::SetLock(file, F_UNLCK);
     return false;
   }
   probe::OwnCapture& own = process.own;
   own.use_tsc = probe::IsTscTrustworthy();
   header.holder = probe::HolderFromNow("BeginCapture", "the program itself");
-  own.number =
-      probe::PrepareCapture(process.region, {.chunks = own.pool.size,
-                                             .use_tsc = own.use_tsc ? 1U : 0U,
-                                             .gpu_level = static_cast<std::uint32_t>(GpuProfileLevel::kVerbose)});
+  own.number = probe::PrepareCapture(process.views.Mapped(),
+                                     {.chunks = own.pool.size,
+                                      .use_tsc = own.use_tsc ? 1U : 0U,
+                                      .gpu_level = static_cast<std::uint32_t>(GpuProfileLevel::kVerbose)});
   own.began = probe::ReadClockPair(own.use_tsc);
   header.capture = own.number.load();
   return true;
@@ -59,7 +62,7 @@ bool BeginCapture(std::size_t max_chunks) noexcept {
 
 void EndCapture() noexcept {
   if (!IsOwnCaptureActive()) return;
-  probe::StopCapture(process.region.header(), process.own.number);
+  probe::StopCapture(*process.header, process.own.number);
   probe::WaitForWriters();
   process.own.ended = probe::ReadClockPair(process.own.use_tsc);
   probe::SetLock(probe::RegionFile(), F_UNLCK);
@@ -73,12 +76,12 @@ bool HasUnexportedTrace() noexcept {
 TraceHealth GetTraceHealth() noexcept {
   if (!probe::Initialize()) return {};
   const bool own = IsOwnCaptureActive() || (!IsCaptureActive() && process.own.pool.chunks != nullptr);
-  const probe::Pool& pool = own ? process.own.pool : process.region.pool;
-  TraceHealth health{.EventsDropped = process.region.TotalDropped(),
+  const probe::Pool& pool = own ? process.own.pool : process.views.pool;
+  TraceHealth health{.EventsDropped = process.views.Mapped().TotalDropped(),
                      .ThreadsRegistered = probe::RegisteredThreads(),
                      .NamesRefused = probe::RefusedDefinitions()};
   if (!own && !IsCaptureActive()) return health;
-  health.ChunkCapacity = std::min(pool.size, process.region.header().settings.chunks);
+  health.ChunkCapacity = std::min(pool.size, process.header->settings.chunks);
   for (std::uint32_t index = 0; index < health.ChunkCapacity; ++index)
     health.ChunksInUse += pool.chunks[index].state != probe::ChunkState::kFree ? 1 : 0;
   return health;
@@ -86,7 +89,7 @@ TraceHealth GetTraceHealth() noexcept {
 
 std::optional<RecordingHold> GetRecordingHold() noexcept {
   if (!probe::Initialize() || !(IsOwnCaptureActive() || probe::IsHeldByRecorder())) return std::nullopt;
-  const probe::Holder holder = process.region.header().holder;
+  const probe::Holder holder = process.header->holder;
   RecordingHold hold{{}, {}, holder.started_unix_ns, 0};
   if (holder.started_ns != 0) hold.HeldSeconds = static_cast<double>(NowTicks() - holder.started_ns) / 1e9;
   std::memcpy(hold.Label, holder.label.data(), sizeof hold.Label - 1);

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "libtrace/target/probe/on_demand.hpp"
 #include "libtrace/target/probe/registry.hpp"
 #include "libtrace/target/probe/thread.hpp"
 
@@ -12,14 +13,16 @@ namespace {
 using probe::Word;
 
 // For each stable id, a hash of the name that has it.
-constinit std::array<std::atomic<std::uint32_t>, UINT16_MAX + 1> declared{};
+constinit probe::OnDemand<std::array<std::atomic<std::uint32_t>, UINT16_MAX + 1>> name_hashes;
 
 bool Declare(const GaugeDescriptor& gauge, const std::uint64_t* capacity) {
+  auto* const hashes = name_hashes.Get();
+  if (hashes == nullptr) return false;
+  std::atomic<std::uint32_t>& declared = (*hashes)[gauge.Id];
   probe::Defining wanted{.kind = probe::DefinitionKind::kGauge, .name = gauge.Name, .detail = gauge.BoundedBy};
   std::uint32_t owner = 0;
   const std::uint32_t name_hash = HashZoneName(gauge.Name) | 1U;
-  if (gauge.Name.empty() || (!declared[gauge.Id].compare_exchange_strong(owner, name_hash) && owner != name_hash))
-    return false;
+  if (gauge.Name.empty() || (!declared.compare_exchange_strong(owner, name_hash) && owner != name_hash)) return false;
   wanted.rest.number = gauge.Id;
   wanted.rest.value_kind = static_cast<std::uint8_t>(gauge.Kind);
   wanted.rest.behaviour = static_cast<std::uint8_t>(gauge.Behaviour);
@@ -27,7 +30,7 @@ bool Declare(const GaugeDescriptor& gauge, const std::uint64_t* capacity) {
   wanted.rest.value = capacity != nullptr ? *capacity : 0;
   const probe::Definition* const definition = probe::Define(wanted);
   if (definition != nullptr && definition->number == gauge.Id) return true;
-  if (owner == 0) declared[gauge.Id] = 0;
+  if (owner == 0) declared = 0;
   return false;
 }
 

@@ -91,7 +91,7 @@ struct Committing {
 
 GpuProfileLevel GetGpuProfileLevel() noexcept {
   if (detail::capture_number->load(std::memory_order_acquire) % 2 == 0) return GpuProfileLevel::kOff;
-  return static_cast<GpuProfileLevel>(probe::process.region.header().settings.gpu_level);
+  return static_cast<GpuProfileLevel>(probe::process.header->settings.gpu_level);
 }
 
 GpuFrameTicket BeginGpuFrame(std::uint64_t frame) noexcept {
@@ -103,7 +103,7 @@ bool CommitGpuFrame(const GpuFrameTicket& ticket, BorrowedView<const GpuPass> pa
                     std::optional<GpuCalibration> calibration) noexcept {
   const probe::Writer writer;
   if (!writer || writer->capture != ticket.Capture) return false;
-  probe::Header& header = probe::process.region.header();
+  probe::Header& header = *probe::process.header;
   const bool graph_is_valid = IsValid(graph);
   Committing frame{static_cast<GpuProfileLevel>(header.settings.gpu_level),
                    {},

@@ -43,10 +43,10 @@ std::uint64_t MarkFrame() noexcept {
   const std::uint32_t tallies = probe::TallyCount();
   if (Word* const payload = writer.TryStart(RecordType::kFrame, 0, 1 + tallies)) {
     payload[0] = frame;
-    probe::process.region.SumTallies(payload + 1, tallies);
+    if (tallies > 0) probe::process.views.Mapped().SumTallies(payload + 1, tallies);
     writer.Commit(1 + tallies);
   }
-  probe::Header& header = probe::process.region.header();
+  probe::Header& header = *probe::process.header;
   const Word frames_ended = header.frame_marks++;
   if (frames_ended > 0 && frames_ended == header.settings.frame_limit) StopCapture(header, writer->capture);
   return frame;
@@ -60,8 +60,9 @@ std::uint32_t detail::FindTally(std::string_view name) noexcept {
 void detail::AddToTally(std::uint32_t tally, std::uint64_t amount) noexcept {
   const Writer writer;
   if (!writer) return;
-  if (tally - 1 >= probe::kMostTallies) return CountDropped(&writer.thread());
-  std::atomic<Word>& total = probe::process.region.Tallies(writer->bucket)[tally - 1];
+  if (tally - 1 >= probe::kMostTallies) return CountDropped(&writer.thread(), probe::Drop::kTooLarge);
+  auto* const tallies = probe::process.views.tallies.start<std::atomic<Word>>();
+  std::atomic<Word>& total = tallies[writer->bucket * probe::kMostTallies + tally - 1];
   total.store(total.load(std::memory_order_relaxed) + amount, std::memory_order_relaxed);
 }
 

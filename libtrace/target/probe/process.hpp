@@ -4,7 +4,8 @@
 
 #include <string_view>
 
-#include "libtrace/target/shared/control.hpp"
+#include "libtrace/target/probe/region_views.hpp"
+#include "libtrace/target/shared/handover.hpp"
 
 // The probe's state for the whole process. Nothing here or in the rest of the probe may need the C++ runtime.
 
@@ -21,16 +22,24 @@ struct OwnCapture {
 };
 
 struct Process {
-  Region region;  // Its address never changes, not even in a forked child.
+  Header* header;  // The region's, or else one that no recorder sees.
+  bool has_region = false;
+  RegionViews views{};
   int file = -1;
   ino_t inode = 0;
-  Invitation invitation{};
-  OwnCapture own;
+  bool pool_was_cut = false;  // By a limit of the process's.
+  RecorderLink link{};
+  bool sees_recorder = false;
+  std::atomic<Failure> unreported{Failure::kNone};  // Why the recorder that launched it did not get the region.
+  OwnCapture own{};
 };
 extern Process process;
 
 // Runs before main; earlier callers get it done sooner. False if there is no memory for a region.
 bool Initialize();
+
+// If the recorder that launched the process did not get its region, tells it why, stops capturing, and gives true.
+bool GiveUpIfUnheard();
 
 // The region's descriptor, or -1 if it has none or the program has closed it.
 int RegionFile();

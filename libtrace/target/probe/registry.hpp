@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "libtrace/target/shared/probe_layout.hpp"
+#include "libtrace/target/probe/region_views.hpp"
 
 // Every name that records refer to, each under an id of its own. Nothing here blocks or allocates.
 
@@ -29,7 +29,7 @@ inline std::uint32_t TextId(std::string_view text) {
 std::uint32_t TallyCount();
 std::uint64_t RefusedDefinitions();
 
-// For a forked child.
-void CopyDefinitions(const Region& from, const Region& to);
+// For a forked child, which must have mapped as much as its parent.
+void CopyDefinitions(const RegionViews& from, const RegionViews& to);
 
 }  // namespace ludus::probe

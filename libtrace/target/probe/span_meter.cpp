@@ -7,7 +7,7 @@
 
 #include <utility>
 
-#include "libtrace/target/shared/control.hpp"
+#include "libtrace/target/probe/process.hpp"
 #include "libtrace/target/shared/heap_layout.hpp"
 
 namespace ludus::probe {
@@ -73,6 +73,10 @@ Word ReadDirectly(const volatile perf_event_mmap_page& page) {
 }
 
 int OpenCounter(const SpanCounter& wanted, Word extra_config) {
+  if (process.link.IsUnderUnknownFilter()) {
+    errno = EPERM;
+    return -1;
+  }
   perf_event_attr attr{};
   attr.size = sizeof attr;
   attr.type = wanted.type;
@@ -137,7 +141,7 @@ void SpanMeter::Open(const Settings& settings) {
       has_errors_ = true;
       errors_[wanted.event] = static_cast<std::uint8_t>(errno);
     }
-    ioctl(counter.file, PERF_EVENT_IOC_ID, &counter.id);
+    if (counter.file >= 0) ioctl(counter.file, PERF_EVENT_IOC_ID, &counter.id);
     if (is_hardware && counter.file >= 0) counter.page = MapForDirectReads(counter.file);
     event_count_ = std::max<std::uint32_t>(event_count_, wanted.event + 1U);
   }

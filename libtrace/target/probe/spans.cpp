@@ -12,8 +12,9 @@ namespace {
   const std::size_t detail_words = 1 + std::max<std::size_t>(writer->readings, 1);
   if (writer->dropped_depth > 0 || writer->depth == kMostDepth ||
       !writer.HasRoom(kHeadWords + detail_words + writer->EndWords())) [[unlikely]] {
-    ++writer->dropped_depth;
-    CountDropped(&writer.thread());
+    if (writer->dropped_depth++ == 0)
+      writer->span_drop_cause = writer->depth == kMostDepth ? Drop::kTooDeep : writer->drop_cause;
+    CountDropped(&writer.thread(), writer->span_drop_cause);
     return false;
   }
   ++writer->depth;
@@ -34,7 +35,7 @@ namespace {
 [[gnu::always_inline]] inline void WriteEnd(const Writer& writer, std::uint32_t id, bool was_dropped) {
   if (was_dropped) [[unlikely]] {
     if (writer->dropped_depth > 0) --writer->dropped_depth;
-    return CountDropped(&writer.thread());
+    return CountDropped(&writer.thread(), writer->span_drop_cause);
   }
   if (writer->depth == 0) return;
   --writer->depth;
@@ -111,7 +112,7 @@ void EndSite(std::uint32_t site_id) noexcept {
 void Begin(std::string_view name) noexcept {
   Thread* const thread = probe::CurrentThread();
   if (thread == nullptr || thread->block_count++ >= thread->blocks.size()) {
-    if (IsCaptureActive()) CountDropped(thread, 2);
+    if (IsCaptureActive()) CountDropped(thread, probe::Drop::kTooDeep, 2);
     return;
   }
   OpenBlock& block = thread->blocks[thread->block_count - 1];

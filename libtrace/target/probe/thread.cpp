@@ -6,8 +6,10 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#include <optional>
 #include <utility>
 
+#include "libtrace/target/probe/on_demand.hpp"
 #include "libtrace/target/probe/registry.hpp"
 #include "ludus/profiling/capture.hpp"
 
@@ -17,13 +19,26 @@ namespace {
 // How many events a thread drops between looks at whether its recorder still lives.
 constexpr std::uint32_t kDropsBetweenChecks = 4096;
 
-constinit std::array<Thread, kMostThreads> threads{};
-constinit pthread_key_t exit_key = 0;
+// The threads are in groups, of which all but the first are mapped as they are needed.
+using ThreadGroup = std::array<Thread, 8>;
+constexpr std::uint32_t kGroupSize = std::tuple_size_v<ThreadGroup>;
+constinit ThreadGroup first_threads{};
+constinit std::array<OnDemand<ThreadGroup>, kMostThreads / kGroupSize - 1> later_threads{};
+constinit std::atomic<std::uint32_t> buckets_made{0};  // ThreadIn cannot fail below this.
+
+constinit std::optional<pthread_key_t> exit_key;
 [[gnu::tls_model("initial-exec")]] __thread volatile bool registering = false;
+
+Thread* ThreadIn(std::uint32_t bucket) {
+  ThreadGroup* const group = bucket < kGroupSize ? &first_threads : later_threads[bucket / kGroupSize - 1].Get();
+  return group != nullptr ? &(*group)[bucket % kGroupSize] : nullptr;
+}
+
+bool UsesSharedPool(const Thread& thread) { return thread.pool.chunks == process.views.pool.chunks; }
 
 // A chunk of the program's own capture is left alone: nobody frees it, and its pool may be gone.
 void LeaveCapture(Thread& thread) {
-  if (thread.chunk != nullptr && thread.pool.chunks == process.region.pool.chunks)
+  if (thread.chunk != nullptr && UsesSharedPool(thread))
     thread.chunk->state.store(ChunkState::kFull, std::memory_order_release);
   thread.chunk = nullptr;
   thread.room = 0;
@@ -40,10 +55,16 @@ void Unregister(void* /*unused*/) {
   thread->taken.store(false, std::memory_order_release);
 }
 
-void NoteBucketUsed(std::uint32_t bucket) {
-  std::atomic<std::uint32_t>& used = process.region.header().threads_used;
-  for (std::uint32_t seen = 0; seen <= bucket && !used.compare_exchange_weak(seen, bucket + 1);) {
+void RaiseTo(std::atomic<std::uint32_t>& count, std::uint32_t least) {
+  for (std::uint32_t seen = 0; seen < least && !count.compare_exchange_weak(seen, least);) {
   }
+}
+
+// False if there is no memory for its counts.
+bool UseBucket(std::uint32_t bucket) {
+  if (!process.has_region || !process.views.ReachBucket(bucket)) return false;
+  RaiseTo(process.header->threads_used, bucket + 1);
+  return true;
 }
 
 std::uint32_t SystemName() {
@@ -54,12 +75,20 @@ std::uint32_t SystemName() {
 
 // The lowest that is free, so that the same few pages are used again and again.
 Chunk* ClaimChunk(Thread& thread) {
-  Header& header = process.region.header();
+  Header& header = *process.header;
   const Word frees = header.frees.load(std::memory_order_acquire);
   if (std::exchange(thread.frees_seen, frees) == frees && thread.failed_claims > 0) return nullptr;
   for (Chunk* chunk = thread.pool.chunks; chunk != thread.pool.chunks + thread.pool.size; ++chunk) {
     ChunkState state = chunk->state.load(std::memory_order_relaxed);
-    if (state != ChunkState::kFree || !chunk->state.compare_exchange_strong(state, ChunkState::kClaimed)) continue;
+    if (state != ChunkState::kFree) continue;
+    if (UsesSharedPool(thread)) {
+      if (!process.views.words.Reach(static_cast<std::size_t>(chunk - thread.pool.chunks + 1) * kChunkBytes)) {
+        thread.claim_failure = Drop::kNoMemory;
+        return nullptr;
+      }
+      thread.pool.words = process.views.words.start<Word>();
+    }
+    if (!chunk->state.compare_exchange_strong(state, ChunkState::kClaimed)) continue;
     chunk->capture = thread.capture;
     chunk->sequence = header.claims.fetch_add(1);
     chunk->bucket = thread.bucket;
@@ -71,6 +100,8 @@ Chunk* ClaimChunk(Thread& thread) {
     chunk->state.store(ChunkState::kWriting, std::memory_order_release);
     return chunk;
   }
+  const bool was_cut = UsesSharedPool(thread) && process.pool_was_cut && thread.pool.size < header.settings.chunks;
+  thread.claim_failure = was_cut ? Drop::kSmallPool : Drop::kNoRoom;
   return nullptr;
 }
 
@@ -89,28 +120,32 @@ Chunk* ClaimChunkUncounted(Thread& thread) {
 // A recorder that was killed frees no chunks, and cannot say that it has gone.
 void StopIfAbandoned(const Thread& thread) {
   const KeepErrno keep_errno;
-  if (thread.pool.chunks == process.region.pool.chunks && RegionFile() >= 0 && !IsHeldByRecorder())
-    StopCapture(process.region.header(), thread.capture);
+  if (UsesSharedPool(thread) && !process.link.IsUnderUnknownFilter() && RegionFile() >= 0 && !IsHeldByRecorder())
+    StopCapture(*process.header, thread.capture);
 }
 
 }  // namespace
 
 __thread Thread* this_thread = nullptr;
 
-void PrepareThreads() { pthread_key_create(&exit_key, Unregister); }
+void PrepareThreads() {
+  if (pthread_key_t key = 0; pthread_key_create(&key, Unregister) == 0) exit_key = key;
+}
 
 Thread* RegisterThread() {
   if (registering || !Initialize()) return nullptr;
   registering = true;
-  for (Thread& thread : threads) {
-    if (this_thread != nullptr) break;
-    if (thread.taken.load(std::memory_order_relaxed) || thread.taken.exchange(true)) continue;
-    thread.bucket = static_cast<std::uint32_t>(&thread - threads.data());
+  for (std::uint32_t bucket = 0; bucket < kMostThreads && this_thread == nullptr; ++bucket) {
+    Thread* const place = ThreadIn(bucket);
+    if (place != nullptr && place->taken.load(std::memory_order_relaxed)) continue;
+    if (place == nullptr || !UseBucket(bucket)) break;
+    RaiseTo(buckets_made, bucket + 1);
+    Thread& thread = *place;
+    if (thread.taken.exchange(true)) continue;
+    thread.bucket = bucket;
     ++thread.tenancy;
-    thread.tid = gettid();
     thread.name = thread.caller = thread.block_count = 0;
-    NoteBucketUsed(thread.bucket);
-    pthread_setspecific(exit_key, &thread);
+    if (exit_key) pthread_setspecific(*exit_key, &thread);
     std::atomic_signal_fence(std::memory_order_seq_cst);
     this_thread = &thread;
   }
@@ -119,22 +154,23 @@ Thread* RegisterThread() {
 }
 
 Thread* Writer::FirstOrInterrupted() {
-  if (!profiling::IsCaptureActive()) return nullptr;
+  if (!profiling::IsCaptureActive() || GiveUpIfUnheard()) return nullptr;
   Thread* const thread = this_thread == nullptr ? RegisterThread() : nullptr;
-  if (thread == nullptr) CountDropped(this_thread);
+  if (thread == nullptr) CountDropped(this_thread, Drop::kInterrupted);
   return thread;
 }
 
 bool JoinCapture(Thread& thread) {
-  const Header& header = process.region.header();
+  const Header& header = *process.header;
   const std::uint32_t capture = header.capture.load(std::memory_order_acquire);
-  if (capture % 2 == 0) return false;
+  if (capture % 2 == 0 || GiveUpIfUnheard()) return false;
   LeaveCapture(thread);
+  thread.tid = gettid();
   thread.capture = capture;
   thread.use_tsc = header.settings.use_tsc != 0;
   thread.meter.Open(header.settings);
   thread.readings = static_cast<std::uint8_t>(thread.meter.words());
-  thread.pool = capture == process.own.number.load() ? process.own.pool : process.region.pool;
+  thread.pool = capture == process.own.number.load() ? process.own.pool : process.views.pool;
   thread.pool.size = std::min(thread.pool.size, header.settings.chunks);
   if (thread.name == 0) thread.name = SystemName();
   return true;
@@ -142,7 +178,11 @@ bool JoinCapture(Thread& thread) {
 
 bool MakeRoom(Thread& thread, std::ptrdiff_t words) {
   const std::ptrdiff_t fresh_room = static_cast<std::ptrdiff_t>(kChunkWords) - thread.depth * thread.EndWords();
-  if (words > fresh_room) return false;
+  if (words > fresh_room) {
+    thread.drop_cause =
+        thread.depth > 0 && words < fresh_room + thread.depth * thread.EndWords() ? Drop::kTooDeep : Drop::kTooLarge;
+    return false;
+  }
   if (Chunk* const next = thread.meter.HasEvents() ? ClaimChunkUncounted(thread) : ClaimChunk(thread)) {
     if (thread.chunk != nullptr) thread.chunk->state.store(ChunkState::kFull, std::memory_order_release);
     thread.chunk = next;
@@ -151,6 +191,7 @@ bool MakeRoom(Thread& thread, std::ptrdiff_t words) {
     thread.chunk->origin.store(thread.committed, std::memory_order_relaxed);
   } else {
     if (thread.failed_claims++ % kDropsBetweenChecks == 0) StopIfAbandoned(thread);
+    thread.drop_cause = thread.claim_failure;
     return false;
   }
   thread.cursor = thread.pool.WordsOf(*thread.chunk);
@@ -158,15 +199,22 @@ bool MakeRoom(Thread& thread, std::ptrdiff_t words) {
   return true;
 }
 
-void CountDropped(const Thread* thread, Word events) {
-  (thread != nullptr ? process.region.Dropped(thread->bucket) : process.region.header().dropped)
-      .fetch_add(events, std::memory_order_relaxed);
+void CountDropped(const Thread* thread, Drop cause, Word events) {
+  if (GiveUpIfUnheard()) return;
+  if (thread == nullptr) {
+    process.header->dropped += events;
+    return;
+  }
+  std::atomic<Word>* const counts = process.views.drops.start<std::atomic<Word>>() + thread->bucket * kDropWords;
+  if (cause != Drop::kNoRoom) counts[static_cast<std::size_t>(cause)] += events;
+  counts[0] += events;
 }
 
 // Spans that were open at the fork are the parent's, so their ends go unrecorded here.
 void ForgetOtherThreads() {
-  for (Thread& thread : threads) {
-    if (thread.tenancy == 0 && !thread.taken) break;
+  if (this_thread != nullptr && !UseBucket(this_thread->bucket)) this_thread = nullptr;
+  for (std::uint32_t bucket = 0; bucket < buckets_made; ++bucket) {
+    Thread& thread = *ThreadIn(bucket);
     thread.chunk = nullptr;
     thread.meter.Close(true);
     LeaveCapture(thread);
@@ -174,9 +222,7 @@ void ForgetOtherThreads() {
     thread.taken = &thread == this_thread;
   }
   if (this_thread == nullptr) return;
-  this_thread->tid = gettid();
   for (OpenBlock& block : this_thread->blocks) block.capture = 0;
-  NoteBucketUsed(this_thread->bucket);
 }
 
 // A writer sets its flag and then looks at the capture with no fence between. This fences every thread at once.
@@ -185,14 +231,16 @@ void WaitForWriters() {
       syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) != 0) {
     usleep(10'000);  // No processor keeps a store to itself for so long.
   }
-  for (std::uint32_t bucket = process.region.BucketsUsed(); bucket-- > 0;) {
-    while (&threads[bucket] != this_thread && threads[bucket].writing.load(std::memory_order_acquire)) sched_yield();
+  for (std::uint32_t bucket = buckets_made; bucket-- > 0;) {
+    const Thread* const thread = ThreadIn(bucket);
+    while (thread != this_thread && thread->writing.load(std::memory_order_acquire)) sched_yield();
   }
 }
 
 std::uint32_t RegisteredThreads() {
-  return static_cast<std::uint32_t>(std::count_if(threads.begin(), threads.begin() + process.region.BucketsUsed(),
-                                                  [](const Thread& thread) { return thread.taken.load(); }));
+  std::uint32_t count = 0;
+  for (std::uint32_t bucket = buckets_made; bucket-- > 0;) count += ThreadIn(bucket)->taken ? 1 : 0;
+  return count;
 }
 
 }  // namespace ludus::probe

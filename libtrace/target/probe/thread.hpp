@@ -38,6 +38,9 @@ struct alignas(64) Thread {
   std::uint32_t failed_claims = 0;
   Word frees_seen = 0;
   Pool pool;
+  Drop claim_failure{};    // Why it last found no chunk.
+  Drop drop_cause{};       // Why it last found no room.
+  Drop span_drop_cause{};  // That of the outermost dropped span, and so of those inside it.
 
   std::atomic<bool> taken{false};
   std::uint32_t bucket = 0;
@@ -58,9 +61,10 @@ Thread* RegisterThread();
 inline Thread* CurrentThread() { return this_thread != nullptr ? this_thread : RegisterThread(); }
 
 bool JoinCapture(Thread& thread);
+// If it cannot, the thread's `drop_cause` says why.
 bool MakeRoom(Thread& thread, std::ptrdiff_t words);
-// The thread may be null.
-void CountDropped(const Thread* thread, Word events = 1);
+// The thread may be null, and then that is the cause.
+void CountDropped(const Thread* thread, Drop cause, Word events = 1);
 
 void PrepareThreads();
 void ForgetOtherThreads();
@@ -106,7 +110,7 @@ class Writer {
   // Null if there is no room; the record's events are then counted as dropped.
   [[nodiscard]] Word* TryStart(RecordType type, std::uint32_t id, std::size_t payload_words, Word events = 1) const {
     if (HasRoom(kHeadWords + payload_words)) return Start(type, id, payload_words);
-    CountDropped(thread_, events);
+    CountDropped(thread_, thread_->drop_cause, events);
     return nullptr;
   }
 

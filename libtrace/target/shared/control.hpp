@@ -80,10 +80,8 @@ inline bool IsLockedByAnother(int region_file) {
   return fcntl(region_file, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
-inline bool AwaitsHolder(const Header& header) {
-  const std::int32_t pid = header.expected_holder.load();
-  return pid > 0 && (kill(pid, 0) == 0 || errno == EPERM);
-}
+// Whether a header's `expected_holder` is a process that lives.
+inline bool AwaitsHolder(std::int32_t pid) { return pid > 0 && (kill(pid, 0) == 0 || errno == EPERM); }
 
 template <std::size_t kSize>
 void CopyText(std::string_view text, std::array<char, kSize>& into) {
@@ -114,7 +112,7 @@ inline std::uint32_t PrepareCapture(const Region& region, const Settings& settin
     if (count.load(std::memory_order_relaxed) != 0) count.store(0, std::memory_order_relaxed);
   };
   for (std::uint32_t bucket = 0; bucket < region.BucketsUsed(); ++bucket) {
-    clear(region.Dropped(bucket));
+    std::for_each(region.Drops(bucket), region.Drops(bucket) + kDropCauses, clear);
     std::for_each(region.Tallies(bucket), region.Tallies(bucket) + kMostTallies, clear);
   }
   for (std::atomic<Word>* count :

@@ -63,13 +63,24 @@ struct Totals {
   [[nodiscard]] Word LiveBlocks() const { return allocations - frees; }
 };
 
+// What the shim has found out about the limits of its figures.
+enum Finding : std::uint32_t {
+  kSaturated = 1,         // Some block's size could not be kept.
+  kUnseenFree = 2,        // A block was allocated where one was still counted as live.
+  kUnseenAllocation = 4,  // A block was freed where none had been allocated.
+  kDeepBinding = 8,       // A library was loaded whose malloc is not ours.
+  kOwnEntryPoints = 16,   // The program imports functions of an allocator's own.
+  kLockFailed = 32,       // mlockall failed for want of memory.
+};
+
 struct Ledger {
   std::atomic<std::uint32_t> accounts_used;
-  std::atomic<std::uint32_t> bypassed;   // The program has a malloc of its own.
-  std::atomic<std::uint32_t> saturated;  // Some block's size could not be kept.
-  std::atomic<Word> peak_bytes;          // As of the last free. What is live now may be more.
+  std::atomic<std::uint32_t> bypassed;  // The program has a malloc of its own.
+  std::atomic<std::uint32_t> findings;
+  std::atomic<Word> peak_bytes;  // As of the last free. What is live now may be more.
   std::array<Account, kMostAccounts> accounts;
 
+  [[nodiscard]] bool Has(Finding finding) const { return (findings & finding) != 0; }
   [[nodiscard]] std::uint32_t Used() const { return std::min(accounts_used.load(), kMostAccounts); }
 
   // Frees are read after all allocations, so that what is live comes out no higher than it has really been.

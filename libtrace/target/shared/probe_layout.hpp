@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 
 #include "ludus/profiling/profile_buffer.hpp"
@@ -17,6 +18,8 @@
 // whole, even after SIGKILL. The recorder acquire-loads the state and then `committed`, copies, checks all that it
 // copied, and frees the chunk only if it saw kFull. A name is published before its first use, and so outlives the
 // process too.
+//
+// Programs with an earlier probe are still recorded, so nothing here may move. New fields go where those have zeros.
 
 namespace ludus::probe {
 
@@ -86,9 +89,10 @@ struct Header {
   std::uint32_t version;
   std::atomic<std::uint32_t> capture;  // Odd while recording. It rises by one at each start and stop.
   Settings settings;
-  // A recorder that launched this process and has yet to take the lock.
+  // A recorder that holds it without the lock: it has yet to take that, or has no descriptor to spare.
   std::atomic<std::int32_t> expected_holder;
   Holder holder;
+  std::atomic<std::uint32_t> reported_failure;  // The recorder has been told why it did not get this region.
 
   alignas(64) std::atomic<Word> claims;  // Numbers the chunks in the order of their claiming.
   std::atomic<Word> frees;
@@ -97,7 +101,14 @@ struct Header {
   std::atomic<Word> gpu_frames;
   std::atomic<Word> invalid_gpu_samples;
   std::atomic<Word> dropped;  // By threads with no bucket.
+  std::atomic<Word> refused_names;
 };
+static_assert(offsetof(Header, claims) == 576 && sizeof(Header) == 640);
+
+// Why an event was dropped. A bucket has a count for each of these, except that the first counts all its drops.
+enum class Drop : std::uint8_t { kNoRoom, kTooDeep, kInterrupted, kTooLarge, kNoMemory, kSmallPool };
+inline constexpr std::size_t kDropCauses = static_cast<std::size_t>(Drop::kSmallPool) + 1;
+inline constexpr std::size_t kDropWords = 8;
 
 struct Text {
   std::uint32_t offset;
@@ -190,14 +201,14 @@ struct TableLayout {
   profiling::ProfileBufferAllocator allocator;
   profiling::ProfileArray<Header> header{allocator, 1};
   profiling::ProfileTrace<Definition> definitions{allocator, kMostDefinitions};
-  profiling::ProfileArray<char> text{allocator, kTextBytes};
-  profiling::ProfileArray<std::atomic<Word>> dropped{allocator, 1, kMostThreads};
-  profiling::ProfileArray<std::atomic<Word>> tallies{allocator, kMostTallies, kMostThreads};
+  std::size_t text_offset = allocator.Allocate(1, kTextBytes);
+  std::size_t drops_offset = allocator.Allocate(kDropWords * sizeof(Word), kMostThreads);
+  std::size_t tallies_offset = allocator.Allocate(kMostTallies * sizeof(Word), kMostThreads);
 };
 inline constexpr TableLayout kTables;
 
-class Region {
- public:
+// Where the parts of a region are in one process.
+struct Region {
   static constexpr std::size_t SizeFor(std::uint32_t chunks) {
     profiling::ProfileBufferAllocator allocator = kTables.allocator;
     const PoolLayout pool(allocator, chunks);
@@ -205,26 +216,41 @@ class Region {
   }
 
   Region() = default;
+  // For a region that is mapped whole.
   Region(void* memory, std::uint32_t chunks) {
     profiling::ProfileBufferAllocator allocator = kTables.allocator;
     const PoolLayout layout(allocator, chunks);
     buffer = {allocator, memory, allocator.size()};
+    text = buffer.At<char>(kTables.text_offset);
+    drops = buffer.At<std::atomic<Word>>(kTables.drops_offset);
+    tallies = buffer.At<std::atomic<Word>>(kTables.tallies_offset);
     pool = layout.In(buffer);
   }
 
   [[nodiscard]] Header& header() const { return kTables.header.Bucket(buffer)[0]; }
-  [[nodiscard]] char* text() const { return kTables.text.Bucket(buffer).begin(); }
-  [[nodiscard]] std::atomic<Word>& Dropped(std::uint32_t bucket) const {
-    return kTables.dropped.Bucket(buffer, bucket)[0];
-  }
+  [[nodiscard]] std::atomic<Word>* Drops(std::uint32_t bucket) const { return drops + bucket * kDropWords; }
   [[nodiscard]] std::atomic<Word>* Tallies(std::uint32_t bucket) const {
-    return kTables.tallies.Bucket(buffer, bucket).begin();
+    return tallies + std::size_t{bucket} * kMostTallies;
   }
-  [[nodiscard]] std::uint32_t BucketsUsed() const { return std::min(header().threads_used.load(), kMostThreads); }
+  [[nodiscard]] std::uint32_t BucketsUsed() const { return std::min(header().threads_used.load(), buckets_mapped); }
 
+  // Of the threads that have buckets. A drop is counted under its cause first, so no sum comes out too high.
+  [[nodiscard]] std::array<Word, kDropCauses> DropsByCause() const {
+    std::array<Word, kDropCauses> sums{};
+    for (std::uint32_t bucket = BucketsUsed(); bucket-- > 0;) {
+      Word rest = Drops(bucket)[0].load();
+      for (std::size_t cause = 1; rest > 0 && cause < kDropCauses; ++cause) {
+        const Word count = std::min(Drops(bucket)[cause].load(), rest);
+        sums[cause] += count;
+        rest -= count;
+      }
+      sums[0] += rest;
+    }
+    return sums;
+  }
   [[nodiscard]] Word TotalDropped() const {
-    Word sum = header().dropped.load(std::memory_order_relaxed);
-    for (std::uint32_t bucket = BucketsUsed(); bucket-- > 0;) sum += Dropped(bucket).load(std::memory_order_relaxed);
+    Word sum = header().dropped.load();
+    for (const Word count : DropsByCause()) sum += count;
     return sum;
   }
   void SumTallies(Word* totals, std::uint32_t count) const {
@@ -235,7 +261,11 @@ class Region {
     }
   }
 
-  profiling::ProfileBuffer buffer;
+  profiling::ProfileBuffer buffer;  // With the header and the definitions.
+  char* text = nullptr;
+  std::atomic<Word>* drops = nullptr;
+  std::atomic<Word>* tallies = nullptr;
+  std::uint32_t buckets_mapped = kMostThreads;
   Pool pool;
 };
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "libtrace/base/limits.hpp"
 #include "libtrace/record/probes/decoding/probe_names.hpp"
 #include "libtrace/record/probes/decoding/tick_clock.hpp"
 
@@ -26,8 +27,18 @@ struct ProbeRun {
   // For each count that spans carry: its type, and how many spans came without it.
   std::vector<MeasureId> count_types{};
   std::vector<UnreadCounts> unread_counts{};
+  std::size_t most_tracks = kTrackLimit.most;
+  std::uint64_t pooled_threads = 0;  // Those that came when there were too many tracks to give each its own.
+  std::uint64_t refused_names = 0;
 
   [[nodiscard]] Run& run() const { return trace.runs[index]; }
+  // Running into the limit on tracks would end the whole recording, so they are given out more sparingly near it.
+  [[nodiscard]] bool IsShortOfTracks() const { return trace.TrackCount() > most_tracks / 4 * 3; }
+  [[nodiscard]] bool IsOutOfTracks() const { return trace.TrackCount() > most_tracks / 8 * 7; }
+  // On the main thread of that process.
+  [[nodiscard]] Event Loss(int pid, std::int64_t time, std::uint64_t count, std::string_view what) const;
+  // Once every probe has been read. Adds to the run's `unavailable`.
+  void DescribeShortfalls() const;
 };
 
 // One process of that run. It gets a track only once it has something to put on it.
@@ -47,7 +58,11 @@ class ProbedProcess {
     if (StringId& name = run.trace.Info(track_).name; name == StringId::kEmpty) name = run.trace.strings.Intern(name_);
     return track_;
   }
-  TrackId MainThread() { return run.trace.Thread(Track(), std::to_string(pid_)); }
+  [[nodiscard]] bool CanHaveTrack() const { return track_ != TrackId::kNone || !run.IsOutOfTracks(); }
+  Event Loss(std::int64_t time, std::uint64_t count, std::string_view what) {
+    if (CanHaveTrack()) Track();  // So that it has its name.
+    return run.Loss(pid_, time, count, what);
+  }
 
   ProbeRun& run;
   ProbeNames names;

@@ -28,7 +28,7 @@ std::string ProbeNames::Copy(probe::Text text) {
       (text_bytes_ += text.size) > probe::kTextBytes) {
     return {};
   }
-  return ToValidUtf8(std::string(region_.text() + text.offset, text.size));
+  return ToValidUtf8(std::string(region_.text + text.offset, text.size));
 }
 
 bool ProbeNames::TryToTake(std::size_t index) {

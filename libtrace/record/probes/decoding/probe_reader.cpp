@@ -10,6 +10,15 @@ constexpr std::size_t kLargeBatchBytes = 1U << 20U;
 // More than any program could have dropped, so that sums of losses cannot overflow.
 constexpr Word kMostLost = Word{1} << 48U;
 
+// In the order of probe::Drop.
+constexpr std::array<std::string_view, probe::kDropCauses> kDropDescriptions{
+    "events that the probe had no room for; see --buffer",
+    "events of spans that were nested too deeply for the probe",
+    "events of signal handlers that interrupted the probe",
+    "events of snapshots, GPU frames or tallies beyond the probe's limits",
+    "events for which the probe could map no more memory, under ulimit -v or -l or a seccomp filter",
+    "events that the probe had no room for, in a pool that ulimit -f or -v made smaller"};
+
 }  // namespace
 
 ProbeReader::ProbeReader(ProbeRun& run, const Origin& origin)
@@ -31,7 +40,9 @@ void ProbeReader::Free(std::uint32_t index) {
 void ProbeReader::FindPending() {
   pending_.clear();
   const Word claims = region_.header().claims.load(std::memory_order_acquire);
-  for (std::uint32_t index = 0; index < pool_.size; ++index) {
+  // Threads claim the lowest chunk that is free, so the rest of the pool is untouched.
+  const Word used = std::min<Word>(pool_.size, std::min<Word>(claims, pool_.size) + region_.BucketsUsed());
+  for (std::uint32_t index = 0; index < used; ++index) {
     const probe::Chunk& chunk = pool_.chunks[index];
     const ChunkState state = chunk.state.load(std::memory_order_acquire);
     if (state != ChunkState::kWriting && state != ChunkState::kFull) continue;
@@ -70,7 +81,7 @@ bool ProbeReader::Drain(Batch& batch) {
   process_.names.Refresh();
   if (run.live && !pending_.empty()) run.clock.Add(probe::ReadClockPair(run.use_tsc));
   decoder_.ForgetBatch();
-  decoder_.series().AddNewCapacities(decoder_.latest_time(), batch);
+  if (!run.IsOutOfTracks()) decoder_.series().AddNewCapacities(decoder_.latest_time(), batch);
   const std::size_t most_bytes = batch.Bytes() + kLargeBatchBytes;
   bool more = false;
   for (const UnreadChunk& pending : pending_) {
@@ -80,9 +91,7 @@ bool ProbeReader::Drain(Batch& batch) {
     if (reads_left_) --*reads_left_;
     Read(pending, batch);
   }
-  Report(drops_, region_.TotalDropped(), batch);
-  Report(invalid_samples_, region_.header().invalid_gpu_samples.load(), batch);
-  Report(damage_, damaged_, batch);
+  ReportLosses(batch);
   return more;
 }
 
@@ -96,7 +105,7 @@ bool ProbeReader::DrainWithTallies(Batch& batch) {
   process_.names.Refresh();
   region_.SumTallies(totals.data(), static_cast<std::uint32_t>(process_.names.tallies().size()));
   if (Drain(batch)) return true;
-  decoder_.series().AddTallies(totals, false, decoder_.latest_time(), batch);
+  if (process_.CanHaveTrack()) decoder_.series().AddTallies(totals, false, decoder_.latest_time(), batch);
   return false;
 }
 
@@ -105,17 +114,23 @@ void ProbeReader::Finish(std::int64_t time, Batch& batch) {
   while (DrainWithTallies(batch)) {
   }
   decoder_.AbandonOpenSpans(time, batch);
+  process_.run.refused_names += region_.header().refused_names.load();
 }
 
-void ProbeReader::Report(Loss& loss, Word total, Batch& batch) {
-  if (total <= loss.reported || total > kMostLost) return;
-  const Word added = total - loss.reported;
-  loss.reported = total;
-  batch.Add({.time = decoder_.latest_time(),
-             .value = static_cast<std::int64_t>(added),
-             .track = process_.MainThread(),
-             .name = process_.run.trace.strings.Intern(loss.what),
-             .kind = Kind::kLoss});
+void ProbeReader::ReportLosses(Batch& batch) {
+  const std::array<Word, probe::kDropCauses> drops = region_.DropsByCause();
+  for (std::size_t cause = 0; cause < drops.size(); ++cause) Report(kDropDescriptions[cause], drops[cause], batch);
+  const probe::Header& header = region_.header();
+  Report("events of threads beyond those that the probe can hold at once", header.dropped.load(), batch);
+  Report("GPU samples that were not valid", header.invalid_gpu_samples.load(), batch);
+  Report("stretches of the probe's memory that the program overwrote", damaged_, batch);
+  Report("events of processes and threads beyond those that a capture can hold", decoder_.unplaced(), batch);
+}
+
+void ProbeReader::Report(std::string_view what, Word total, Batch& batch) {
+  if (total == 0 || total > kMostLost) return;
+  Word& reported = reported_[what];
+  if (total > reported) batch.Add(process_.Loss(decoder_.latest_time(), total - std::exchange(reported, total), what));
 }
 
 }  // namespace ludus::trace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -41,15 +42,12 @@ class ProbeReader {
     std::uint32_t index;
     bool full;
   };
-  struct Loss {
-    std::string_view what;
-    probe::Word reported = 0;
-  };
 
   void FindPending();
   void Read(const UnreadChunk& pending, Batch& batch);
   void Free(std::uint32_t index);
-  void Report(Loss& loss, probe::Word total, Batch& batch);
+  void ReportLosses(Batch& batch);
+  void Report(std::string_view what, probe::Word total, Batch& batch);
 
   probe::Region region_;
   probe::Pool pool_;
@@ -61,9 +59,7 @@ class ProbeReader {
   std::vector<probe::Word> copy_;
   std::optional<std::size_t> reads_left_;
   probe::Word damaged_ = 0;
-  Loss drops_{"events that the probe had no room for; see --buffer"};
-  Loss invalid_samples_{"GPU samples that were not valid"};
-  Loss damage_{"stretches of the probe's memory that the program overwrote"};
+  std::map<std::string_view, probe::Word> reported_;  // Of each kind of loss.
 };
 
 }  // namespace ludus::trace

@@ -2,12 +2,24 @@
 
 #include <bit>
 
-#include "libtrace/base/limits.hpp"
-
 namespace ludus::trace {
 
 using probe::RecordType;
 using probe::Word;
+
+namespace {
+
+// Above the id of any real thread.
+constexpr std::uint32_t kFirstPooledId = 5'000'000;
+
+Word CountRecords(std::span<const Word> words) {
+  Word count = 0;
+  for (std::size_t at = 0; at < words.size(); ++count)
+    at += std::max<std::size_t>(std::bit_cast<probe::Head>(words[at]).words, probe::kHeadWords);
+  return count;
+}
+
+}  // namespace
 
 RecordDecoder::RecordDecoder(ProbedProcess& process)
     : process_(process),
@@ -19,12 +31,19 @@ RecordDecoder::RecordDecoder(ProbedProcess& process)
 RecordDecoder::Thread* RecordDecoder::ThreadOf(const Writer& writer, Batch& batch) {
   Thread& thread = GrowTo(threads_, writer.bucket);
   if (thread.track == TrackId::kNone || thread.writer.tenancy != writer.tenancy || thread.writer.tid != writer.tid) {
-    // Running into the limit would end the whole recording.
-    if (writer.tid <= 0 || trace_.TrackCount() > kTrackLimit.most / 4 * 3) return nullptr;
+    ProbeRun& run = process_.run;
+    if (!thread.pooled && run.IsOutOfTracks()) return nullptr;
     Abandon(thread, thread.time, batch);
-    thread = {.track = trace_.Thread(process_.Track(), std::to_string(process_.outer_tid(writer.tid)))};
+    if (!run.IsShortOfTracks()) {
+      thread = {.track = trace_.Thread(process_.Track(), std::to_string(process_.outer_tid(writer.tid)))};
+    } else if (!thread.pooled) {
+      thread = {.track = trace_.Thread(process_.Track(), std::to_string(kFirstPooledId + writer.bucket)),
+                .pooled = true};
+      trace_.Info(thread.track).name = trace_.strings.Intern("later threads");
+    }
+    run.pooled_threads += thread.pooled ? 1 : 0;
   }
-  if (writer.name != thread.writer.name && writer.name > probe::kUnnamed)
+  if (writer.name != thread.writer.name && writer.name > probe::kUnnamed && !thread.pooled)
     trace_.Info(thread.track).name = process_.names.Find(writer.name).text;
   thread.writer = writer;
   return &thread;
@@ -131,8 +150,12 @@ bool RecordDecoder::DecodeOther(const Thread& thread, probe::Head head, std::spa
 }
 
 bool RecordDecoder::Decode(const Writer& writer, std::span<const Word> words, Batch& batch) {
+  if (writer.tid <= 0) return false;
   Thread* const thread = ThreadOf(writer, batch);
-  if (thread == nullptr) return false;
+  if (thread == nullptr) {
+    unplaced_ += CountRecords(words);
+    return true;
+  }
   TickClock& clock = process_.run.clock;
   const std::int64_t base_ns = process_.run.run().base_ns + (process_.run.use_tsc ? 0 : process_.clock_ahead_ns);
   while (!words.empty()) {

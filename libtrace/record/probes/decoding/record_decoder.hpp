@@ -31,6 +31,8 @@ class RecordDecoder {
   // Marks the spans still open as having lasted until then, or at least until the process's last event.
   void AbandonOpenSpans(std::int64_t time, Batch& batch);
 
+  // The records of threads that no track was left for.
+  [[nodiscard]] probe::Word unplaced() const { return unplaced_; }
   [[nodiscard]] SeriesDecoder& series() { return series_; }
   [[nodiscard]] std::int64_t latest_time() const { return latest_time_; }
 
@@ -45,11 +47,13 @@ class RecordDecoder {
   struct Thread {
     Writer writer{};
     TrackId track{};
+    bool pooled = false;  // The track is shared by all the later threads of this bucket.
     std::int64_t time = 0;
     std::vector<Open> open{};
     std::vector<probe::Word> counts{};  // At the begin of each of those.
   };
 
+  // Null if no track is left for it.
   Thread* ThreadOf(const Writer& writer, Batch& batch);
   bool Begin(Thread& thread, std::uint32_t id, std::span<const probe::Word> payload, Batch& batch);
   bool End(Thread& thread, std::uint32_t id, std::span<const probe::Word> payload, Batch& batch);
@@ -68,6 +72,7 @@ class RecordDecoder {
   std::string text_;
   std::uint64_t batch_number_ = 0;
   std::int64_t latest_time_ = 0;
+  probe::Word unplaced_ = 0;
   bool in_frame_ = false;
 };
 

@@ -63,11 +63,7 @@ SeriesDecoder::Gauge& SeriesDecoder::GaugeOf(std::uint32_t stable_id) {
 void SeriesDecoder::AddGauge(Gauge& gauge, Word bits, bool is_real, std::int64_t time, Batch& batch) {
   if (gauge.is_capacity && std::exchange(gauge.last, bits) == bits) return;
   if (is_real && !std::isfinite(std::bit_cast<double>(bits))) {
-    batch.Add({.time = time,
-               .value = 1,
-               .track = process_.MainThread(),
-               .name = trace_.strings.Intern("gauge values that are not finite"),
-               .kind = Kind::kLoss});
+    batch.Add(process_.Loss(time, 1, "gauge values that are not finite"));
     return;
   }
   const Number integer = gauge.is_signed ? Number::Signed(static_cast<std::int64_t>(bits)) : Number::Unsigned(bits);

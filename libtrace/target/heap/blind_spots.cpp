@@ -1,0 +1,138 @@
+#include <dlfcn.h>
+#include <link.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <string_view>
+
+#include "libtrace/target/heap/accounts.hpp"
+#include "libtrace/target/heap/next.hpp"
+
+// Noticing the ways in which a program goes past malloc and free, or is hindered by the shim.
+
+namespace ludus::heap {
+namespace {
+
+// The shim does not define these, since programs look for them to learn which allocator they have.
+constexpr std::array<std::string_view, 33> kOwnFunctions{
+    "__libc_malloc",  "__libc_calloc",   "__libc_realloc", "__libc_memalign", "__libc_valloc", "__libc_pvalloc",
+    "__libc_free",    "mallocx",         "rallocx",        "xallocx",         "dallocx",       "sdallocx",
+    "je_malloc",      "je_calloc",       "je_mallocx",     "je_free",         "tc_malloc",     "tc_calloc",
+    "tc_realloc",     "tc_memalign",     "tc_new",         "tc_free",         "tc_free_sized", "tc_delete",
+    "mi_malloc",      "mi_calloc",       "mi_zalloc",      "mi_realloc",      "mi_free",       "mi_malloc_aligned",
+    "mi_heap_malloc", "scalable_malloc", "scalable_free"};
+static_assert(kOwnFunctions.size() <= 64);
+
+// A library's tables of the symbols that it takes from others.
+class Imports {
+ public:
+  explicit Imports(const dl_phdr_info& library) : base_(library.dlpi_addr) {
+    for (std::size_t index = 0; index < library.dlpi_phnum; ++index) {
+      const ElfW(Phdr)& segment = library.dlpi_phdr[index];
+      if (segment.p_type == PT_DYNAMIC) Read(reinterpret_cast<const ElfW(Dyn)*>(base_ + segment.p_vaddr));
+    }
+  }
+
+  // A bit for each of kOwnFunctions.
+  [[nodiscard]] Word OwnFunctions() const {
+    Word found = 0;
+    for (std::size_t index = 1; symbols_ != nullptr && names_ != nullptr && index < count_; ++index) {
+      if (symbols_[index].st_shndx != SHN_UNDEF) continue;
+      const auto* const place = std::find(kOwnFunctions.begin(), kOwnFunctions.end(), names_ + symbols_[index].st_name);
+      if (place != kOwnFunctions.end()) found |= Word{1} << static_cast<unsigned>(place - kOwnFunctions.begin());
+    }
+    return found;
+  }
+
+ private:
+  void Read(const ElfW(Dyn) * entry) {
+    for (; entry->d_tag != DT_NULL; ++entry) {
+      // glibc has mostly relocated these addresses, and musl has not.
+      const std::uintptr_t address = entry->d_un.d_ptr < base_ ? base_ + entry->d_un.d_ptr : entry->d_un.d_ptr;
+      if (entry->d_tag == DT_SYMTAB) symbols_ = reinterpret_cast<const ElfW(Sym)*>(address);
+      if (entry->d_tag == DT_STRTAB) names_ = reinterpret_cast<const char*>(address);
+      // The second word of either hash table is an index that no undefined symbol reaches.
+      if (entry->d_tag == DT_GNU_HASH || (entry->d_tag == DT_HASH && count_ == 0))
+        count_ = reinterpret_cast<const std::uint32_t*>(address)[1];
+    }
+  }
+
+  std::uintptr_t base_;
+  const ElfW(Sym) * symbols_ = nullptr;
+  const char* names_ = nullptr;
+  std::size_t count_ = 0;
+};
+
+Word ImportedOwnFunctions() {
+  Word imported = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, std::size_t, void* found) {
+        *static_cast<Word*>(found) |= Imports(*library).OwnFunctions();
+        return 0;
+      },
+      &imported);
+  return imported;
+}
+
+// A weak import may have found nothing.
+void LookForOwnFunctions() {
+  const Word imported = ImportedOwnFunctions();
+  for (std::size_t index = 0; index < kOwnFunctions.size(); ++index) {
+    if ((imported >> index) % 2 == 0) continue;
+    bool is_defined = false;
+    {
+      const Uncounted uncounted;
+      is_defined = dlsym(RTLD_DEFAULT, kOwnFunctions[index].data()) != nullptr;
+      dlerror();
+    }
+    if (is_defined) return NoteFinding(kOwnEntryPoints);
+  }
+}
+
+// The pid of the process, once it has loaded more libraries. A forked child may find the loader's lock taken for good.
+constinit std::atomic<pid_t> loaded_more_in{0};
+
+[[gnu::constructor]] void LookBeforeMain() { LookForOwnFunctions(); }
+[[gnu::destructor]] void LookAfterMain() {
+  if (loaded_more_in != 0 && loaded_more_in == getpid()) LookForOwnFunctions();
+}
+
+LUDUS_NEXT(Dlopen, "dlopen", void*, const char*, int);
+LUDUS_NEXT(Dlmopen, "dlmopen", void*, Lmid_t, const char*, int);
+
+[[gnu::noinline]] void NoteLoading(bool binds_past_us) {
+  loaded_more_in = getpid();
+  if (binds_past_us) NoteFinding(kDeepBinding);
+}
+
+}  // namespace
+}  // namespace ludus::heap
+
+using namespace ludus::heap;
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+#pragma GCC visibility push(default)
+extern "C" {
+
+// The loader searches by the paths of whoever called it, so these must end in a jump and not in a call. They do when
+// optimized, as the shim always is.
+void* dlopen(const char* path, int flags) noexcept {
+  NoteLoading((flags & RTLD_DEEPBIND) != 0);
+  return Dlopen::Function()(path, flags);
+}
+void* dlmopen(Lmid_t space, const char* path, int flags) noexcept {
+  NoteLoading(space != LM_ID_BASE || (flags & RTLD_DEEPBIND) != 0);
+  return Dlmopen::Function()(space, path, flags);
+}
+
+int mlockall(int flags) noexcept {
+  const auto result = static_cast<int>(syscall(SYS_mlockall, flags));
+  if (result != 0 && errno == ENOMEM) NoteFinding(kLockFailed);
+  return result;
+}
+
+}  // extern "C"
+#pragma GCC visibility pop
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
