@@ -81,7 +81,8 @@ void Absorb(const Run& part, Run& whole) {
   whole.gate_data_unreadable |= part.gate_data_unreadable;
 }
 
-void WriteOutcome(JsonWriter& json, const Run& run) {
+void WriteDescription(JsonWriter& json, const Run& run) {
+  json.Field("base_ns", run.base_ns).Field("clock", run.clock).Field("clock_to_unix_ns", run.clock_to_unix_ns);
   json.Field("command", run.command);
   for (const auto& [key, field] : kFigures) json.Field(key, run.*field);
   for (const auto& [key, field] : kTexts) json.Field(key, run.*field);
@@ -90,11 +91,6 @@ void WriteOutcome(JsonWriter& json, const Run& run) {
     for (const auto& [name, value] : run.*field) json.Field(name, value);
     json.Close('}');
   }
-}
-
-void WriteDescription(JsonWriter& json, const Run& run) {
-  json.Field("base_ns", run.base_ns).Field("clock", run.clock).Field("clock_to_unix_ns", run.clock_to_unix_ns);
-  WriteOutcome(json, run);
   json.Objects("unavailable", run.unavailable, [&](const Unavailable& item) {
     json.Field("name", item.name).Field("reason", item.reason);
     if (Holds(run.missing_traces, item)) json.Field("missing_trace", true);

@@ -129,9 +129,7 @@ std::vector<Run> RecordingsIn(const Run& run);
 // Adds what `part` knows of its program to a run that has taken in its events. Where the two differ, `whole` stands.
 void Absorb(const Run& part, Run& whole);
 
-// The fields that reports show; what was not measured is null.
-void WriteOutcome(JsonWriter& json, const Run& run);
-// Those, the clock, `unavailable` and `missing_traces`, for formats to store.
+// A run as formats store it. What was not measured is null.
 void WriteDescription(JsonWriter& json, const Run& run);
 void ReadDescription(JsonView object, Run& run);
 
