@@ -191,6 +191,7 @@ void Decoder::AddSample(const RawEvent& raw) {
   Decode(raw, 'P', event);
   event.kind = Kind::kSample;
   event.phase = 0;
+  DecodeRareFields(raw, event);
   AttachText(raw, event, raw.args);
   result_.batch.events.push_back(event);
 }
