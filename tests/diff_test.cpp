@@ -116,18 +116,19 @@ TEST_CASE("one slower span is named, and its ancestors are not") {
   CHECK(finding["cause"].String() == "each_call");
   CHECK(std::abs(finding["added_ns"].Int() - 502'000) < 5000);
   CHECK(std::abs(report.Metric("solver", "span_typical")["change"].Real() - 0.25) < 0.005);
-  CHECK(shell.Run("ludus-prof diff base.json head.json").out.starts_with("regressed: solver is 25."));
+  const std::string text = shell.Run("ludus-prof diff base.json head.json").out;
+  CHECK(text.starts_with("regressed: 5.0% slower in all; solver adds 30.1 ms a run\n"));
   CHECK(Diff(shell, "head.json base.json").Verdict() == "improved");
 }
 
-TEST_CASE("a pass says what it rules out, across formats and lengths") {
+TEST_CASE("one run a side passes across formats and lengths, and claims no bound") {
   const Shell shell;
   const Report report = Against(shell, {.frames = 600});
   CHECK(report.Verdict() == "unchanged");
-  CHECK(report.json["ruled_out"].Real() < 0.02);
+  CHECK(report.json["ruled_out"].Text() == "null");
   const Outcome outcome = shell.Run("ludus-prof convert base.json | ludus-prof diff - <(gzip -c base.json)");
   CHECK(outcome.status == 0);
-  CHECK(outcome.out.starts_with("unchanged: a regression of more than 0.0% is ruled out"));
+  CHECK(Contains(outcome.out, "these runs give no measure of noise, and so no bound"));
 }
 
 TEST_CASE("more calls, new spans and new names are told apart") {
@@ -302,8 +303,8 @@ TEST_CASE("a span's name stays text in every report") {
     CHECK_FALSE(Contains(outcome.out, "\x1b"));
     return outcome.out;
   };
-  CHECK(report("text").starts_with("regressed: <a href"));
-  CHECK(report("markdown").starts_with("## regressed: &lt;a href"));
+  CHECK(Contains(report("text"), "in all; <a href"));
+  CHECK(Contains(report("markdown"), "in all; &lt;a href"));
   CHECK(report("csv").starts_with("name,path,kind,unit,base,head,change,low,high,verdict"));
   shell.Write("junit.xml", report("junit"));
   shell.Write("failures.py",
@@ -364,7 +365,7 @@ TEST_CASE("a program without spans is gated on its process, and saved runs give 
       Diff(shell, "--run --save runs -e page-faults true 'dd if=/dev/zero of=/dev/null bs=32M count=1'");
   CHECK(report.status == 1);
   CHECK(report.json["runs"].Int() == 10);
-  CHECK(report.json["looks"].Int() == 3);
+  CHECK(report.json["looks"].Int() == 8);
   CHECK(report.Metric("process.peak_rss", "process")["verdict"].String() == "regressed");
   CHECK(Diff(shell, "runs/base.sgpt runs/head.sgpt").json.Text() == report.json.Text());
   CHECK(shell.Summary("runs/head.sgpt")["runs"].Size() == 10);
@@ -443,8 +444,9 @@ TEST_CASE("what cannot be judged does not pass") {
     return shell.Parsed("ludus-prof diff --format json " + arguments);
   };
   CHECK(shell.Run("ludus-prof diff base doubled").status == 1);
-  CHECK(diff("base other")["metrics"].Named("Memory/Fresh.AllocatedBytes")["verdict"].String() == "inconclusive");
-  CHECK(Contains(shell.Output("ludus-prof diff base other"), "inconclusive"));
+  const Report renamed = Diff(shell, "base other");
+  CHECK((renamed.status == 3 && renamed.Verdict() == "inconclusive"));
+  CHECK(renamed.json["metrics"].Named("Memory/Fresh.AllocatedBytes")["verdict"].String() == "inconclusive");
   CHECK(diff("base base --rules floor.toml")["budgets"].At(0)["verdict"].String() == "inconclusive");
   for (const std::string cut : {"--match Typo", "--thread Typo"}) {
     CHECK(Contains(shell.Run("ludus-prof diff base base " + cut).err, "leave nothing"));

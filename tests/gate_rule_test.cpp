@@ -1,6 +1,7 @@
 // The decision rules, on recorded noise and on made-up runs whose truth is known.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <random>
@@ -118,42 +119,42 @@ TEST_CASE("Student's quantiles match the printed tables") {
   CHECK(std::abs(trace::StudentQuantile(0.0005, 4) - 8.6103) < 1e-4);
 }
 
-// `expected.csv` holds what the first release's rule said of the same runs.
-TEST_CASE("on recorded noise the paired rule raises no more alarms than the first release, and finds as much") {
-  const Noise* noise = RecordedNoise();
-  if (noise == nullptr) return;
-  struct Score {
-    int alarms = 0, found = 0, blamed_rightly = 0, passed = 0;
-  };
-  Score released;
-  Score now;
+struct Score {
+  int alarms = 0, found = 0, blamed_rightly = 0;
+};
+
+// Of the first release, whose verdicts on the same runs are in `expected.csv`, and of today's rule.
+std::array<Score, 2> ScoresOn(const Noise& noise, const trace::Rules& rules, std::string_view target_left_out) {
+  std::array<Score, 2> scores;
   for (const Row& expected : ReadCsv(SharedPath("noise/expected.csv").value_or(""))) {
     const std::string& series = expected.at("series");
     const std::string& arm = expected.at("arm");
-    Capture base = noise->arms.at({series, series[0] == 'd' ? "A:" + arm : "A"});
-    Capture head = noise->arms.at({series, arm});
+    const std::string& target = noise.targets.at(series);
+    if (target == target_left_out && arm.starts_with('B')) continue;
+    Capture base = noise.arms.at({series, series[0] == 'd' ? "A:" + arm : "A"});
+    Capture head = noise.arms.at({series, arm});
     base.resize(std::stoul(expected.at("pairs")));
     head.resize(base.size());
     const auto add = [&](Score& score, std::string_view verdict, const Strings& blamed) {
       (arm == "A2" ? score.alarms : score.found) += verdict == "regressed" ? 1 : 0;
-      score.blamed_rightly += arm != "A2" && blamed == Strings{noise->targets.at(series)} ? 1 : 0;
-      score.passed += arm == "A2" && verdict == "unchanged" ? 1 : 0;
+      score.blamed_rightly += arm != "A2" && blamed == Strings{target} ? 1 : 0;
     };
-    const Comparison comparison = trace::Compare(base, head, {}, true);
-    add(now, ToString(comparison.verdict), Blamed(comparison));
-    add(released, expected.at("verdict"), Split(expected.at("regressed_spans"), ' '));
-    if (getenv("V")) {
-      printf("%s %s %s %s: %s [%s] now %s [", series.c_str(), noise->targets.at(series).c_str(), arm.c_str(),
-             expected.at("pairs").c_str(), expected.at("verdict").c_str(), expected.at("regressed_spans").c_str(),
-             ToString(comparison.verdict).data());
-      for (auto& n : Blamed(comparison)) printf("%s ", n.c_str());
-      printf("]\n");
-    }
+    const Comparison comparison = trace::Compare(base, head, rules, true);
+    add(scores[0], expected.at("verdict"), Split(expected.at("regressed_spans"), ' '));
+    add(scores[1], ToString(comparison.verdict), Blamed(comparison));
   }
-  if (getenv("V"))
-    for (auto& s : {released, now})
-      printf("alarms %d found %d right %d passed %d\n", s.alarms, s.found, s.blamed_rightly, s.passed);
-  REQUIRE(released.found > 30);
+  return scores;
+}
+
+TEST_CASE("on recorded noise the paired rule raises no more alarms than the first release, and finds as much") {
+  const Noise* noise = RecordedNoise();
+  if (noise == nullptr) return;
+  // `draw` is under 1% of the work. No slowdown that was planted in it is material, unless the user says so.
+  const bool any_size = GENERATE(false, true);
+  const auto [released, now] = any_size ? ScoresOn(*noise, {{{.min_effect = trace::MinEffect{.share = 0}}}}, "")
+                                        : ScoresOn(*noise, {}, "draw");
+  CAPTURE(any_size);
+  REQUIRE(released.found > 20);
   CHECK(now.alarms <= released.alarms);
   CHECK(now.found >= released.found);
   CHECK(now.blamed_rightly >= released.blamed_rightly);
@@ -179,7 +180,6 @@ TEST_CASE("single runs of one program on a loaded machine seldom raise an alarm"
   }
   INFO(alarms << " of " << trials);
   CHECK(trials >= 900);
-  if (getenv("V")) printf("single %d of %d\n", alarms, trials);
   CHECK(alarms * 100 <= trials * 2);
 }
 

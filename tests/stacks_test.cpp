@@ -209,7 +209,7 @@ TEST_CASE("A regression names the functions that gained, and their callers") {
     return Json::Parse(shell.Run("ludus-prof diff --format json " + sides).out)["functions"].Text();
   };
   const std::string expected = R"([{"name":"copy","module":null,"base_samples":200,"head_samples":500,)"
-                               R"("gained_samples":300,"callers":["Save","main"],)"
+                               R"("gained_samples":300,"callers":["Save","main"],"file":null,"line":null,)"
                                R"("base_weight":200,"head_weight":500,"gained_weight":300}])";
   CHECK(gains("base.json head.json") == expected);
   CHECK(gains("baseline.sgpt head.json") == expected);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <set>
+#include <span>
 
 #include "libtrace/gate/comparison.hpp"
 #include "libtrace/gate/statistics.hpp"
@@ -13,7 +14,7 @@ namespace {
 
 // The call count is the whole cause above one minus this share of the change, and no cause under it.
 constexpr double kMinorCause = 0.3;
-constexpr std::size_t kFewestInBroad = 4;
+constexpr std::ptrdiff_t kFewestInBroad = 4;
 
 class Blamer {
  public:
@@ -123,17 +124,17 @@ class Blamer {
     }
     std::ranges::sort(changes);
     const double common = changes.empty() ? 0 : changes[(changes.size() - 1) / 2];
-    const auto alike = std::ranges::stable_partition(findings_, [&](const Finding& finding) {
+    const auto alike = std::stable_partition(findings_.begin(), findings_.end(), [&](const Finding& finding) {
       const Metric& evidence = Evidence(finding);
       return common <= evidence.policy.limits.floor || finding.cause == Finding::Cause::kNew ||
              evidence.judgement.change.value_or(HUGE_VAL) > 2 * common + evidence.policy.limits.tolerance;
     });
-    if (!findings_.empty() && alike.size() < kFewestInBroad) return;
+    if (!findings_.empty() && findings_.end() - alike < kFewestInBroad) return;
     Finding broad = FindingOf(Finding::Kind::kBroad, *sum);
     broad.name = "broad slowdown";
     broad.path = "";
-    for (const Finding& member : alike) broad.members.push_back(member.path);
-    findings_.erase(alike.begin(), alike.end());
+    for (const Finding& member : std::span(alike, findings_.end())) broad.members.push_back(member.path);
+    findings_.erase(alike, findings_.end());
     for (const Finding& finding : findings_) {
       if (broad.added_ns && sum == total) *broad.added_ns -= finding.added_ns.value_or(0);
     }

@@ -249,7 +249,7 @@ class DoubtFinder {
           (metric.role == MetricRole::kPart && (metric.part == Metric::kNone || !table_.parts[metric.part].Shared()));
       const bool is_counter = metric.kind == MetricKind::kCounter || metric.kind == MetricKind::kCounterEnd;
       const bool required = !of_lone_part && metric.policy.standing == Standing::kRequired;
-      if (required && metric.head.empty()) {
+      if (required && !metric.base.empty()) {
         const std::string reason = fmt::format("the head lacks {}, which the base gates", metric.name);
         Mark(metric, Doubt::kIncomparable, reason);
         NoteFailure(head_, reason);

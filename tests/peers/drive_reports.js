@@ -120,7 +120,7 @@ async function tintBoxes(page) {
   const flame = section(page, "Flame graph");
   /** @param {string} name */
   const redness = (name) =>
-    flame.getByTitle(name).evaluate((box) => {
+    flame.getByTitle(name, { exact: true }).evaluate((box) => {
       const [red, green] = (getComputedStyle(box).backgroundColor.match(/[\d.]+/g) ?? []).map(Number);
       return red - green;
     });
@@ -141,7 +141,7 @@ const SCENES = {
   },
 
   async diff(page) {
-    match(await page.locator("h1").innerText(), /^Regressed\s+<\/script><img .* is \d+\.\d% slower/);
+    match(await page.locator("h1").innerText(), /^Regressed\s+\d+\.\d% slower in all; <\/script><img .* adds \d+ us a/);
     const metrics = section(page, "Metrics");
     const first = metrics.locator("tbody tr").first();
     equal(await first.getAttribute("data-verdict"), "regressed");
