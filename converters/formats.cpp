@@ -138,6 +138,8 @@ const Format& WritableFormat(std::string_view name) {
 
 const Format& RecogniseFormat(Input& input) {
   const std::string_view head = input.Peek(kHeadBytes);
+  if (head.empty() && input.WasCutShort())
+    throw Error("is cut short inside its first compressed block, so nothing of it can be read");
   if (head.empty()) throw Error("is empty; its producer may not have started, or not have flushed");
   for (const Format& format : kFormats) {
     if (CanRead(format) && format.recognises(head)) return format;

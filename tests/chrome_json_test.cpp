@@ -130,6 +130,7 @@ TEST_CASE("a file reads the same however it was saved") {
   }
   shell.Output("gzip <$FIXTURES/traces/every-phase.json >whole.gz; head -c -4 whole.gz >cut.gz");
   CHECK(DefectCodes(shell.Summary("cut.gz")) == "truncated");
+  CHECK(Contains(shell.Run("zcat whole.gz | zstd | head -c 40 | ludus-prof validate - 2>&1").out, "is cut short"));
   std::string corrupt = shell.Read("whole.gz");
   corrupt[corrupt.size() - 6] ^= 1;
   shell.Write("corrupt.gz", corrupt);

@@ -104,6 +104,9 @@ TEST_CASE("A probe fits its region to the limits of its process, or says which i
   CHECK(shell.Summary("capture.sgpt")["defects"].Column("code") == Strings{"loss"});
   CHECK(Recorded(shell, "ludus-prof record -- env -u LUDUS_PROBE_RECORDER_BOARD prlimit --fsize=0 strained spans=1")
             .Says("spans of process.*ulimit -f"));
+  CHECK(
+      Recorded(shell, "ludus-prof record -- env -u LUDUS_PROBE_RECORDER_BOARD prlimit --nofile=4 strained spans=1 3<&-")
+          .Says("spans of process.*ulimit -n"));
   CHECK(Recorded(shell, "ludus-prof record --heap -- prlimit --fsize=1000 true").Says("heap of process.*ulimit -f"));
 
   const Account no_files = Recorded(shell, "ludus-prof record -- strained limit-files=3 forks=20");
@@ -133,6 +136,7 @@ TEST_CASE("More workers than descriptors are all recorded, and keep the limit th
   CHECK((account.spans == 1000 && !account.Says("(spans|memory) of")));
   CHECK(shell.Summary("capture.sgpt")["counters"].Named("Memory/process.AnonymousBytes")["max"].Int() >= 100 << 20);
   CHECK(shell.Output("ulimit -Sn 50; ludus-prof record --repeat 2 -- sh -c 'ulimit -Sn'") == "50\n50\n");
+  CHECK(shell.Output("ulimit -Sf 0; ludus-prof record -q -- sh -c 'ulimit -Sf' | (ulimit -Sf hard; cat)") == "0\n");
 }
 
 TEST_CASE("Forks that pile up while the recorder is stopped are recorded or counted") {
@@ -156,6 +160,29 @@ TEST_CASE("A command that leaves processes running is said to") {
   CHECK(account.Says("spans of process.*outlived"));
   CHECK(account.Says("rest of the work of 1 process:"));
   CHECK_FALSE(Recorded(shell, "ludus-prof record -- sh -c 'strained spans=5 & wait'").Says("rest of|spans of"));
+}
+
+TEST_CASE("Descendants that were told to end are recorded while they shut down, and others are listed") {
+  const Shell shell;
+  shell.Write("slow", "trap 'sleep 0.2; exec strained spans=7' TERM; touch ready; sleep 60 & wait\n");
+  const Account ended = Recorded(shell, "ludus-prof record --duration 1s -- sh -c 'sh slow; true' || test $? = 143");
+  CHECK((ended.spans == 7 && !ended.Says("rest of|spans of")));
+  const Account left = Recorded(shell,
+                                "rm ready; trap 'touch go' EXIT; "
+                                "ludus-prof record -- sh -c 'strained spans=5 say-ready await-go; true' & "
+                                "until [ -e ready ]; do sleep 0.01; done; kill $!; wait $! || test $? = 143");
+  CHECK((left.missed_processes == 1 && left.Says("spans of process.*outlived")));
+}
+
+TEST_CASE("Counters that the kernel takes off an unreadable program are said to be short") {
+  const Shell shell;
+  const std::string record = "strained become-user=65534 exec ./ludus-prof record -o - -- sh -c ";
+  shell.Output("cp $(command -v ludus-prof) .; cp $(command -v dash) busy; chmod 755 .; chmod 111 busy");
+  const std::string loop = " -c \"i=0; while [ \\$((i += 1)) -lt 100000 ]; do :; done\"; true' >capture.sgpt";
+  const Account readable = Recorded(shell, record + "'dash" + loop);
+  if (readable.Says("task-clock:")) return Skip("this user may not count events");
+  CHECK_FALSE(readable.Says("of the CPU time"));
+  CHECK(Recorded(shell, record + "'./busy" + loop).Says("counts and stack samples of .* of the CPU time.*unreadable"));
 }
 
 TEST_CASE("A probe that cannot be attached to is listed") {
@@ -263,7 +290,12 @@ TEST_CASE("Blocks that come or go unseen are said to") {
   CHECK(validity() == "accounting_error");
   CHECK(heap_of("./host produce").Says("part of the heap of host.*RTLD_DEEPBIND"));
   CHECK(heap_of("./host indirect").Says("part of the heap of host.*allocation was unseen"));
-  CHECK(heap_of("./own").Says("part of the heap of own.*__libc_malloc"));
+  shell.Write("closes.c", R"(#include <dlfcn.h>
+    int main() { return dlclose(dlopen("./own.so", RTLD_NOW)); })");
+  shell.Output(
+      "cc -no-pie own.c -o fixed; cc -fno-plt own.c -o direct; cc -shared own.c -o own.so; cc closes.c -o closes");
+  for (const std::string program : {"own", "fixed", "direct", "closes"})
+    CHECK(heap_of("./" + program).Says("part of the heap of " + program + ".*__libc_malloc"));
 }
 
 }  // namespace

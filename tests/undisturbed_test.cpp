@@ -80,6 +80,9 @@ TEST_CASE("A seccomp filter kills no process on account of the probe or the heap
   CHECK(Contains(Notices(shell), "spans of process"));
   shell.Output("ludus-prof record --per-span page-faults -- strained sandbox spans=1");
   CHECK(Contains(Notices(shell), "page-faults of"));
+  // Nor does one that cannot open the recorder's board, as when it is another user's.
+  shell.Output(
+      "ludus-prof record -- bash -c 'LUDUS_PROBE_RECORDER_BOARD+=x exec strained sandbox exec strained spans=1'");
   // One that has nothing to record is not missed.
   shell.Output("ludus-prof record -- strained sandbox exec strained");
   CHECK_FALSE(Contains(Notices(shell), "spans of process"));

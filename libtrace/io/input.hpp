@@ -34,6 +34,8 @@ class Input {
 
   // Adds what decompression or transcoding met. `truncated` says that the reader has seen an early end itself.
   void ReportDamage(Defects& defects, bool truncated) const;
+  // Whether compressed data has ended before its stream did.
+  [[nodiscard]] bool WasCutShort() const { return damage_.truncated; }
 
   // These three may be called while another thread reads.
   [[nodiscard]] std::uint64_t BytesFetched() const { return fetched_; }

@@ -161,6 +161,10 @@ void SourceTable::Index(Unit& unit) {
     image_.Complain(fmt::format(
         "its split debug information cannot be read from {}, which takes libdw 0.191 or later; keep the .dwo files",
         package));
+  } else if (name != nullptr && std::string_view(name).ends_with(".o")) {
+    image_.Complain(fmt::format(
+        "its debug information is in object files such as {}, where libdw does not look; use -gsplit-dwarf=split",
+        name));
   } else {
     image_.Complain(
         fmt::format("its split debug information, such as {}, is missing, of another build, or compressed with zstd; "

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "libtrace/record/counters/every_thread.hpp"
+#include "libtrace/record/counters/followed_time.hpp"
 #include "libtrace/record/counters/scaled_count.hpp"
 
 namespace ludus::trace {
@@ -87,8 +88,10 @@ class CounterMeter final : public Meter {
   }
 
   void Finish(std::int64_t time, Batch& batch) override {
+    std::uint64_t followed_ns = 0;
     for (Counter& counter : counters_) {
       const CounterReading reading = Read(counter);
+      followed_ns = std::max(followed_ns, reading.enabled_ns);
       // A running process that slept all along did count: nothing.
       const bool counted = !counter.broken && (counter.scaled.Finish(reading) || (running_ && reading.enabled_ns == 0));
       if (counted) Emit(counter, reading, time, batch);
@@ -102,6 +105,10 @@ class CounterMeter final : public Meter {
                          "with taskset",
                          100 * static_cast<double>(reading.running_ns) / static_cast<double>(reading.enabled_ns))});
       }
+    }
+    if (const std::optional<double> share = ShareFollowedIfShort(followed_ns, subject_.run); share && followed_ns > 0) {
+      subject_.run.unavailable.push_back(
+          {fmt::format("counts and stack samples of {:.0f}% of the CPU time", 100 * (1 - *share)), kWhyNotFollowed});
     }
   }
 

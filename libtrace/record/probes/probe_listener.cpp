@@ -61,15 +61,14 @@ void ProbeListener::MakeBoard() {
   if (memory == MAP_FAILED) return;
   board_.reset(static_cast<probe::FailureBoard*>(memory));
   board_->secret = invitation_.secret;
-  board_->seccomp_filters = probe::CountSeccompFilters();
 }
 
 std::vector<std::string> ProbeListener::Variables(const char* name) const {
   std::string invitation = fmt::format("{}=", name);
   for (const unsigned char byte : std::bit_cast<std::array<unsigned char, sizeof invitation_>>(invitation_))
     invitation += fmt::format("{:02x}", byte);
-  return {invitation,
-          fmt::format("{}{}=/proc/{}/fd/{}", name, probe::FailureBoard::kVariableSuffix, getpid(), board_file_.get())};
+  return {invitation, fmt::format("{}{}={}:/proc/{}/fd/{}", name, probe::FailureBoard::kVariableSuffix,
+                                  probe::CountSeccompFilters(), getpid(), board_file_.get())};
 }
 
 void ProbeListener::ReportFailures(MissedProcesses& missed) const {

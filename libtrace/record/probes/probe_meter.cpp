@@ -22,7 +22,7 @@ namespace {
 static_assert(ProbeOptions::kLeastBuffer == probe::kChunkBytes);
 static_assert(ProbeOptions::kMostBuffer / probe::kChunkBytes == probe::kMostChunks);
 
-// How often an attached recorder looks for probes in new descendants, and in programs that have been exec'd.
+// How often the recorder looks for probes in new descendants, and in programs that have been exec'd.
 constexpr std::int64_t kSearchEveryNs = 100'000'000;
 constexpr int kAboveAnyTid = 10'000'000;
 // Those that have ended are read and let go before more are taken.
@@ -260,8 +260,8 @@ class ProcessTreeProbeMeter final : public ProbeMeter {
         missed_->Add(pid, error.what());
       }
     }
-    // Launched probes come by themselves, so there the search is only for mistakes, and grows rare.
-    const std::int64_t every_ns = listener_ ? alive_until_ / 2 : kSearchEveryNs;
+    // Launched probes come by themselves, so there the search is only for mistakes. It starts early for short runs.
+    const std::int64_t every_ns = listener_ ? std::min(alive_until_ / 2, kSearchEveryNs) : kSearchEveryNs;
     next_search_ = ClockNs() + std::max(every_ns, 20 * (ClockNs() - began));
   }
 

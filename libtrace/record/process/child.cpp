@@ -69,7 +69,7 @@ Child::~Child() {
   const std::int64_t deadline = ClockNs() + kGraceNs;
   // One that has become another user's cannot be killed, so the wait has an end.
   for (Run ignored; ending_ && ClockNs() < deadline + kGraceNs; usleep(1000)) {
-    if ((reaped_ || Reap(ignored)) && !ReapOrphans()) return;
+    if (Reap(ignored) && !left_orphans_) return;
     if (ClockNs() > deadline) End(SIGKILL);
   }
 }
@@ -118,24 +118,29 @@ bool Child::ReapOrphans() {
   return any_left;
 }
 
-bool Child::Reap(Run& run) {
+bool Child::ReapItself(Run& run) {
   int status = 0;
   rusage usage{};
-  // Listing children is dear, so first ask whether any has ended.
-  if (siginfo_t ended{}; waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid == 0) return false;
   last_schedstat_ = ReadSmallFile("/proc/" + std::to_string(pid_) + "/schedstat").value_or("");
-  if (wait4(pid_, &status, WNOHANG, &usage) != pid_) {
-    ReapOrphans();
-    return false;
-  }
-  reaped_ = true;
+  if (wait4(pid_, &status, WNOHANG, &usage) != pid_) return false;
   if (WIFSIGNALED(status)) {
     run.signal = WTERMSIG(status);
   } else {
     run.exit_code = WEXITSTATUS(status);
   }
   Account(usage);
+  return true;
+}
+
+bool Child::Reap(Run& run) {
+  if (!reaped_) {
+    // Listing children is dear, so first ask whether any has ended.
+    siginfo_t ended{};
+    if (waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid == 0) return false;
+    reaped_ = ReapItself(run);
+  }
   left_orphans_ = ReapOrphans();
+  if (!reaped_) return false;
   run.user_ns = user_ns_;
   run.system_ns = system_ns_;
   run.peak_rss_bytes = peak_bytes_;

@@ -40,7 +40,8 @@ class Child {
   void End(int signal);
   // Descendants whose parents have ended. They become our children, so that they are still measured.
   [[nodiscard]] std::vector<int> Orphans() const;
-  // True once it has ended; the run then has its outcome and what the kernel accounted to it.
+  // True once it has ended; the run then has its outcome and what the kernel accounted to it, and to the orphans
+  // that have ended so far.
   bool Reap(Run& run);
 
   [[nodiscard]] bool LeftOrphans() const { return left_orphans_; }
@@ -52,6 +53,7 @@ class Child {
   static constexpr std::int64_t kGraceNs = 2'000'000'000;
 
  private:
+  bool ReapItself(Run& run);
   // True if any are left.
   bool ReapOrphans();
   void Account(const rusage& usage);

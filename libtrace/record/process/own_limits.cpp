@@ -14,9 +14,9 @@ struct GivenLimit {
 };
 
 // As they were at the first call.
-const std::array<GivenLimit, 3>& GivenLimits() {
+const std::array<GivenLimit, 4>& GivenLimits() {
   static const auto given = [] {
-    std::array<GivenLimit, 3> limits{{{RLIMIT_NOFILE}, {RLIMIT_AS}, {RLIMIT_DATA}}};
+    std::array<GivenLimit, 4> limits{{{RLIMIT_NOFILE}, {RLIMIT_AS}, {RLIMIT_DATA}, {RLIMIT_FSIZE}}};
     for (GivenLimit& each : limits) getrlimit(each.resource, &each.limit);
     return limits;
   }();

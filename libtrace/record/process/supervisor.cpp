@@ -64,14 +64,16 @@ bool Supervisor::Watch(std::int64_t deadline_ns) {
 
 bool Supervisor::TendChild(const std::optional<SignalWatch::Received>& signal) {
   if (signal && !signal->whole_group) child_->Signal(signal->number);
-  if (child_->Reap(ending_.outcome)) {
-    if (kill_at_ || ending_.interrupted_by != 0 || !child_->LeftOrphans()) return true;
+  if (signal && signal->whole_group) await_orphans_until_ = ending_.time + Child::kGraceNs;
+  if (child_->Reap(ending_.outcome) && (!child_->LeftOrphans() || ending_.time >= await_orphans_until_)) {
+    if (!child_->LeftOrphans()) return true;
     for (const int orphan : child_->Orphans()) {
       for (const int process : TreeOf(orphan)) ending_.survivors.push_back(process);
     }
     return true;
   }
   if (ending_.time < kill_at_.value_or(end_at_)) return false;
+  if (!kill_at_) await_orphans_until_ = ending_.time + 2 * Child::kGraceNs;
   child_->End(kill_at_ ? SIGKILL : SIGTERM);
   kill_at_ = ending_.time + Child::kGraceNs;
   return false;

@@ -26,7 +26,7 @@ class Supervisor {
     bool process_ended = true;
     int interrupted_by = 0;
     Run outcome{};
-    std::vector<int> survivors{};  // Descendants that outlived a command which ended by itself.
+    std::vector<int> survivors{};  // Descendants that outlived the command.
   };
 
   // Until it has ended, others may only call the child's Release and Orphans.
@@ -54,6 +54,8 @@ class Supervisor {
   std::atomic<std::int64_t> end_at_{INT64_MAX};
   std::atomic<bool> dismissed_{false};
   std::optional<std::int64_t> kill_at_;  // Once the child has been asked to end.
+  // Descendants that were told to end along with the command are recorded while they shut down.
+  std::int64_t await_orphans_until_ = 0;
   Ending ending_{.time = ClockNs()};
   std::future<void> thread_;
 };

@@ -1,4 +1,5 @@
 #include "libtrace/record/stacks/stack_meter.hpp"
+#include "libtrace/record/counters/followed_time.hpp"
 
 #include <future>
 #include <optional>
@@ -85,6 +86,7 @@ class StackMeter final : public Meter {
     }
     if (totals.run_ns == 0 && !run.settings.contains("attached"))
       return "sampling never began: the program did not start, or is set-user-ID";
+    if (ShareFollowedIfShort(totals.run_ns, run)) return kWhyNotFollowed;
     return "no thread ran for a whole period; raise --frequency";
   }
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <span>
 #include <string_view>
 
 #include "libtrace/target/heap/accounts.hpp"
@@ -25,7 +26,7 @@ constexpr std::array<std::string_view, 33> kOwnFunctions{
     "mi_heap_malloc", "scalable_malloc", "scalable_free"};
 static_assert(kOwnFunctions.size() <= 64);
 
-// A library's tables of the symbols that it takes from others.
+// The symbols that a library takes from others. Its relocations name them all; nothing gives the size of its symbols.
 class Imports {
  public:
   explicit Imports(const dl_phdr_info& library) : base_(library.dlpi_addr) {
@@ -38,31 +39,42 @@ class Imports {
   // A bit for each of kOwnFunctions.
   [[nodiscard]] Word OwnFunctions() const {
     Word found = 0;
-    for (std::size_t index = 1; symbols_ != nullptr && names_ != nullptr && index < count_; ++index) {
-      if (symbols_[index].st_shndx != SHN_UNDEF) continue;
-      const auto* const place = std::find(kOwnFunctions.begin(), kOwnFunctions.end(), names_ + symbols_[index].st_name);
-      if (place != kOwnFunctions.end()) found |= Word{1} << static_cast<unsigned>(place - kOwnFunctions.begin());
+    if (symbols_ == nullptr || names_ == nullptr) return found;
+    for (const std::span<const ElfW(Rela)> table : {std::span(calls_, calls_ != nullptr ? call_count_ : 0),
+                                                    std::span(data_, data_ != nullptr ? data_count_ : 0)}) {
+      for (const ElfW(Rela) & relocation : table) found |= BitOf(ELF64_R_SYM(relocation.r_info));
     }
     return found;
   }
 
  private:
+  [[nodiscard]] Word BitOf(std::size_t index) const {
+    if (index == 0 || symbols_[index].st_shndx != SHN_UNDEF) return 0;
+    const std::string_view name = names_ + symbols_[index].st_name;
+    const auto* const place = std::find(kOwnFunctions.begin(), kOwnFunctions.end(), name);
+    return place != kOwnFunctions.end() ? Word{1} << static_cast<unsigned>(place - kOwnFunctions.begin()) : 0;
+  }
+
   void Read(const ElfW(Dyn) * entry) {
     for (; entry->d_tag != DT_NULL; ++entry) {
       // glibc has mostly relocated these addresses, and musl has not.
       const std::uintptr_t address = entry->d_un.d_ptr < base_ ? base_ + entry->d_un.d_ptr : entry->d_un.d_ptr;
       if (entry->d_tag == DT_SYMTAB) symbols_ = reinterpret_cast<const ElfW(Sym)*>(address);
       if (entry->d_tag == DT_STRTAB) names_ = reinterpret_cast<const char*>(address);
-      // The second word of either hash table is an index that no undefined symbol reaches.
-      if (entry->d_tag == DT_GNU_HASH || (entry->d_tag == DT_HASH && count_ == 0))
-        count_ = reinterpret_cast<const std::uint32_t*>(address)[1];
+      if (entry->d_tag == DT_JMPREL) calls_ = reinterpret_cast<const ElfW(Rela)*>(address);
+      if (entry->d_tag == DT_RELA) data_ = reinterpret_cast<const ElfW(Rela)*>(address);
+      if (entry->d_tag == DT_PLTRELSZ) call_count_ = entry->d_un.d_val / sizeof *calls_;
+      if (entry->d_tag == DT_RELASZ) data_count_ = entry->d_un.d_val / sizeof *data_;
     }
   }
 
   std::uintptr_t base_;
   const ElfW(Sym) * symbols_ = nullptr;
   const char* names_ = nullptr;
-  std::size_t count_ = 0;
+  const ElfW(Rela) * calls_ = nullptr;
+  const ElfW(Rela) * data_ = nullptr;
+  std::size_t call_count_ = 0;
+  std::size_t data_count_ = 0;
 };
 
 Word ImportedOwnFunctions() {
@@ -95,12 +107,13 @@ void LookForOwnFunctions() {
 constinit std::atomic<pid_t> loaded_more_in{0};
 
 [[gnu::constructor]] void LookBeforeMain() { LookForOwnFunctions(); }
-[[gnu::destructor]] void LookAfterMain() {
-  if (loaded_more_in != 0 && loaded_more_in == getpid()) LookForOwnFunctions();
+[[gnu::destructor]] void LookAtNewLibraries() {
+  if (loaded_more_in != 0 && loaded_more_in.exchange(0) == getpid()) LookForOwnFunctions();
 }
 
 LUDUS_NEXT(Dlopen, "dlopen", void*, const char*, int);
 LUDUS_NEXT(Dlmopen, "dlmopen", void*, Lmid_t, const char*, int);
+LUDUS_NEXT(Dlclose, "dlclose", int, void*);
 
 [[gnu::noinline]] void NoteLoading(bool binds_past_us) {
   loaded_more_in = getpid();
@@ -125,6 +138,11 @@ void* dlopen(const char* path, int flags) noexcept {
 void* dlmopen(Lmid_t space, const char* path, int flags) noexcept {
   NoteLoading(space != LM_ID_BASE || (flags & RTLD_DEEPBIND) != 0);
   return Dlmopen::Function()(space, path, flags);
+}
+
+int dlclose(void* library) noexcept {
+  LookAtNewLibraries();
+  return Dlclose::Call(library);
 }
 
 int mlockall(int flags) noexcept {

@@ -77,6 +77,8 @@ void StartRegion(Failure failure) {
   profiling::detail::capture_number = &header.capture;
   if (!invited) return;
   if (failure == Failure::kNone) failure = process.link.HandOver(process.file);
+  // Without the board, saying so takes a descriptor too.
+  if (failure == Failure::kNoDescriptor && process.file >= 0) close(std::exchange(process.file, -1));
   process.unreported = failure;
   process.sees_recorder = failure == Failure::kNone && AwaitsHolder(invitation.recorder);
   // A child under a filter is often forked only to become another program. It is missed only if it has an event.

@@ -23,7 +23,8 @@ enum class Failure : std::uint8_t {
 };
 
 struct FailureBoard {
-  // Added to the name of the invitation's variable, it names the one that has the board's path.
+  // Added to the name of the invitation's variable, it names the one that has the board's path. Before the path
+  // comes the number of seccomp filters that the recorder runs under, which even a process without the board needs.
   static constexpr const char* kVariableSuffix = "_BOARD";
 
   struct Postings {
@@ -31,8 +32,7 @@ struct FailureBoard {
     std::array<std::atomic<std::int32_t>, 8> first_pids;
   };
 
-  std::uint64_t secret;           // The invitation's.
-  std::uint32_t seccomp_filters;  // How many the recorder runs under.
+  std::uint64_t secret;  // The invitation's.
   std::array<Postings, static_cast<std::size_t>(Failure::kNone)> postings;
 
   Postings& Of(Failure failure) { return postings[static_cast<std::size_t>(failure)]; }

@@ -74,12 +74,10 @@ class RecorderLink {
     const char* const text = secure_getenv(variable);
     const std::size_t digits = text != nullptr ? std::strlen(text) : 0;
     other_version_ = digits >= 2 * kSharedBytes && digits != 2 * sizeof invitation_;
-    if (digits >= 2 * kSharedBytes) {
-      Decode(text, other_version_ ? kSharedBytes : sizeof invitation_);
-      MapBoard(variable);
-    }
+    const bool has_invitation = digits >= 2 * kSharedBytes;
+    if (has_invitation) Decode(text, other_version_ ? kSharedBytes : sizeof invitation_);
+    if (!has_invitation || !ReadBoardVariable(variable)) known_filters_ = CountSeccompFilters();
     trusts_filters_ = secure_getenv("LUDUS_TRUST_SECCOMP") != nullptr;
-    known_filters_ = board_ != nullptr ? board_->seccomp_filters : CountSeccompFilters();
   }
 
   [[nodiscard]] const Invitation& invitation() const { return invitation_; }
@@ -124,14 +122,21 @@ class RecorderLink {
       bytes[index] = static_cast<unsigned char>(value(text[2 * index]) * 16 + value(text[2 * index + 1]));
   }
 
-  // The recorder may be gone and its pid another's, so the file is looked at before it is opened.
-  void MapBoard(const char* variable) {
+  bool ReadBoardVariable(const char* invitation_variable) {
     std::array<char, 64> name{};
-    std::snprintf(name.data(), name.size(), "%s%s", variable, FailureBoard::kVariableSuffix);
-    const char* const path = secure_getenv(name.data());
+    std::snprintf(name.data(), name.size(), "%s%s", invitation_variable, FailureBoard::kVariableSuffix);
+    const char* text = secure_getenv(name.data());
+    if (text == nullptr) return false;
+    for (; *text >= '0' && *text <= '9'; ++text) known_filters_ = 10 * known_filters_ + (*text - '0');
+    if (*text == ':') MapBoard(text + 1);
+    return *text == ':';
+  }
+
+  // The recorder may be gone and its pid another's, so the file is looked at before it is opened.
+  void MapBoard(const char* path) {
     struct stat status {};
-    if (path == nullptr || syscall(SYS_newfstatat, AT_FDCWD, path, &status, 0) != 0 || !S_ISREG(status.st_mode) ||
-        status.st_nlink != 0 || status.st_size != sizeof *board_) {
+    if (syscall(SYS_newfstatat, AT_FDCWD, path, &status, 0) != 0 || !S_ISREG(status.st_mode) || status.st_nlink != 0 ||
+        status.st_size != sizeof *board_) {
       return;
     }
     const int file = open(path, O_RDWR | O_CLOEXEC);
