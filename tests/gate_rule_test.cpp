@@ -151,8 +151,8 @@ TEST_CASE("on recorded noise the paired rule raises no more alarms than the firs
   if (noise == nullptr) return;
   // `draw` is under 1% of the work. No slowdown that was planted in it is material, unless the user says so.
   const bool any_size = GENERATE(false, true);
-  const auto [released, now] = any_size ? ScoresOn(*noise, {{{.min_effect = trace::MinEffect{.share = 0}}}}, "")
-                                        : ScoresOn(*noise, {}, "draw");
+  const auto [released, now] =
+      any_size ? ScoresOn(*noise, {{{.min_effect = trace::MinEffect{.share = 0}}}}, "") : ScoresOn(*noise, {}, "draw");
   CAPTURE(any_size);
   REQUIRE(released.found > 20);
   CHECK(now.alarms <= released.alarms);
@@ -248,6 +248,68 @@ TEST_CASE("what a rule excuses in a part does not come back through the total") 
   CHECK(trace::Compare(base, head, {{{.selector = {"s1"}, .threshold = 0.5}}}, true).verdict == Verdict::kUnchanged);
 }
 
+// Gives each span its wall time as CPU time, and the process the sum of those and `outside_ns`.
+Capture WithCpuTimes(Capture capture, std::int64_t outside_ns = 0) {
+  for (RunMetrics& run : capture) {
+    std::int64_t sum = outside_ns;
+    for (trace::SpanFigures& span : run.spans) sum += span.cpu_ns.emplace(span.total_ns);
+    run.figures.push_back({MetricKind::kProcess, "process.cpu", "ns", trace::Number::Signed(sum)});
+  }
+  return capture;
+}
+
+TEST_CASE("nor does it come back through the process, which still sees other work") {
+  const Capture base = WithCpuTimes(Flat(10, 3, [](std::uint32_t) { return 1e7; }));
+  const Capture slower = Flat(10, 3, [](std::uint32_t span) { return span == 1 ? 1.4e7 : 1e7; });
+  const trace::Rules ignoring{{{.selector = {"s1"}, .ignore = true}}};
+  CHECK(trace::Compare(base, WithCpuTimes(slower), ignoring, true).verdict == Verdict::kUnchanged);
+  const Comparison outside = trace::Compare(base, WithCpuTimes(slower, 2'000'000), ignoring, true);
+  CHECK(Blamed(outside) == Strings{"process.cpu"});
+  CHECK(trace::Headline(outside).starts_with("regressed: 20.0% slower in all"));
+}
+
+TEST_CASE("a rule about typical time covers CPU time, unless that was asked for") {
+  Capture base = WithCpuTimes(Flat(10, 3, [](std::uint32_t) { return 1e7; }));
+  Capture head = WithCpuTimes(Flat(10, 3, [](std::uint32_t span) { return span == 1 ? 1.15e7 : 1e7; }));
+  const trace::Rules wider{{{.selector = {"s1", "span_typical"}, .threshold = 0.5}}};
+  CHECK(trace::Compare(base, head, wider, true).verdict == Verdict::kUnchanged);
+  for (Capture* side : {&base, &head}) {
+    for (RunMetrics& run : *side) run.run.settings["per-span"] = "cpu";
+  }
+  CHECK(Blamed(trace::Compare(base, head, wider, true)) == Strings{"s1"});
+}
+
+TEST_CASE("in a duet a span breaks its budget only by its own CPU time") {
+  Capture runs = Flat(10, 1, [](std::uint32_t) { return 1e7; });
+  for (std::uint32_t pair = 0; pair < runs.size(); ++pair) {
+    runs[pair].spans[0].cpu_ns = 5'000'000;
+    runs[pair].run.pairing = {.design = trace::Design::kDuet, .experiment = "one", .pair = pair};
+  }
+  const auto under = [&](std::int64_t limit_ns) {
+    trace::Rules rules;
+    rules.budgets.push_back({.selector = {"s0"}, .most = {{trace::Number::Signed(limit_ns), "ns"}}});
+    return trace::Compare(runs, runs, rules, false).verdict;
+  };
+  CHECK(under(11'000'000) == Verdict::kUnchanged);
+  CHECK(under(5'500'000) == Verdict::kInconclusive);
+  CHECK(under(4'000'000) == Verdict::kRegressed);
+}
+
+TEST_CASE("exact counts are gated when the head has a frame more, and a much shorter head is incomplete") {
+  const auto with = [](std::uint64_t frames, std::uint64_t allocations) {
+    Capture capture(1);
+    capture[0].frames = frames;
+    capture[0].figures = {
+        {MetricKind::kCounter, "Memory/heap.AllocationCount", "count", trace::Number::Unsigned(allocations)}};
+    return capture;
+  };
+  trace::Rules exact;
+  exact.exact_only = true;
+  CHECK(trace::Compare(with(20, 205), with(21, 215), exact, false).verdict == Verdict::kUnchanged);
+  CHECK(trace::Compare(with(20, 205), with(21, 230), exact, false).verdict == Verdict::kRegressed);
+  CHECK_FALSE(trace::Compare(with(20, 205), with(10, 105), exact, false).head_failure.empty());
+}
+
 TEST_CASE("runs go on while a part is probably over the threshold, or a larger one than the cause is unsettled") {
   const Capture base = Flat(10, 2, [](std::uint32_t) { return 1e6; });
   // The second span swings either way about its mean.
@@ -298,7 +360,10 @@ TEST_CASE("an added wait regresses, unless it only takes up what faster work has
   const Comparison slept = trace::Compare(with(8e6, 8e6), with(8e6, 9e6), {}, true);
   REQUIRE(Blamed(slept) == Strings{"s1"});
   CHECK(slept.findings[0].cause == Finding::Cause::kWaiting);
+  CHECK(trace::Headline(slept).starts_with("regressed: no clear change apart from waiting, but s1 adds 1.00 ms"));
   CHECK(trace::Compare(with(8e6, 8e6), with(7e6, 9e6), {}, true).verdict == Verdict::kImproved);
+  // A little more work does not explain a much longer wait.
+  CHECK(Blamed(trace::Compare(with(8e6, 8e6), with(8.4e6, 16e6), {}, true)) == Strings{"s1", "s0"});
 }
 
 TEST_CASE("the bound of a pass covers every interval that it rests on, and a few page faults fail nothing") {

@@ -14,6 +14,8 @@ namespace {
 
 // The call count is the whole cause above one minus this share of the change, and no cause under it.
 constexpr double kMinorCause = 0.3;
+// Added work explains a wait of up to this many times as long, since threads may share their CPUs with others.
+constexpr double kWaitForWork = 4;
 constexpr std::ptrdiff_t kFewestInBroad = 4;
 
 class Blamer {
@@ -49,7 +51,11 @@ class Blamer {
     for (const MetricKind kind : {MetricKind::kSpanCpu, MetricKind::kSpanSteady, MetricKind::kSpanTypical,
                                   MetricKind::kSpanTotal, MetricKind::kSpanCalls, MetricKind::kFunction}) {
       const Metric* metric = table_.Of(part, kind);
-      if (metric != nullptr && metric->Regressed()) return metric;
+      if (metric == nullptr || !metric->Regressed()) continue;
+      const Metric* wall = metric->IsSpanTime() ? table_.Of(part, MetricKind::kSpanTypical) : nullptr;
+      const bool mostly_waits_longer =
+          wall != nullptr && wall->waiting && wall->Regressed() && Added(*wall) > kWaitForWork * Added(*metric);
+      return mostly_waits_longer ? wall : metric;
     }
     return nullptr;
   }
@@ -96,17 +102,17 @@ class Blamer {
   // A span may only wait for a slower one, or hold the CPU time of a slower child that has no CPU clock of its own.
   void SpareBystanders() {
     std::set<std::uint32_t> holders;
-    bool any_works_longer = false;
+    double added_work_ns = 0;
     for (const Finding& finding : findings_) {
       const Metric& evidence = Evidence(finding);
-      any_works_longer |= !evidence.waiting;
+      if (!evidence.waiting) added_work_ns += finding.added_ns.value_or(0);
       if (!evidence.IsSpanTime() || table_.Of(evidence.part, MetricKind::kSpanCpu) != nullptr) continue;
       holders.insert(
           table_.spans.part_of[table_.spans.trees[0].nodes[table_.parts[evidence.part].heaviest_path].parent]);
     }
     std::erase_if(findings_, [&](const Finding& finding) {
       const Metric& evidence = Evidence(finding);
-      return (evidence.waiting && any_works_longer) ||
+      return (evidence.waiting && finding.added_ns <= kWaitForWork * added_work_ns) ||
              (evidence.kind == MetricKind::kSpanCpu && holders.contains(evidence.part) &&
               !table_.Of(evidence.part, MetricKind::kSpanTypical)->Regressed());
     });

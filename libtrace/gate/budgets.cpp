@@ -34,14 +34,20 @@ void CheckUnit(const Budget& budget, const Budget::Bound& bound, const Metric& m
                                                    : "a plain number"));
 }
 
-BudgetCheck Check(const Budget& budget, Number limit, bool is_ceiling, const Metric& metric, Design design) {
+// Whether a wall time in a duet may be over the limit only for the other program's turns.
+bool MayBePartners(const Metric& metric, Number limit, const MetricTable& table) {
+  if (!metric.waiting) return metric.IsElapsedTime();
+  return Median(table.Of(metric.part, MetricKind::kSpanCpu)->head) / metric.weight <= limit.Approximate();
+}
+
+BudgetCheck Check(const Budget& budget, Number limit, bool is_ceiling, const Metric& metric, bool may_be_partners) {
   // One slow run may be the machine's doing; one failed allocation is the program's.
   const std::vector<Number>& values = metric.measured_head;
   const auto [least, most] = std::minmax_element(values.begin(), values.end());
   const Number value = metric.IsTime() ? MedianOf(values) : is_ceiling ? *most : *least;
   BudgetCheck check{budget.selector.origin, 0, value, limit, is_ceiling};
   const bool broken = is_ceiling ? limit < value : value < limit;
-  if (broken && is_ceiling && design == Design::kDuet && metric.IsElapsedTime()) {
+  if (broken && is_ceiling && may_be_partners) {
     check.reason = "a duet's wall times include the other program's turns";
   } else if (!broken) {
     const bool only_peak_known = !is_ceiling && metric.kind == MetricKind::kGauge;
@@ -65,7 +71,8 @@ std::vector<BudgetCheck> CheckBudgets(const MetricTable& table, const std::vecto
         const std::optional<Budget::Bound>& bound = is_ceiling ? budget.most : budget.least;
         if (!bound) continue;
         CheckUnit(budget, *bound, metric);
-        checks.emplace_back(Check(budget, bound->amount, is_ceiling, metric, design)).metric = index;
+        const bool may_be_partners = design == Design::kDuet && MayBePartners(metric, bound->amount, table);
+        checks.emplace_back(Check(budget, bound->amount, is_ceiling, metric, may_be_partners)).metric = index;
       }
     }
     if (checks.size() == before) {

@@ -59,14 +59,21 @@ void NoteRuns(const Capture& capture, std::string& command, std::vector<Unavaila
   }
 }
 
-const Metric* NetOf(const MetricTable& table) {
-  for (const Metric* metric :
-       {table.TimeOf(table.all_spans), table.OfProcess(MostlyWaits(table) ? kProcessWall : kProcessCpu),
-        table.Of(table.all_functions, MetricKind::kFunction), table.Find(MetricKind::kGpuTime, kGpuFrameMetric),
-        table.Find(MetricKind::kFrame, kMedianFrame), table.OfProcess(kProcessWall)}) {
-    if (metric != nullptr && metric->OnBothSides() && metric->judgement.change) return metric;
-  }
-  return nullptr;
+// The most precise measure of all the time, unless only one that covers more has regressed.
+const Metric* NetOf(const MetricTable& table, Design design) {
+  std::vector<const Metric*> times{table.TimeOf(table.all_spans),
+                                   table.OfProcess(MostlyWaits(table) ? kProcessWall : kProcessCpu),
+                                   table.Of(table.all_functions, MetricKind::kFunction),
+                                   table.Find(MetricKind::kGpuTime, kGpuFrameMetric),
+                                   table.Find(MetricKind::kFrame, kMedianFrame),
+                                   table.OfProcess(kProcessWall)};
+  std::erase_if(times,
+                [](const Metric* time) { return time == nullptr || !time->OnBothSides() || !time->judgement.change; });
+  const auto regressed = std::ranges::find_if(times, [&](const Metric* time) {
+    return time->Regressed() && !(design == Design::kDuet && time->IsElapsedTime());
+  });
+  if (regressed != times.end()) return *regressed;
+  return times.empty() ? nullptr : times.front();
 }
 
 Verdict Overall(const Comparison& comparison) {
@@ -110,7 +117,8 @@ Comparison Compare(const Capture& base, const Capture& head, const Rules& rules,
 
   Judge(comparison);
   comparison.verdict = Overall(comparison);
-  if (const Metric* net = NetOf(table); net != nullptr && !rules.exact_only) comparison.net = table.IndexOf(*net);
+  if (const Metric* net = NetOf(table, comparison.design); net != nullptr && !rules.exact_only)
+    comparison.net = table.IndexOf(*net);
   comparison.findings = Blame(table);
   if (comparison.verdict == Verdict::kRegressed) comparison.functions = FunctionGains(table);
   return comparison;

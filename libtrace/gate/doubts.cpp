@@ -190,15 +190,22 @@ class DoubtFinder {
     const auto in_duet = [](const Run& run) { return run.pairing && run.pairing->design == Design::kDuet; };
     if (in_duet(base_.front().run) != in_duet(head_.front().run))
       Raise(Doubt::kIncomparable, &Metric::IsTime, "only one of the captures was run in a duet");
+    if (comparison_.design != Design::kDuet) return;
+    // While one side sleeps, the other has the CPU to itself, and its wall times fall.
+    for (Metric& metric : table_.metrics) {
+      if (metric.waiting) metric.doubt.effects |= Doubt::kNoImprovement;
+    }
   }
 
   void CheckLengths() {
     const auto base = static_cast<double>(table_.base_frames);
     const auto head = static_cast<double>(table_.head_frames);
     if (base <= head * kUnlikeLengths && head <= base * kUnlikeLengths) return;
+    const std::string lengths = fmt::format("the base has {} frames a run and the head {}", base, head);
     // What a run does only once weighs more on each frame of the shorter one.
     Raise(head < base ? Doubt::kNoRegression : Doubt::kNoImprovement, IsSummed,
-          fmt::format("the base has {} frames a run and the head {}; sums are scaled to the base's", base, head));
+          lengths + "; sums are scaled to the base's");
+    if (head < base && rules_.exact_only) NoteFailure(head_, lengths);
   }
 
   void CheckDomains() {
@@ -250,7 +257,8 @@ class DoubtFinder {
       const bool is_counter = metric.kind == MetricKind::kCounter || metric.kind == MetricKind::kCounterEnd;
       const bool required = !of_lone_part && metric.policy.standing == Standing::kRequired;
       if (required && !metric.base.empty()) {
-        const std::string reason = fmt::format("the head lacks {}, which the base gates", metric.name);
+        const std::string reason = fmt::format("the head lacks {}, which the base gates",
+                                               metric.counter.empty() ? metric.name : metric.counter + " of spans");
         Mark(metric, Doubt::kIncomparable, reason);
         NoteFailure(head_, reason);
       } else if (required && is_counter && metric.policy.direction == Direction::kMoreIsWorse &&

@@ -143,7 +143,8 @@ std::vector<FunctionGain> FunctionGains(const MetricTable& table) {
     const Metric* host = table.Of(functions.host_of[path], MetricKind::kFunction);
     if (host == nullptr || host->judgement.after - host->judgement.before <= host->policy.material) continue;
     if (host->judgement.low.value_or(1) <= 0) continue;
-    FunctionGain& gain = by_part.try_emplace(functions.part_of[path], functions.trees[0].CallOf(path)).first->second;
+    FunctionGain& gain =
+        by_part.try_emplace(functions.part_of[path], FunctionGain{functions.trees[0].CallOf(path)}).first->second;
     gain.base_weight += static_cast<double>(functions.trees[0].nodes[path].self) * functions.scales[0];
     gain.head_weight += static_cast<double>(functions.trees[1].nodes[path].self) * functions.scales[1];
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "libtrace/gate/comparison.hpp"
@@ -74,6 +75,20 @@ bool IsExcused(const Limits& part, const Limits& total) {
          part.min_effect.ns > total.min_effect.ns;
 }
 
+// The times of the whole program include the spans that are excused, so they may grow by that much more.
+void AllowInWholes(const std::map<std::uint32_t, double>& gains_ns, MetricTable& table) {
+  double allowed_ns = 0;
+  for (const auto& [part, gain_ns] : gains_ns) allowed_ns += gain_ns;
+  if (allowed_ns == 0) return;
+  for (Metric& metric : table.metrics) {
+    const MetricKind kind = metric.kind;
+    const bool is_whole = kind == MetricKind::kFrame || kind == MetricKind::kEvent || kind == MetricKind::kProcess;
+    if (!is_whole || !metric.IsTime()) continue;
+    const double usual = std::max(metric.policy.material, metric.policy.limits.threshold * Median(metric.base));
+    metric.policy.material = usual + allowed_ns / metric.weight;
+  }
+}
+
 }  // namespace
 
 void WeighAndPool(Comparison& comparison) {
@@ -84,13 +99,17 @@ void WeighAndPool(Comparison& comparison) {
   // A part is small if it could grow by the whole tolerance and still not matter.
   std::vector<bool> small(table.metrics.size());
   std::set<std::size_t> excused_totals;
+  std::map<std::uint32_t, double> excused_gains_ns;  // By span.
   for (std::size_t index = 0; index < small.size(); ++index) {
     Metric& metric = table.metrics[index];
     const Metric* total = metric.role == MetricRole::kPart && metric.OnBothSides() ? table.TotalOf(metric) : nullptr;
     if (total == nullptr || (IsOfSpan(metric.kind) && metric.part == table.strays)) continue;
     const Limits& limits = metric.policy.limits;
-    if (total->role == MetricRole::kTotal && IsExcused(limits, total->policy.limits))
+    if (total->role == MetricRole::kTotal && IsExcused(limits, total->policy.limits)) {
       excused_totals.insert(table.IndexOf(*total));
+      if (metric.IsSpanTime() && !metric.IsElapsedTime())
+        excused_gains_ns[metric.part] = std::max(excused_gains_ns[metric.part], AddedCost(&metric));
+    }
     const Metric& size = metric.IsSpanTime() ? *table.TimeOf(metric.part) : metric;
     small[index] = limits == total->policy.limits &&
                    std::max(Median(size.base), Median(size.head)) * limits.tolerance < size.policy.material;
@@ -109,6 +128,7 @@ void WeighAndPool(Comparison& comparison) {
   }
   // A total must not bring back what the user has excused in a part. The other parts and the pool still cover the rest.
   for (const std::size_t total : excused_totals) table.metrics[total].policy.standing = Standing::kReported;
+  AllowInWholes(excused_gains_ns, table);
 }
 
 }  // namespace ludus::trace

@@ -27,7 +27,8 @@ struct Circumstances {
   bool mostly_waits = false;
   bool whole_runs = true;  // Recorded from the program's start, and not cut.
   bool kernel_counted = false;
-  bool heap_sampled = false;  // By record --heap.
+  bool heap_sampled = false;   // By record --heap.
+  bool cpu_asked_for = false;  // By record --per-span.
 };
 
 Policy Gate(Standing standing, bool repeats = false) {
@@ -123,6 +124,14 @@ void FallBackOnReadings(MetricTable& table) {
   }
 }
 
+// A rule about a span's typical time is also about the times that the gate measures of its own accord.
+bool Covers(const Selector& selector, const Metric& metric, const Circumstances& circumstances) {
+  const bool stands_in =
+      metric.kind == MetricKind::kSpanSteady || (metric.kind == MetricKind::kSpanCpu && !circumstances.cpu_asked_for);
+  return stands_in && selector.kind == ToString(MetricKind::kSpanTypical) ? Selector{selector.match}.Selects(metric)
+                                                                          : selector.Selects(metric);
+}
+
 void Apply(const Rule& rule, Metric& metric) {
   Policy& policy = metric.policy;
   Limits& limits = policy.limits;
@@ -171,21 +180,26 @@ void SetPolicies(Comparison& comparison, const Capture& base, const Capture& hea
       const bool stopped_alike = metrics.run.signal && metrics.frames > 0 && metrics.frames == base.front().frames;
       circumstances.whole_runs &= !metrics.cut && (metrics.run.exit_code || stopped_alike);
       circumstances.heap_sampled |= metrics.run.settings.contains("heap");
+      const auto per_span = metrics.run.settings.find("per-span");
+      circumstances.cpu_asked_for |= per_span != metrics.run.settings.end() && Contains(per_span->second, "cpu");
       circumstances.kernel_counted |= kernel != metrics.run.settings.end() && kernel->second == "included";
     }
   }
   for (Metric& metric : table.metrics) metric.policy = DefaultPolicy(metric, table, circumstances);
   FallBackOnReadings(table);
   for (Metric& metric : table.metrics) {
-    // Scaling a sum to another number of frames is an estimate, unless every frame holds the same.
-    if (table.scaled && metric.summed && metric.policy.repeats && !metric.steady)
-      metric.policy = Gate(metric.policy.standing);
+    // Scaling a sum to another number of frames is an estimate, unless every frame holds the same. Where nothing
+    // but counts is gated, it has to do.
+    if (table.scaled && metric.summed && metric.policy.repeats && !metric.steady) {
+      metric.policy.repeats = rules.exact_only;
+      metric.policy.limits = {};
+    }
     metric.policy.repeats |= SeenToRepeat(metric);
   }
   for (const Rule& rule : rules.rules) {
     bool used = false;
     for (Metric& metric : table.metrics) {
-      if (!rule.selector.Selects(metric)) continue;
+      if (!Covers(rule.selector, metric, circumstances)) continue;
       Apply(rule, metric);
       used = true;
     }

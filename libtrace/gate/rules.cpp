@@ -17,9 +17,7 @@ bool Selector::SelectsSpanOf(const Metric& metric) const {
 
 bool Selector::Selects(const Metric& metric) const {
   const std::string_view own = ToString(metric.kind);
-  // Both leave out what disturbed a span, so a rule about its typical time is about its steady time too.
-  const bool stands_in = metric.kind == MetricKind::kSpanSteady && kind == ToString(MetricKind::kSpanTypical);
-  if (!kind.empty() && own != kind && !own.starts_with(kind + "_") && !stands_in) return false;
+  if (!kind.empty() && own != kind && !own.starts_with(kind + "_")) return false;
   return SelectsSpanOf(metric) || GlobMatches(match, metric.name) ||
          (!metric.path.empty() && GlobMatches(match, metric.path));
 }

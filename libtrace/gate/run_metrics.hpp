@@ -17,7 +17,7 @@
 
 namespace ludus::trace {
 
-inline constexpr Limit kPathLimit{200'000, "call paths in a comparison"};
+inline constexpr Limit kPathLimit{200'000, "call paths in a comparison", kCutIt};
 
 inline constexpr std::string_view kMedianFrame = "frame.p50";
 inline constexpr std::string_view kGpuFrameMetric = "gpu.frame";

@@ -14,8 +14,8 @@
 namespace ludus::trace {
 namespace {
 
-constexpr Limit kPathBytesLimit{64U << 20U, "bytes of call paths in a comparison"};
-constexpr Limit kValueLimit{20'000'000, "metrics times runs in a comparison"};
+constexpr Limit kPathBytesLimit{64U << 20U, "bytes of call paths in a comparison", kCutIt};
+constexpr Limit kValueLimit{20'000'000, "metrics times runs in a comparison", kCutIt};
 
 // Over a whole run.
 double TypicalTime(const SpanFigures& span) {

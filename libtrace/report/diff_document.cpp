@@ -4,6 +4,8 @@
 #include <fmt/format.h>
 
 #include "libtrace/base/units.hpp"
+#include "libtrace/gate/policies.hpp"
+#include "libtrace/model/well_known.hpp"
 #include "libtrace/report/diff_report.hpp"
 
 namespace ludus::trace {
@@ -33,8 +35,10 @@ std::string DesignLine(const Comparison& comparison) {
   if (time == nullptr || !time->IsTime() || comparison.net == Metric::kNone) return line;
   const bool is_cpu =
       time->kind == MetricKind::kSpanCpu || (!table.shares_spans && table.functions.trees[0].weighting.type == "cpu");
-  return line + fmt::format(" A {}'s figure is its self {} time in a {}.", table.shares_spans ? "span" : "function",
-                            is_cpu ? "CPU" : "wall", table.base_frames > 0 ? "frame" : "run");
+  const bool may_hold_turns = !is_cpu && comparison.design == Design::kDuet;
+  return line + fmt::format(" A {}'s figure is its self {} time in a {}{}.", table.shares_spans ? "span" : "function",
+                            is_cpu ? "CPU" : "wall", table.base_frames > 0 ? "frame" : "run",
+                            may_hold_turns ? "; that of a long span may include turns of the other program" : "");
 }
 
 Section Opening(const Comparison& comparison) {
@@ -115,6 +119,8 @@ Section Totals(const Comparison& comparison) {
            (is_whole && metric.OnBothSides() && metric.Gated() && !ValueText(metric, false, comparison).empty());
   };
   Section section = Metrics("In all", comparison, is_shown);
+  if (comparison.table.base_frames > 0 && comparison.table.OfProcess(kProcessCpu) != nullptr)
+    section.notes.emplace_back("The figures of the process are for a whole run, and the others for a frame.");
   const auto is_open = [&](const Metric& metric) {
     return is_shown(metric) && metric.IsElapsedTime() && metric.judgement.verdict == Verdict::kInconclusive;
   };
@@ -132,7 +138,8 @@ Section NotMeasured(const Comparison& comparison) {
 bool IsUngatedChange(const Metric& metric) {
   const Judgement& judgement = metric.judgement;
   const bool moved = judgement.verdict == Verdict::kRegressed || judgement.verdict == Verdict::kImproved;
-  return moved && metric.OnBothSides() && metric.policy.direction == Direction::kUnknown &&
+  const bool is_sampled_memory = metric.name.starts_with(kMemoryPrefix) && DomainOf(metric).empty();
+  return moved && !is_sampled_memory && metric.OnBothSides() && metric.policy.direction == Direction::kUnknown &&
          !metric.policy.limits.ignored && metric.kind != MetricKind::kCounterEnd;
 }
 

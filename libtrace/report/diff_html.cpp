@@ -44,9 +44,9 @@ std::vector<const Metric*> MostDecisiveFirst(const Comparison& comparison) {
 }
 
 // If there are too many runs to draw, neighbouring runs are merged into their lowest and highest value.
-void WriteRuns(JsonWriter& json, const std::vector<Number>& values) {
+void WriteRuns(JsonWriter& json, const std::vector<Number>& values, double scale) {
   Envelope runs;
-  for (std::size_t run = 0; run < values.size(); ++run) runs.Add(run, run, values[run].Approximate());
+  for (std::size_t run = 0; run < values.size(); ++run) runs.Add(run, run, values[run].Approximate() * scale);
   runs.ShrinkTo(kMostRunsDrawn);
   json.Open('[');
   for (const Envelope::Cell& cell : runs.cells()) {
@@ -58,7 +58,7 @@ void WriteRuns(JsonWriter& json, const std::vector<Number>& values) {
   json.Close(']');
 }
 
-void WritePlot(JsonWriter& json, const Metric& metric) {
+void WritePlot(JsonWriter& json, const Metric& metric, double scale) {
   const auto write = [&](std::string_view key, std::optional<double> value) {
     WriteRounded(json.Key(key), value.value_or(NAN));
   };
@@ -69,10 +69,10 @@ void WritePlot(JsonWriter& json, const Metric& metric) {
   write("high", metric.judgement.high);
   const double worse = metric.policy.direction == Direction::kLessIsWorse ? -1 : 1;
   write("threshold", metric.Gated() ? std::optional(worse * metric.policy.limits.threshold) : std::nullopt);
-  write("baseMedian", MedianOf(metric.base).Approximate());
-  write("headMedian", MedianOf(metric.head).Approximate());
-  WriteRuns(json.Key("base"), metric.base);
-  WriteRuns(json.Key("head"), metric.head);
+  write("baseMedian", MedianOf(metric.base).Approximate() * scale);
+  write("headMedian", MedianOf(metric.head).Approximate() * scale);
+  WriteRuns(json.Key("base"), metric.base, scale);
+  WriteRuns(json.Key("head"), metric.head, scale);
 }
 
 PageSection Forest(const Comparison& comparison) {
@@ -81,7 +81,8 @@ PageSection Forest(const Comparison& comparison) {
   PageSection part{{"Metrics"}};
   part.chart = FitChart("forest", kForestBytes, kMostMetricsDrawn, [&](JsonWriter& json, std::size_t rows) {
     metrics.resize(std::min(metrics.size(), rows));
-    json.Objects("rows", metrics, [&](const Metric* metric) { WritePlot(json, *metric); });
+    json.Objects("rows", metrics,
+                 [&](const Metric* metric) { WritePlot(json, *metric, ScaleShown(*metric, comparison)); });
   });
   part.section.table =
       SectionOf(MetricColumns(comparison).AddRows(metrics).Add("", VerdictText).Show(1, "verdict")).table;

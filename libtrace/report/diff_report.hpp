@@ -45,7 +45,9 @@ std::string IntervalText(const Metric& metric);
 // What the metric measures, in words. Empty if its name says it all.
 std::string_view MeasureText(const Metric& metric);
 std::string Label(const Metric& metric);
-// A side's value, which for the time of a part is per frame. Empty for a wall time that includes a duet's partner.
+// What a metric's values are multiplied by for people, who see the time of a part for one frame.
+double ScaleShown(const Metric& metric, const Comparison& comparison);
+// A side's value, so scaled. Empty for a wall time that includes a duet's partner.
 std::string ValueText(const Metric& metric, bool head, const Comparison& comparison);
 std::string Headline(const Comparison& comparison);
 // One sentence each.

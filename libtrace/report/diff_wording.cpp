@@ -27,19 +27,28 @@ std::string_view Per(const Metric& metric, const Comparison& comparison) {
 }
 
 std::string SourceText(const CallTree::Call& call) {
-  if (call.file.empty()) return call.module;
+  if (call.file.empty()) return call.module.starts_with('[') ? "" : call.module;
   return call.line > 0 ? fmt::format("{}:{}", call.file, call.line) : call.file;
 }
 
 // Empty if no time was compared.
 std::string NetText(const Comparison& comparison) {
   if (comparison.net == Metric::kNone) return "";
-  const Judgement& net = comparison.table.metrics[comparison.net].judgement;
+  const Metric& metric = comparison.table.metrics[comparison.net];
+  const Judgement& net = metric.judgement;
   const double change = net.change.value_or(0);
   if (net.doubted) return "";
-  if ((net.low <= 0 && net.high >= 0) || std::abs(change) < MinEffect{}.share) return "no clear change in all";
-  if (change >= 1) return fmt::format("{:.1f} times as long in all", 1 + change);
-  return fmt::format("{} {} in all", Magnitude(change), change < 0 ? "faster" : "slower");
+  // CPU time leaves waiting out, so it is not all the time when waiting is what grew.
+  const bool omits_cause = !metric.IsElapsedTime() && metric.kind != MetricKind::kSpanTypical &&
+                           std::ranges::any_of(comparison.findings, [&](const Finding& finding) {
+                             const Metric& evidence = comparison.table.metrics[finding.metric];
+                             return evidence.waiting || evidence.IsProcess(kProcessWait);
+                           });
+  const char* const scope = omits_cause ? "apart from waiting" : "in all";
+  if ((net.low <= 0 && net.high >= 0) || std::abs(change) < MinEffect{}.share)
+    return fmt::format("no clear change {}", scope);
+  if (change >= 1) return fmt::format("{:.1f} times as long {}", 1 + change, scope);
+  return fmt::format("{} {} {}", Magnitude(change), change < 0 ? "faster" : "slower", scope);
 }
 
 std::string Brief(const Finding& finding, const Comparison& comparison) {
@@ -131,7 +140,7 @@ std::string_view MeasureText(const Metric& metric) {
     case MetricKind::kSpanTypical: return "typical wall time";
     case MetricKind::kSpanTotal: return "wall time";
     case MetricKind::kSpanCpu: return "CPU time";
-    case MetricKind::kSpanSteady: return "steady time";
+    case MetricKind::kSpanSteady: return "undisturbed time";
     case MetricKind::kSpanCalls: return "calls";
     case MetricKind::kGpuTime: return "GPU time";
     case MetricKind::kCounterEnd: return "highest reading";
@@ -146,13 +155,17 @@ std::string Label(const Metric& metric) {
   return measure.empty() ? metric.FullName() : fmt::format("{} ({})", metric.FullName(), measure);
 }
 
+double ScaleShown(const Metric& metric, const Comparison& comparison) {
+  return IsTimeOfPart(metric) ? metric.weight / comparison.table.Frames() : 1;
+}
+
 std::string ValueText(const Metric& metric, bool head, const Comparison& comparison) {
   const std::vector<Number>& values = head ? metric.head : metric.base;
   if (values.empty()) return "none";
   const bool on_wall_clock = metric.IsElapsedTime() || metric.kind == MetricKind::kSpanTypical;
   if (on_wall_clock && comparison.design == Design::kDuet) return "";
   const double value = !metric.OnBothSides() ? Median(values) : head ? metric.judgement.after : metric.judgement.before;
-  if (IsTimeOfPart(metric)) return FormatTime(value * metric.weight / comparison.table.Frames());
+  if (IsTimeOfPart(metric)) return FormatTime(value * ScaleShown(metric, comparison));
   constexpr double kShownWhole = 100;
   return FormatValue(value == std::round(value) || std::abs(value) > kShownWhole ? Rounded(value) : Number::Real(value),
                      metric.unit);
@@ -201,7 +214,7 @@ std::string Headline(const Comparison& comparison) {
                           : verdict == Verdict::kInconclusive ? WhyInconclusive(comparison)
                                                               : WhyPassed(comparison);
   const std::string net = NetText(comparison);
-  const bool agrees = !net.ends_with("faster in all") && !net.starts_with("no clear");
+  const bool agrees = net.find("faster") == std::string::npos && !net.starts_with("no clear");
   const char* const link = net.empty() ? "" : verdict >= Verdict::kInconclusive && !agrees ? ", but " : "; ";
   return fmt::format("{}: {}{}{}", ToString(verdict), net, link, why);
 }
@@ -221,6 +234,11 @@ std::vector<std::string> Advice(const Comparison& comparison) {
   advice.reserve(doubts.size() + 2);
   for (const std::string& doubt : doubts) advice.push_back(fmt::format("More runs will not help while {}.", doubt));
   if (!noisy) return advice;
+  if (!comparison.by_pairs && comparison.design != Design::kUnpaired) {
+    advice.push_back(
+        fmt::format("A verdict needs {} pairs or more: raise --max-time, or --runs if it was given.", kFewestPairs));
+    return advice;
+  }
   advice.emplace_back(
       comparison.by_pairs
           ? "Four times as many pairs would halve the intervals: raise --max-time, or --runs if it was given."
