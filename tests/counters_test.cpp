@@ -89,7 +89,7 @@ struct Recording {
   Run& run = trace.EnsureRun(0);
   Subject subject{trace, run, trace.Process(0, "1"), getpid()};
 
-  Batch Count(const std::string& event, Machine& machine) {
+  Batch Count(const std::string& event, Machine& machine) const {
     Batch batch;
     MakeCounterMeter(subject, {ResolveEvent(event, machine)}, false, machine)->Finish(1, batch);
     return batch;

@@ -160,8 +160,7 @@ TEST_CASE("the entries of any producer are matched once one of them has been par
   const Texts spellings{
       ",\n{'name':'Cull','cat':'game','ph':'B','ts':#.125,'pid':1,'tid':2}",
       ",\n  {'args':{},'cat':'a,b','dur':#,'name':'Run','ph':'X','pid':6,'tdur':#,'tid':259,'ts':963240#,'tts':#}",
-      ",{\n\t'args' : \n\t{\n\t\t'text' : 'a\\n\\'#\\' \xC3\xA9'\n\t},\n\t'name' : 'set',\n\t'ph' : 'B',\n\t'ts' : "
-      "#\n}",
+      ",{\n\t'args' : \n\t{\n\t\t'text' : 'a\\n\\'#\\' \xC3\xA9'\n\t},\n\t'name' : 'set',\n\t'ph' : 'B', 'ts' : #\n}",
       ",{'pid':1,'tid':1,'ts':#,'ph':'b','name':'P','id':'0x#','args':{'data':{'trigger':#,'done':true}}}",
       ", {'ph': 's', 'id2': {'local': '0x#'}, 'pid': 'gpu', 'ts': 1798191215206#.2569999998, 'args': {'d': [[#], []]}}",
       "\n,{'name':'job #','ph':'i','ts':'#','s':'g','args':{'change':-#e-3,'address':18446744073709551615}}",

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "libtrace/symbols/demangle.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/shell.hpp"
@@ -131,7 +133,7 @@ TEST_CASE("A Go program has the same stacks whether it is stripped or not") {
   const std::string go = "PATH=$PATH:/usr/lib/go-1.19/bin GOCACHE=$PWD/cache go ";
   if (!shell.CanSample() || !shell.Has(go + "version", "Go")) return;
   for (const std::string flags : {"", "-ldflags='-s -w'"}) {
-    const Json mix = shell.After(go + "build -o app " + flags + " hot.go")["functions"].Named("main.mix");
+    const Json mix = shell.After(fmt::format("{}build -o app {} hot.go", go, flags))["functions"].Named("main.mix");
     CHECK((mix["file"].String().ends_with("hot.go") && mix["line"].Int() == 6));
     CHECK(shell.HottestStack() == "runtime.goexit;runtime.main;main.main;main.(*World).Step;main.mix ");
   }

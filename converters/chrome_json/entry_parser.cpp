@@ -54,8 +54,7 @@ class Visitor {
 
   bool Elements(ondemand::array array, std::size_t depth) {
     for (auto next : array) {
-      ondemand::value element;
-      if (std::move(next).get(element) != simdjson::SUCCESS || !Value(element, depth).Exists()) return false;
+      if (next.error() != simdjson::SUCCESS || !Value(next.value_unsafe(), depth).Exists()) return false;
     }
     return true;
   }

@@ -59,7 +59,8 @@ std::vector<std::string> PathsToTry(const std::string& from, std::string_view bu
   for (const unsigned char byte : build_id) id += fmt::format("{:02x}", byte);
   for (const std::string& folder : DebugFolders()) {
     if (!id.empty()) paths.push_back(fmt::format("{}/.build-id/{}/{}.debug", folder, id.substr(0, 2), id.substr(2)));
-    if (!link.empty()) paths.insert(paths.end(), {folder + home + name, folder + "/" + name});
+    if (!link.empty())
+      paths.insert(paths.end(), {fmt::format("{}{}{}", folder, home, name), fmt::format("{}/{}", folder, name)});
   }
   if (!link.empty()) paths.insert(paths.end(), {link.starts_with('/') ? link : home + link, home + ".debug/" + name});
   return paths;
