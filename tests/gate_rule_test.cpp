@@ -325,6 +325,33 @@ TEST_CASE("runs go on while a part is probably over the threshold, or a larger o
   CHECK_FALSE(trace::WantsMoreRuns(against(2, 1, 0.3)));
 }
 
+TEST_CASE("a small regression needs a second look, and a large one does not") {
+  const auto by = [](double factor) {
+    const auto runs = [](double ns) { return Flat(10, 2, [=](std::uint32_t) { return ns; }); };
+    return trace::NeedsConfirming(trace::Compare(runs(1e6), runs(1e6 * factor), {}, true));
+  };
+  CHECK_FALSE(by(1));
+  CHECK(by(1.05));
+  CHECK_FALSE(by(1.2));
+}
+
+TEST_CASE("code from a library's headers counts for the function that it was compiled into") {
+  trace::CallTree tree{.unit = trace::CallTree::Unit::kSamples};
+  tree.calls = {{},
+                {"Find", "game", "/usr/src/game/find.cpp", 7},
+                {"std::lower_bound", "game", "/usr/include/c++/12/bits/stl_algo.h", 9},
+                {"Less", "game", "/usr/src/game/include/less.hpp", 3},
+                {"std::string::find", "libstdc++.so.6", "/usr/include/c++/12/string", 1}};
+  tree.nodes = {{}, {0, 1, 10}, {1, 2, 20}, {2, 3, 5}, {2, 4, 1}};
+  tree.SumUp();
+  const trace::CallTree kept = trace::CallsToKeep(tree);
+  std::map<std::string, std::int64_t> self;
+  for (const trace::CallTree::Node& node : kept.nodes)
+    self[kept.calls[kept.nodes[node.parent].call].name + ">" + kept.calls[node.call].name] =
+        static_cast<std::int64_t>(node.self);
+  CHECK(self == decltype(self){{">", 0}, {">Find", 30}, {"Find>Less", 5}, {"Find>std::string::find", 1}});
+}
+
 TEST_CASE("calls that the machine disturbed are left out, and a hitch that every run has is not") {
   std::mt19937 random(3);
   const auto runs = [&](float slower, float hitch) {

@@ -75,6 +75,7 @@ class Experiment {
       listener_.on_pair(0);
       RunPair(round % 2, false);
     }
+    bool regressed_before = false;
     for (std::size_t first = 0, next_look = kFirstLook;;) {
       listener_.on_pair(pairing_.pair + 1);
       // Each side goes first equally often, so that whatever going first costs cancels.
@@ -89,7 +90,9 @@ class Experiment {
       // After the first pair only to find a mistake in the rules early.
       if (!last && !looks && pairs > 1) continue;
       Comparison comparison = Compare(captures_[0], captures_[1], rules_, true);
-      const bool settled = looks && !WantsMoreRuns(comparison) &&
+      const bool confirmed = regressed_before || !NeedsConfirming(comparison);
+      regressed_before = looks && comparison.verdict == Verdict::kRegressed;
+      const bool settled = looks && confirmed && !WantsMoreRuns(comparison) &&
                            (comparison.verdict >= Verdict::kInconclusive || rules_.exact_only || MeasuredEnough());
       if (!last && !settled) continue;
       if (!all_run && !settled && (options_.max_time_ns || WantsMoreRuns(comparison)))

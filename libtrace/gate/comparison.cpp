@@ -1,6 +1,7 @@
 #include "libtrace/gate/comparison.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -122,6 +123,14 @@ Comparison Compare(const Capture& base, const Capture& head, const Rules& rules,
   comparison.findings = Blame(table);
   if (comparison.verdict == Verdict::kRegressed) comparison.functions = FunctionGains(table);
   return comparison;
+}
+
+bool NeedsConfirming(const Comparison& comparison) {
+  return !comparison.findings.empty() && std::ranges::none_of(comparison.table.metrics, [](const Metric& metric) {
+    const bool is_large = metric.judgement.low.value_or(HUGE_VAL) > metric.policy.limits.tolerance;
+    return metric.Regressed() &&
+           (metric.judgement.exact || (is_large && metric.policy.standing == Standing::kRequired));
+  });
 }
 
 bool WantsMoreRuns(const Comparison& comparison) {

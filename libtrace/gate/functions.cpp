@@ -14,7 +14,32 @@ namespace {
 constexpr std::size_t kPathsKept = 50'000;
 constexpr std::size_t kMostCallers = 8;
 constexpr std::array<std::string_view, 7> kRuntimeNames{"[", "std::", "core::", "alloc::", "__", "runtime.", "_start"};
-constexpr std::array<std::string_view, 2> kSystemSources{"/usr/", "/rustc/"};
+
+bool IsOfSystem(std::string_view file) {
+  return (file.starts_with("/usr/") && !file.starts_with("/usr/src/")) || file.starts_with("/rustc/");
+}
+
+// Templates and inline functions of a library are compiled into their callers, and which of them gets a sample changes
+// with every build. So they count as part of the caller.
+CallTree WithoutHeaderCode(const CallTree& tree) {
+  CallTree kept{.unit = tree.unit, .calls = tree.calls, .weighting = tree.weighting};
+  std::vector<std::uint32_t> places(tree.nodes.size());
+  kept.nodes[CallTree::kRoot].self = tree.nodes[CallTree::kRoot].self;
+  for (std::uint32_t index = 1; index < tree.nodes.size(); ++index) {
+    const CallTree::Node& node = tree.nodes[index];
+    const CallTree::Call& call = tree.CallOf(index);
+    const bool is_header_code =
+        IsOfSystem(call.file) && (call.file.find("/include/") != std::string::npos || call.file.ends_with(".rs"));
+    places[index] = places[node.parent];
+    if (!is_header_code || places[index] == CallTree::kRoot || kept.CallOf(places[index]).module != call.module) {
+      kept.nodes.push_back({places[index], node.call});
+      places[index] = static_cast<std::uint32_t>(kept.nodes.size() - 1);
+    }
+    kept.nodes[places[index]].self += node.self;
+  }
+  kept.SumUp();
+  return kept;
+}
 
 CallTree WithoutLightPaths(CallTree tree) {
   std::vector<Int128> totals;
@@ -44,13 +69,10 @@ bool IsOfScript(const CallTree::Call& call) { return call.module == "[jit]"; }
 
 // If the program has functions that were compiled at run time, its native code is the runtime's.
 bool IsOwn(const CallTree::Call& call, bool has_script) {
-  const auto starts = [](std::string_view text) {
-    return [text](std::string_view prefix) { return text.starts_with(prefix); };
-  };
   if (has_script) return IsOfScript(call);
   return !call.module.starts_with('[') && call.module.find(".so") == std::string::npos &&
-         std::ranges::none_of(kRuntimeNames, starts(call.name)) &&
-         std::ranges::none_of(kSystemSources, starts(call.file));
+         std::ranges::none_of(kRuntimeNames, [&](std::string_view prefix) { return call.name.starts_with(prefix); }) &&
+         !IsOfSystem(call.file);
 }
 
 template <class Key>
@@ -81,7 +103,8 @@ std::vector<std::string> CallersOf(const Division& functions, std::uint32_t part
 
 }  // namespace
 
-CallTree CallsToKeep(const CallTree& samples) {
+CallTree CallsToKeep(const CallTree& all_samples) {
+  const CallTree samples = WithoutHeaderCode(all_samples);
   CallTree tree = MergeByName({&samples});
   if (tree.nodes.size() > kPathsKept) tree = WithoutLightPaths(std::move(tree));
   std::vector<Int128> of_line(samples.calls.size());

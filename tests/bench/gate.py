@@ -31,6 +31,8 @@ WORKLOADS = [Workload("box2d", 10, "CastRays", "HearSounds"), Workload("sqlite",
 LAYOUTS = list(permutations(range(4), 2))
 BUSY_LOOPS = 2
 MOST_FALSE_ALARMS = 1
+# A run of 30 ms would take five times as long to name its samples as to take them.
+LONGER_FOR_SAMPLES = 5
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,8 @@ def report_of(command: Command) -> Any:
 def compare(row: Row, workload: Workload, part: str, layouts: tuple[int, ...], scratch: Path) -> Any:
     program = "workload-no-spans" if row.mode == "stacks" else "workload"
     workers = 2 if row.mode == "workers" else 1
-    work = [workload.name, str(workload.frames), str(workers), part]
+    frames = workload.frames * (LONGER_FOR_SAMPLES if row.mode == "stacks" else 1)
+    work = [workload.name, str(frames), str(workers), part]
     base, head = ([f"{PROGRAMS / program}-{layout}", *work, str(slower)]
                   for layout, slower in zip(layouts, (0, row.percent)))
     if row.mode == "stored":
