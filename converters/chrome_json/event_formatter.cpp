@@ -234,13 +234,10 @@ void EventFormatter::CloseCounter(std::string& out) {
   counter_.series.clear();
 }
 
-void EventFormatter::EndRun(std::uint32_t run, std::string& out) {
+void EventFormatter::EndRun(std::string& out) {
   CloseCounter(out);
   EndAsyncSpans(INT64_MAX, out);
   shift_.reset();
-  for (const TrackId track : trace_.TracksOfRun(run)) {
-    if (trace_.Info(track) != TrackInfo{}) DescribeTrack(track, out);
-  }
 }
 
 void EventFormatter::DescribeTrack(TrackId track, std::string& out) {

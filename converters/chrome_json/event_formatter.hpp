@@ -24,8 +24,10 @@ class EventFormatter {
   void Format(const Event& event, std::string_view text, std::string& out);
   // For a sample that goes in a list of its own.
   std::string FormatApart(const Event& sample, std::string_view text);
-  // Writes what was waiting for a later event, and describes the run's tracks.
-  void EndRun(std::uint32_t run, std::string& out);
+  // Writes what was waiting for a later event.
+  void EndRun(std::string& out);
+  // Once its run has ended.
+  void DescribeTrack(TrackId track, std::string& out);
   // Metadata events for the threads met since the last call.
   std::string TakeNames() { return threads_.TakeNames(); }
   // A pid and tid for an event that belongs to no thread.
@@ -59,7 +61,6 @@ class EventFormatter {
   void FormatCounter(const Event& event, const EventText& text, std::string& out);
   void CloseCounter(std::string& out);
   void EndAsyncSpans(std::int64_t until, std::string& out);
-  void DescribeTrack(TrackId track, std::string& out);
 
   void Head(std::string_view quoted_name, std::string_view quoted_category, char phase, std::int64_t time,
             const ThreadNumbers::Lane& lane, std::string& out);

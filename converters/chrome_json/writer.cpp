@@ -53,7 +53,11 @@ class Writer final : public Sink {
   }
 
   void EndRun(std::uint32_t run) override {
-    formatter_.EndRun(run, entries_);
+    formatter_.EndRun(entries_);
+    for (const TrackId track : trace_.TracksOfRun(run)) {
+      if (trace_.Info(track) != TrackInfo{}) formatter_.DescribeTrack(track, entries_);
+      if (entries_.size() >= kChunkBytes) Send();
+    }
     entries_ += formatter_.TakeNames();
   }
 
