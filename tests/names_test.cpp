@@ -149,6 +149,8 @@ TEST_CASE("A map that is written at exit names generated code, and the lack of o
   shell.Output("ludus-prof record -q --stacks ./app without");
   const Json unnamed = shell.Summary("capture.sgpt");
   CHECK((Hottest(unnamed) == "[jit]" && Contains(Notice(unnamed, "[jit]"), "perf-PID.map")));
+  shell.Output("rm $(ludus-prof record -q --stacks ./app other code)");
+  CHECK(Contains(Notice(shell.Summary("capture.sgpt"), "[jit]"), "leaves out"));
 }
 
 TEST_CASE("Stacks pass through Python's trampolines, in a forked child too") {

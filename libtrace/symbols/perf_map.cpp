@@ -75,13 +75,11 @@ std::vector<Call> GeneratedCode::CallsAt(std::uint64_t address) {
   for (PerfMap& map : maps_) {
     if (const PerfMap::Entry* const entry = map.Find(address)) return {{entry->name}};
   }
-  left_unnamed_ = true;
   return {{kGeneratedCode}};
 }
 
 std::string_view GeneratedCode::Problem() const {
-  if (std::ranges::any_of(maps_, &PerfMap::WasFound))
-    return left_unnamed_ ? "the program's /tmp/perf-PID.map leaves out some of the code that it generated" : "";
+  if (std::ranges::any_of(maps_, &PerfMap::WasFound)) return {};
   return "the program wrote no /tmp/perf-PID.map in time; see ludus-prof-stacks(7) for the option of each runtime";
 }
 

@@ -57,7 +57,6 @@ class GeneratedCode final : public Namer {
 
  private:
   std::vector<PerfMap> maps_;
-  bool left_unnamed_ = false;
 };
 
 // Whether the process was told to write its map when it ends, as Java can be.

@@ -32,7 +32,7 @@ SampleWriter::SampleWriter(Trace& trace, TrackId process, std::uint64_t cycles)
 void SampleWriter::Write(const StackBatch& stack_batch, bool is_last, Batch& batch) {
   for (Place* place : stack_batch.unnamed) {
     MakeFrames(*place);
-    if (!place->nameless) NoteProblem(place->module);
+    if (!place->nameless) NoteProblem(place->module, place->module.namer().Problem());
   }
   for (const StackBatch::Sample& taken : stack_batch.samples) {
     const WaitingSamples::Sample sample{taken.time, ThreadOf(taken), taken.ending};
@@ -59,11 +59,15 @@ void SampleWriter::EndWaits(const StackBatch& stack_batch, bool is_last) {
       ++next;
       continue;
     }
+    bool all_named = true;
     for (Place* place : samples.nameless()) {
       place->calls = module->namer().CallsAt(place->offset);
       MakeFrames(*place);
+      all_named &= !place->nameless;
     }
-    NoteProblem(*module);
+    NoteProblem(*module, module->namer().Problem());
+    if (!all_named)
+      NoteProblem(*module, "the program's /tmp/perf-PID.map leaves out some of the code that it generated");
     late_.push_back(std::move(samples));
     next = waiting_.erase(next);
   }
@@ -87,8 +91,7 @@ void SampleWriter::Add(const WaitingSamples::Sample& sample, std::span<Place* co
             weight_);
 }
 
-void SampleWriter::NoteProblem(Module& module) {
-  const std::string_view problem = module.namer().Problem();
+void SampleWriter::NoteProblem(const Module& module, std::string_view problem) {
   if (problem.empty() || troubled_modules_.size() > kMostTroubledModules) return;
   if (!troubled_modules_.insert(module.name()).second) return;
   const std::string where = troubled_modules_.size() > kMostTroubledModules ? "further modules" : module.name();

@@ -24,7 +24,7 @@ class SampleWriter {
 
  private:
   void MakeFrames(Place& place);
-  void NoteProblem(Module& module);
+  void NoteProblem(const Module& module, std::string_view problem);
   void EndWaits(const StackBatch& stack_batch, bool is_last);
   void Add(const WaitingSamples::Sample& sample, std::span<Place* const> places, Batch& batch);
   StackId StackOf(std::span<Place* const> places, Unwound ending);

@@ -1,5 +1,5 @@
 // Runs a loop that it has copied into memory of its own, and lists that in its map only as it ends, as Java does.
-// With an argument, it writes no map.
+// With one argument, it writes no map. With two, its map names other code.
 
 #include <stdio.h>
 #include <string.h>
@@ -17,7 +17,8 @@ int main(int count, char** words) {
   memcpy(code, Spin, kBytes);
   __builtin___clear_cache(code, code + kBytes);
   ((void (*)(void))code)();
-  if (count > 1) return 0;
+  if (count == 2) return 0;
+  if (count == 3) code += kBytes;
   char path[64];
   snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
   fprintf(fopen(path, "w"), "%lx %x long App.churn(long)\n", (unsigned long)code, kBytes);
