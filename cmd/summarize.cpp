@@ -1,8 +1,10 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cmd/console.hpp"
 #include "cmd/shared_options.hpp"
 #include "libtrace/analysis/summarizer.hpp"
+#include "libtrace/base/units.hpp"
 #include "libtrace/report/frame_report.hpp"
 #include "libtrace/report/summary_html.hpp"
 #include "libtrace/report/summary_report.hpp"
@@ -15,7 +17,27 @@ using trace::GroupBy;
 constexpr std::size_t kRowsForPeople = 15;
 constexpr std::size_t kTreeRowsForPeople = 40;
 constexpr std::size_t kRowsInPage = 500;
+constexpr std::size_t kLeadersInPage = 100;
 constexpr std::size_t kMostRowsInPage = 5000;
+
+// As the options that would make them. Empty if all events are kept.
+std::string DescribeCuts(const trace::Cuts& cuts) {
+  std::vector<std::string> words;
+  const auto add_time = [&](const char* option, std::optional<std::int64_t> time) {
+    if (time) words.push_back(fmt::format("{} {}", option, trace::FormatTime(static_cast<double>(*time))));
+  };
+  add_time("--start", cuts.window.start);
+  add_time("--end", cuts.window.end);
+  if (cuts.ByFrame()) {
+    words.push_back(fmt::format("--frames {}:{}", cuts.first_frame.value_or(0),
+                                cuts.end_frame ? std::to_string(*cuts.end_frame) : ""));
+  }
+  for (const std::string& glob : cuts.threads) words.push_back("--thread " + glob);
+  for (const std::string& glob : cuts.names) words.push_back("--match " + glob);
+  for (const std::string& glob : cuts.excluded_names) words.push_back("--exclude " + glob);
+  add_time("--min-duration", cuts.min_duration > 0 ? std::optional(cuts.min_duration) : std::nullopt);
+  return fmt::format("{}", fmt::join(words, ", "));
+}
 
 struct Summarize {
   Reading reading;
@@ -26,6 +48,7 @@ struct Summarize {
   std::optional<std::size_t> top;
   std::string table;
   bool has_frame_budget = false;
+  bool brief = false;
 
   void SortBy(const std::string& key) {
     constexpr std::string_view kOfCount = "counts:";
@@ -42,11 +65,13 @@ struct Summarize {
       throw UsageError("--per-frame is a table of its own, so it cannot take --table");
     options.by = by.value_or(GroupBy{options.tree ? GroupBy::Field::kPath : GroupBy::Field::kName, {}});
     options.sort = sort.value_or(options.tree ? trace::SortKey::kTotal : trace::SortKey::kSelf);
-    if (!top && reporting.Style().ForPeople()) top = options.tree ? kTreeRowsForPeople : kRowsForPeople;
+    brief = !top && reporting.Style().ForPeople();
+    if (brief) top = options.tree ? kTreeRowsForPeople : kRowsForPeople;
     if (top != 0) options.top = top;
     if (!IsHtml()) return;
     if (options.keep_frames) throw UsageError("--per-frame is a table for plotting, so it cannot take --format html");
     options.top = top ? std::min(options.top.value_or(SIZE_MAX), kMostRowsInPage) : kRowsInPage;
+    options.leaders = std::min(kLeadersInPage, options.top.value_or(0));
   }
 
   [[nodiscard]] bool IsHtml() const { return reporting.Style().format == trace::ReportFormat::kHtml; }
@@ -59,6 +84,8 @@ struct Summarize {
     }
     if (has_frame_budget && !summary.frames && !options.keep_frames)
       warn("has no frames for --frame-budget to apply to; name the span that is a frame with --frame-span");
+    if (options.by.IsOnlyOfSamples() && summary.functions.samples == 0)
+      warn(fmt::format("has no stack samples for --by {} to group; record with --stacks", options.by.ToString()));
     if (groups.NoSpanHasLabel()) warn(fmt::format("no span has what --by {} groups by", options.by.ToString()));
   }
 
@@ -76,6 +103,8 @@ struct Summarize {
     trace::Summary summary = summarizer.Result();
     summary.path = file->name();
     summary.format = file->format().name;
+    summary.cuts = DescribeCuts(reading.options().cuts);
+    summary.brief = brief;
 
     const trace::ReportStyle style = reporting.Style();
     WarnOfNotices(file->name(), file->trace());
@@ -111,7 +140,7 @@ Command SummarizeCommand() {
                   "  ludus-prof summarize capture.sgpt --format html -o report.html\n"
                   "  ludus-prof summarize capture.sgpt --format json | jq .frames.p99_ns"};
   command.options = {
-      {"--by", "KEY", "name (default), thread, category, path, arg:KEY",
+      {"--by", "KEY", "name (default), thread, process, path, module, line...",
        [state](const std::string& key) { state->by = GroupBy::Parse(key); }},
       {"--tree", "", "Show spans as a call tree", Enable(state->options.tree)},
       {"--sort", "KEY", "self (default), total, count, max, p99, counts:NAME...",

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "libtrace/analysis/series/envelope.hpp"
+#include "libtrace/analysis/span_selection.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/shell.hpp"
 
@@ -72,12 +73,26 @@ std::string Crowd() {
   return json + R"({"ph":"B","name":"Open","tid":3,"ts":5}])";
 }
 
+// More rows than a page has, of which the lightest has the most calls, and a deep stack.
+std::string SmallThings() {
+  std::string json = "[";
+  const auto add = [&](const std::string& name, int thread, int time, int micros) {
+    json += fmt::format(R"({{"ph":"X","name":"{}","tid":{},"ts":{},"dur":{}}},)", name, thread, time, micros);
+  };
+  for (int index = 0; index < 1000; ++index) add(fmt::format("Once{}", index), 1, index * 2000, 2000 - index);
+  for (int index = 0; index < 50; ++index) add("Often", 2, index * 2, 1);
+  for (int level = 0; level < 60; ++level) add(fmt::format("Level{}", level), 3, level, 100'000 - 2 * level);
+  json.back() = ']';
+  return json;
+}
+
 }  // namespace
 
 TEST_CASE("both reports work in a browser") {
   const Shell shell;
   shell.Write("game.json", Game(500));
   shell.Write("crowd.json", Crowd());
+  shell.Write("small.json", SmallThings());
   shell.Output("mkdir base head before after; echo '[]' >empty.json");
   for (int run = 0; run < 6; ++run) {
     shell.Write(fmt::format("base/{}.json", run), Game(1500 + run));
@@ -87,6 +102,7 @@ TEST_CASE("both reports work in a browser") {
   }
   shell.Output(R"(set -e; html() { ludus-prof summarize --format html "$1" -o "$2.html" "${@:3}"; }
       html game.json game; html crowd.json crowd --top 0; html empty.json empty; html game.json tree --tree
+      html small.json small
       html "$FIXTURES/traces/gpu-frames.json" gpu; html "$FIXTURES/traces/every-phase.json" phases
       ludus-prof record -q -o two.sgpt --repeat 2 -- sample-game --frames 10; html two.sgpt recorded
       ludus-prof diff --run --runs 2 true 'true again' --format html -o run.html || test $? = 1)");
@@ -96,8 +112,9 @@ TEST_CASE("both reports work in a browser") {
 
   const std::string crowd = shell.Read("crowd.html");
   CHECK(crowd.size() < 3'000'000);
-  for (const char* admission : {"keeping the highest and the lowest", "of 23,000 call paths, down to level 200",
-                                "more series; --match", "more; --format json lists all", "Spans are kept for the"}) {
+  for (const char* admission :
+       {"keeping the highest and the lowest", "of 23,000 call paths, down to level 200", "more series; --match",
+        "more; --format json lists all", "Spans are kept for the", "of 23,000 spans: the longest"}) {
     CHECK(Contains(crowd, admission));
   }
   CHECK(Contains(shell.Read("game.html"), "content=\"default-src 'none'; script-src 'sha256-"));
@@ -107,8 +124,8 @@ TEST_CASE("both reports work in a browser") {
   const std::string output =
       shell.Output("node '" + SourcePath("tests/peers/drive_reports.js") +
                    "' summary=game.html diff=diff.html large=crowd.html recorded=recorded.html gpu=gpu.html "
-                   "stages=stages.html any=empty.html any=tree.html any=phases.html any=run.html");
-  CHECK(std::count(output.begin(), output.end(), '\n') == 10);
+                   "stages=stages.html small=small.html any=empty.html any=tree.html any=phases.html any=run.html");
+  CHECK(std::count(output.begin(), output.end(), '\n') == 11);
 }
 
 TEST_CASE("a page says all that the text says") {
@@ -137,6 +154,23 @@ TEST_CASE("only reports with charts can be HTML") {
     CHECK(outcome.status == 2);
     CHECK(Contains(outcome.err, "html"));
   }
+}
+
+TEST_CASE("the spans to draw are the longest, and those around a slow frame") {
+  using ludus::trace::SpanSelection;
+  SpanSelection selection;
+  constexpr std::uint64_t kSlowFrame = 30'000;
+  for (std::uint64_t frame = 0; frame < 50'000; ++frame) {
+    const std::uint64_t begin = frame * 1'000'000;
+    selection.Add({begin, 1000 + frame * 7919 % 50'000, {}, {}});
+    selection.Add({begin + 1, 5, {}, {}});
+    selection.AddFrame(begin, frame == kSlowFrame ? 900'000 : 60'000 - frame);
+  }
+  const std::vector<SpanSelection::Span> chosen = selection.Chosen(100);
+  CHECK(std::ranges::is_sorted(chosen, {}, &SpanSelection::Span::begin));
+  CHECK(std::ranges::count_if(chosen, [](const auto& span) { return span.duration >= 1000 + 49'900; }) == 100);
+  CHECK(std::ranges::count(chosen, kSlowFrame * 1'000'000 + 1, &SpanSelection::Span::begin) == 1);
+  CHECK(chosen.size() == 100 + 5 * 2);
 }
 
 TEST_CASE("an envelope covers every value, in order and within its size") {

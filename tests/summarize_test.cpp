@@ -89,7 +89,10 @@ TEST_CASE("the worst frame comes with the span that grew and the gauge that stoo
   CHECK(frames["over_budget"].Int() == 1);
   const Json& worst = frames["worst"].At(0);
   CHECK(worst["index"].Int() == 50);
-  CHECK(worst["spans"].Text() == R"([{"name":"Stream","self_ns":26000000,"typical_ns":1000000,"grew_ns":25000000}])");
+  CHECK(worst["spans"].Text() ==
+        R"([{"name":"Stream","self_ns":26000000,"typical_ns":1000000,"grew_ns":25000000,"thread":"0/2"}])");
+  CHECK(worst["outside_spans_ns"].Int() > worst["typical_outside_spans_ns"].Int() + 24'000'000);
+  CHECK(Contains(shell.Output("COLUMNS=200 ludus-prof summarize game.json"), "; meanwhile Stream +25.0 ms on 0/2"));
   CHECK(worst["gauges"].Column() == Strings{"Queue"});
   CHECK(frames["worst"].At(1)["gauges"].Size() == 0);
   CHECK(summary["counters"].Named("Memory/Io.AllocatedBytes")["rate_per_frame"].Real() == 64);
@@ -271,4 +274,48 @@ TEST_CASE("--per-frame is the same when the frames do not fit in memory") {
   WriteGame(shell);
   const std::string table = "ludus-prof summarize game.json --per-frame --format csv";
   CHECK(shell.Output(table + " --memory 4K") == shell.Output(table));
+}
+
+TEST_CASE("stack samples are grouped by thread, process, module or line") {
+  const Shell shell;
+  shell.Write("t", R"({"stackFrames":{"1":{"name":"main","category":"game"},
+    "2":{"name":"copy","category":"libc","parent":"1"},"3":{"name":"Draw","category":"game","parent":"1"}},
+    "traceEvents":[{"ph":"M","name":"process_name","pid":7,"args":{"name":"server"}},
+    {"ph":"X","name":"Tick","pid":7,"tid":1,"ts":0,"dur":9},{"ph":"X","name":"Send","pid":7,"tid":2,"ts":0,"dur":1},
+    {"ph":"P","pid":7,"tid":1,"ts":1,"sf":2},{"ph":"P","pid":7,"tid":1,"ts":2,"sf":3},
+    {"ph":"P","pid":7,"tid":2,"ts":3,"sf":3},{"ph":"P","pid":8,"tid":3,"ts":4,"sf":1}]})");
+  const auto rows = [&](const std::string& by) {
+    const Json functions = shell.Summary("t --by " + by)["functions"];
+    std::string text;
+    for (const Json& row : functions.Items())
+      text += fmt::format("{} {}/{}; ", row["name"].String(), row["self_samples"].Int(), row["total_samples"].Int());
+    return text;
+  };
+  CHECK(rows("thread") == "7/1 2/2; 7/2 1/1; 8/3 1/1; ");
+  CHECK(rows("process") == "server 3/3; 8 1/1; ");
+  CHECK(rows("module") == "game 3/4; libc 1/1; ");
+  CHECK(rows("line") == "Draw 2/2; main 1/4; copy 1/1; ");
+  CHECK(SpanFigures(shell.Summary("t --by process")) == "server 2 10000 10000");
+  CHECK(shell.Summary("t --by module")["spans"].Column() == Strings{"Tick", "Send"});
+  const Json lines = shell.Summary("$FIXTURES/traces/v8-profile.json --by line")["functions"];
+  CHECK(std::ranges::any_of(lines.Column(), [](const std::string& name) { return Contains(name, " at "); }));
+  CHECK(Contains(shell.Run("echo '[]' | ludus-prof summarize - --by line").err, "has no stack samples"));
+}
+
+TEST_CASE("series that say little get a line, unless rows were asked for, and a full gauge is drawn full") {
+  const Shell shell;
+  std::string json = "[";
+  for (int time = 0; time < 4; ++time) {
+    json +=
+        fmt::format(R"({{"ph":"C","name":"Slots","ts":{0},"args":{{"value":64}}}},)"
+                    R"({{"ph":"C","name":"Memory/process","ts":{0},"args":{{"ResidentBytes":{0},"FileBytes":{0}}}}},)",
+                    time);
+  }
+  shell.Write("t", json + "]");
+  const std::string brief = shell.Output("ludus-prof summarize t");
+  CHECK((Contains(brief, "constant: Slots 64\n") && Contains(brief, "at their highest: process.FileBytes 3 B\n")));
+  CHECK((Contains(brief, "Memory/process.ResidentBytes") && !Contains(brief, "Memory/process.FileBytes")));
+  CHECK(Contains(shell.Output("ludus-prof summarize t --top 0"), "██   Slots"));
+  CHECK(
+      Contains(shell.Output("ludus-prof summarize t --start 1us --match 'S*'"), "trace: --start 1.00 us, --match S*"));
 }

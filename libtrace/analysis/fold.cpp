@@ -22,8 +22,9 @@ Fold::Fold(const Trace& trace, Defects* defects, FoldOptions options)
       has_totals_(options.totals),
       nests_(options.totals || options.call_trees),
       for_comparison_(TotalsOf(options).for_comparison),
+      explains_frames_(TotalsOf(options).partial.worst_frames > 0),
       nester_(trace, defects, *this),
-      groups_(trace, TotalsOf(options).by, TotalsOf(options).group_limit),
+      groups_(trace, TotalsOf(options).by.OfSpans(), TotalsOf(options).group_limit),
       frame_statistics_(TotalsOf(options).frame_budget_ns),
       frames_(trace,
               [this](const Frame& frame) {
@@ -32,6 +33,7 @@ Fold::Fold(const Trace& trace, Defects* defects, FoldOptions options)
               }),
       counters_(trace),
       gpu_(trace),
+      functions_(TotalsOf(options).by),
       slices_(TotalsOf(options).partial, has_totals_ ? options.resources : Resources{}) {
   if (options.call_trees) call_trees_.emplace(trace, *options.call_trees);
   if (options.timeline) timeline_.emplace(trace);
@@ -54,7 +56,7 @@ void Fold::BeginRun(std::uint32_t run) {
   state.group = group;
   if (span.kind == Kind::kUnfinished) return;
   state.duration = span.value;
-  state.flags = span.flags;
+  state.track_and_flags = ClosedSpan::TrackAndFlags(span);
   recursion_.Open(group, span, lane);
   state.bundle =
       span.text_size == 0 ? frames_.OpenSpan(frames_.boundaries().OfSpan(span)) : OpenMeasured(span, group, lane);
@@ -70,7 +72,8 @@ void Fold::BeginRun(std::uint32_t run) {
 
 [[gnu::always_inline]] inline void Fold::Close(const State& state, std::int64_t self_ns) {
   if (call_trees_) call_trees_->Close(state.node, self_ns);
-  if (state.bundle != nullptr) frames_.CloseSpan(*state.bundle, state.group, state.flags, state.duration, self_ns);
+  if (state.bundle != nullptr)
+    frames_.CloseSpan(*state.bundle, state.group, state.track_and_flags, state.duration, self_ns);
 }
 
 [[gnu::noinline]] void Fold::NestRare(const Event& span) { nester_.Nest(span); }
@@ -128,7 +131,8 @@ void Fold::AddTotalOfOthers(const Event& span) {
   if (!has_totals_ || for_comparison_ || by == GroupBy::Field::kCategory || by == GroupBy::Field::kArgument) return;
   const std::uint32_t group = groups_.GroupOf(span, *batch_, Grouping::kNoGroup);
   totals_groups_.insert(group);
-  frames_.CloseSpan(*frames_.OpenSpan(FrameBoundaries::kNoFrame), group, span.flags, span.value, span.value);
+  frames_.CloseSpan(*frames_.OpenSpan(FrameBoundaries::kNoFrame), group, ClosedSpan::TrackAndFlags(span), span.value,
+                    span.value);
 }
 
 void Fold::AddToTotals(const Event& event) {
@@ -138,6 +142,8 @@ void Fold::AddToTotals(const Event& event) {
     frames_.AddReading(event, reading, counters_.totals()[reading.series].behaviour);
   } else if (event.kind == Kind::kSample) {
     functions_.Add(event, *batch_);
+    if (explains_frames_ && event.Stack() != StackId::kNone)
+      frames_.AddStackSample(event, batch_->TextOf(event), trace_.Frame(event.Stack()).function);
   } else if (event.kind == Kind::kUnfinished && for_comparison_) {
     Event parent = event;
     if (parent.value <= 0) parent.value = INT64_MAX - std::max<std::int64_t>(parent.time, 0);

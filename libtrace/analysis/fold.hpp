@@ -92,7 +92,7 @@ class Fold : public Sink {
     SpanBundle* bundle;  // Null if the span adds to no total.
     std::int64_t duration;
     std::uint32_t group;
-    unsigned flags;
+    unsigned track_and_flags;
     std::uint32_t node;  // In the call tree.
   };
 
@@ -110,6 +110,7 @@ class Fold : public Sink {
   bool has_totals_;
   bool nests_;
   bool for_comparison_;
+  bool explains_frames_;
   const Batch* batch_ = nullptr;
   Nester<Fold> nester_;
   Grouping groups_;

@@ -9,7 +9,7 @@ namespace {
 // The worst frames hold about this many rows of work and gauges, beyond the few frames that a summary always shows.
 constexpr std::size_t kMostEntriesOfWorst = 300'000;
 
-std::size_t EntriesOf(const Frame& frame) { return frame.work.size() + frame.gauges.size(); }
+std::size_t EntriesOf(const Frame& frame) { return frame.work.size() + frame.gauges.size() + frame.samples.size(); }
 
 std::uint64_t OriginAndGroup(StringId origin, std::uint32_t group) {
   return std::uint64_t{Index(origin)} << 32U | group;
@@ -34,6 +34,16 @@ void MergeInto(GroupInFrames& ours, const GroupInFrames& theirs) {
 
 }  // namespace
 
+std::int64_t OutsideSpansNs(const Frame& frame, std::span<const ClosedSpan> later) {
+  // The self times of one thread do not overlap, so their sum fits.
+  std::uint64_t inside_ns = 0;
+  for (const Frame::Placement& placement : frame.placements) inside_ns += placement.own_thread_ns;
+  for (const ClosedSpan& span : later)
+    inside_ns += static_cast<std::uint64_t>(span.self_ns) * static_cast<std::uint64_t>(span.Track() == frame.thread);
+  const auto duration_ns = static_cast<std::uint64_t>(frame.duration.value_or(0));
+  return static_cast<std::int64_t>(duration_ns - std::min(inside_ns, duration_ns));
+}
+
 void PartialResult::Add(const Slice& slice, std::uint32_t group_count) {
   totals_.resize(group_count);
   if (options_.self_per_call) self_per_call_.resize(group_count);
@@ -48,7 +58,7 @@ void PartialResult::AddSpans(std::span<const ClosedSpan> spans) {
   for (const ClosedSpan& span : spans) {
     SpanTotals& totals = by_group[span.group];
     totals.self_ns += span.self_ns;
-    if ((span.flags & kClipped) == 0) [[likely]] {
+    if (!span.Has(kClipped)) [[likely]] {
       totals.durations.Add(span.duration_ns);
     } else {
       ++totals.clipped_count;
@@ -57,7 +67,7 @@ void PartialResult::AddSpans(std::span<const ClosedSpan> spans) {
   }
   if (!options_.self_per_call) return;
   for (const ClosedSpan& span : spans) {
-    if ((span.flags & (kClipped | kNoDuration)) == 0) self_per_call_[span.group].Add(span.self_ns);
+    if (!span.Has(kClipped | kNoDuration)) self_per_call_[span.group].Add(span.self_ns);
   }
 }
 
@@ -73,9 +83,16 @@ void PartialResult::AddFrame(const SpanBundle& bundle) {
     entry.fewest_calls = std::min(entry.fewest_calls, row.count);
     entry.most_calls = std::max(entry.most_calls, row.count);
   }
+  if (options_.worst_frames > 0 && bundle.frame.duration) {
+    FrameTimes& times = frame_times_[Index(origin)];
+    const std::int64_t outside_ns = OutsideSpansNs(bundle.frame, bundle.spans);
+    times.duration_ns.Add(*bundle.frame.duration);
+    times.outside_spans_ns.Add(outside_ns);
+    times.thread_has_spans |= outside_ns < *bundle.frame.duration;
+  }
   if (!options_.on_frame && !IsAmongWorst(bundle.frame)) return;
   Frame frame = bundle.frame;
-  frame.work.assign(work.begin(), work.end());
+  adder_.Store(work, bundle.spans, frame);
   if (options_.on_frame) options_.on_frame(frame);
   if (IsAmongWorst(frame)) AddToWorst(std::move(frame));
 }
@@ -114,6 +131,12 @@ void PartialResult::Merge(PartialResult& other) {
     MergeInto(GrowTo(in_frames_, group), theirs.in_frames_[group]);
   theirs.in_merged_frames_.ForEach(
       [&](std::uint64_t key, const GroupInFrames& entry) { MergeInto(in_merged_frames_[key], entry); });
+  theirs.frame_times_.ForEach([&](std::uint64_t origin, const FrameTimes& times) {
+    FrameTimes& ours = frame_times_[origin];
+    ours.duration_ns.Merge(times.duration_ns);
+    ours.outside_spans_ns.Merge(times.outside_spans_ns);
+    ours.thread_has_spans |= times.thread_has_spans;
+  });
   for (Frame& frame : theirs.worst_) {
     if (IsAmongWorst(frame)) AddToWorst(std::move(frame));
   }
@@ -121,6 +144,10 @@ void PartialResult::Merge(PartialResult& other) {
 
 const SpanTotals& PartialResult::TotalsOf(std::uint32_t group) const { return OrBlank(totals_, group); }
 const Histogram& PartialResult::SelfPerCall(std::uint32_t group) const { return OrBlank(self_per_call_, group); }
+
+const FrameTimes& PartialResult::TimesOfFrames(StringId origin) const {
+  return OrBlank(frame_times_.Find(Index(origin)));
+}
 
 const GroupInFrames& PartialResult::InFrames(std::uint32_t group, StringId origin) const {
   if (origin == StringId::kEmpty) return OrBlank(in_frames_, group);

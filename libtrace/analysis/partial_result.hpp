@@ -27,6 +27,16 @@ struct GroupInFrames {
   std::uint64_t most_calls = 0;
 };
 
+// What the frames of one origin usually take.
+struct FrameTimes {
+  Histogram duration_ns;
+  Histogram outside_spans_ns;
+  bool thread_has_spans = false;
+};
+
+// The time of a frame that its own thread spent in no span that began in it. `later` have yet to be stored in it.
+std::int64_t OutsideSpansNs(const Frame& frame, std::span<const ClosedSpan> later = {});
+
 // The totals of some slices of a trace. Every figure is an exact sum or an extreme, so results can be merged in any
 // order, and come out the same however the slices were shared among threads.
 class alignas(kCacheLine) PartialResult {
@@ -49,6 +59,8 @@ class alignas(kCacheLine) PartialResult {
   [[nodiscard]] const SpanTotals& TotalsOf(std::uint32_t group) const;
   [[nodiscard]] const Histogram& SelfPerCall(std::uint32_t group) const;
   [[nodiscard]] const GroupInFrames& InFrames(std::uint32_t group, StringId origin = StringId::kEmpty) const;
+  // Only kept along with the worst frames.
+  [[nodiscard]] const FrameTimes& TimesOfFrames(StringId origin) const;
   // Slowest first.
   [[nodiscard]] const std::vector<Frame>& worst_frames() const { return worst_; }
 
@@ -63,6 +75,7 @@ class alignas(kCacheLine) PartialResult {
   std::vector<Histogram> self_per_call_;
   std::vector<GroupInFrames> in_frames_;
   DenseMap<std::uint64_t, GroupInFrames> in_merged_frames_;  // By origin and group.
+  DenseMap<std::uint64_t, FrameTimes> frame_times_;          // By origin.
   std::vector<Frame> worst_;
   std::size_t worst_entries_ = 0;
   WorkAdder adder_;

@@ -77,6 +77,7 @@ Summary Summarizer::Result() const {
   Summary summary;
   summary.by = options_.by;
   summary.tree = options_.tree;
+  summary.leaders = options_.tree ? 0 : options_.leaders;
   summary.event_count = event_count();
   summary.duration_ns = duration_ns();
   for (const Run& run : trace().runs) {
@@ -96,7 +97,7 @@ Summary Summarizer::Result() const {
         {fmt::format("rows after the first {}", groups().size() - 1),
          fmt::format("their spans are pooled as {}; to see them, {}", Grouping::kPooled, kCutIt)});
   }
-  summary.spans = SpanRows(*this, options_.sort, options_.sort_count, options_.tree, options_.top);
+  summary.spans = SpanRows(*this, options_.sort, options_.sort_count, options_.tree, options_.top, summary.leaders);
   summary.count_names = span_counts().names();
   summary.span_group_count = groups().size();
   for (std::uint32_t group = 0; group < groups().size(); ++group) {
@@ -112,7 +113,7 @@ Summary Summarizer::Result() const {
   summary.memory = MemoryDomains(counters(), trace());
   summary.counters = CounterRows();
   summary.derived = Derive(counters(), summary.runs);
-  summary.functions = functions().Figures(trace(), options_.sort, options_.tree, options_.top);
+  summary.functions = functions().Figures(trace(), options_.sort, options_.tree, options_.top, summary.leaders);
   summary.defects = trace().defects.List();
   return summary;
 }

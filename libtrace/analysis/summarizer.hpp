@@ -17,6 +17,7 @@ struct SummaryOptions {
   SortKey sort = SortKey::kSelf;
   std::string sort_count;  // Sort by the self figure of this count instead.
   std::optional<std::size_t> top;
+  std::size_t leaders = 0;  // For a table that can be sorted: keep so many rows by each column, beside the top ones.
   std::int64_t frame_budget_ns = 16'666'667;
   bool keep_frames = false;  // For PerFrame.
   bool charts = false;       // Also the timeline, the call trees and more of the worst frames.

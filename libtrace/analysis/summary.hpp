@@ -46,6 +46,20 @@ struct WorstFrame {
     std::string name;
     std::int64_t self_ns;
     std::int64_t typical_ns;
+    std::string thread{};
+    bool elsewhere = false;     // On another thread than the frame's own, where that has spans.
+    std::int64_t share_ns = 0;  // The part of its growth that lies on the frame's own thread, or else on the others.
+  };
+  struct Outside {
+    std::int64_t ns;
+    std::int64_t typical_ns;
+    bool is_cause;
+  };
+  struct Function {
+    std::string name;
+    std::string type;
+    Int128 weight;
+    double share;  // Of the frame's samples of that type.
   };
   struct Pressure {
     std::string name;
@@ -60,7 +74,11 @@ struct WorstFrame {
   Int128 begin_ns;
   std::int64_t duration_ns;
   std::string origin;  // In a merge, the input whose frame it is.
-  std::vector<Growth> spans{};
+  std::int64_t typical_ns = 0;
+  std::string thread{};              // Its own, if that has spans or samples.
+  std::optional<Outside> outside{};  // The time of that thread outside any span.
+  std::vector<Growth> spans{};       // Those of its own thread first.
+  std::vector<Function> functions{};
   std::vector<Pressure> gauges{};
 };
 
@@ -116,6 +134,7 @@ struct FunctionFigures {
   MeasureType type{};                // Of the samples that these figures are of.
   Int128 weight = 0;                 // Of them all.
   std::vector<MeasureType> types{};  // Every sample type that the trace has.
+  std::string grouped_by{};          // Empty if the rows are functions.
 };
 
 struct GpuFigures {
@@ -160,8 +179,11 @@ struct MemoryFigures {
 struct Summary {
   std::string path;
   std::string format;
+  std::string cuts;  // In words; empty if this is all of the trace.
   GroupBy by;
   bool tree = false;
+  bool brief = false;       // For people, series that say little get a line and no row.
+  std::size_t leaders = 0;  // So many rows by each column are kept beside the top ones.
   std::uint64_t event_count = 0;
   Int128 duration_ns = 0;  // From first to last event, summed over runs.
   std::vector<Run> runs;   // Those that were recorded.

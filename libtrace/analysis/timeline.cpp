@@ -37,6 +37,8 @@ void Timeline::Write(const Batch& batch) {
     } else if (IsGpuPass(event, trace_) && !event.Has(kClipped)) {
       AddPass(event);
     }
+    if (event.kind == Kind::kSpan && trace_.Info(event.track).role != Role::kTotalsLane)
+      spans_.Add({Position(event.time), static_cast<std::uint64_t>(event.value), event.track, event.name});
   }
 }
 
@@ -111,9 +113,10 @@ void Timeline::AddFrame(const Frame& frame) {
     const std::uint32_t lane = LaneFor(Subject::kFrames, "", frame.process);
     frame_lanes_[Index(frame.process)] = {lane, Int128{run_starts_.back()} - run_first_.value_or(frame.begin)};
   }
-  if (const std::optional<Place> place = PlaceOf(frame))
-    AddValue(place->lane, frame.begin, frame.begin + *frame.duration, static_cast<double>(*frame.duration),
-             frame.index);
+  const std::optional<Place> place = PlaceOf(frame);
+  if (!place) return;
+  AddValue(place->lane, frame.begin, frame.begin + *frame.duration, static_cast<double>(*frame.duration), frame.index);
+  spans_.AddFrame(place->position, static_cast<std::uint64_t>(*frame.duration));
 }
 
 std::optional<Timeline::Place> Timeline::PlaceOf(const Frame& frame) const {

@@ -9,10 +9,11 @@
 
 #include "libtrace/analysis/frames/frame.hpp"
 #include "libtrace/analysis/series/envelope.hpp"
+#include "libtrace/analysis/span_selection.hpp"
 
 namespace ludus::trace {
 
-// Frame times, series and GPU passes on one axis, for drawing. Runs lie end to end on it, and it starts at zero.
+// Frame times, series, GPU passes and spans on one axis, for drawing. Runs lie end to end on it, and it starts at zero.
 class Timeline {
  public:
   enum class Subject : std::uint8_t { kFrames, kSeries, kGpu };
@@ -44,6 +45,7 @@ class Timeline {
   [[nodiscard]] std::uint64_t length() const { return length_; }
   [[nodiscard]] const std::vector<std::uint64_t>& run_starts() const { return run_starts_; }
   [[nodiscard]] const std::vector<Lane>& lanes() const { return lanes_; }
+  [[nodiscard]] const SpanSelection& spans() const { return spans_; }
   // Including those that came too late to get one.
   [[nodiscard]] std::uint64_t LanesWanted(Subject subject) const { return wanted_.at(Index(subject)); }
   // Of a frame that was added, unless it came too late to get a lane.
@@ -75,6 +77,7 @@ class Timeline {
 
   const Trace& trace_;
   std::vector<Lane> lanes_;
+  SpanSelection spans_;
   std::array<std::uint64_t, 3> wanted_{};
   std::map<std::pair<Subject, std::string>, LanesOfName> by_name_;
   DenseMap<std::uint64_t, Feed> feeds_;  // By track, and for a pass by name too.

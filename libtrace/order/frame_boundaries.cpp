@@ -55,6 +55,8 @@ FrameBoundaries::Slot FrameBoundaries::Add(const Event& frame_event) {
       .bounds = {sequence_++, run_, tick.process, trace_.Key(tick.process).origin, tick.index, time, duration, whole},
       .last_moment = timed ? frame_event.End() : INT64_MAX,
       .of_gpu = timed && frame_event.Has(kOfGpu)};
+  if (trace_.Key(frame_event.Writer()).kind == TrackKind::kThread && !frame_event.Has(kOfGpu))
+    slots_[slot].bounds.thread = frame_event.Writer();
   beginnings.push_back({time, slot});
   return slot;
 }

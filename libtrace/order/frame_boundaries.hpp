@@ -20,6 +20,7 @@ struct FrameBounds {
   std::int64_t begin = 0;
   std::optional<std::int64_t> duration;  // A GPU frame without timestamps has none.
   bool whole = false;                    // False of what follows the last mark of a run, which is no frame.
+  TrackId thread{};                      // That marked it. None for a GPU frame, or one of a whole process.
 };
 
 // A table of the recent frames of a run, in which an event finds the frame that it begins in. Frame events must come in

@@ -1,6 +1,9 @@
+#include <map>
+
 #include <fmt/format.h>
 
 #include "libtrace/base/units.hpp"
+#include "libtrace/model/weighting.hpp"
 #include "libtrace/report/summary_tables.hpp"
 
 namespace ludus::trace {
@@ -8,21 +11,56 @@ namespace {
 
 std::string Time(std::int64_t nanoseconds) { return FormatTime(static_cast<double>(nanoseconds)); }
 
+// Largest first. These add up to about the frame's extra time.
+std::string OwnCauses(const WorstFrame& frame) {
+  std::multimap<std::int64_t, std::string, std::greater<>> causes;
+  for (const WorstFrame::Growth& span : frame.spans) {
+    if (!span.elsewhere) causes.emplace(span.share_ns, span.name);
+  }
+  if (frame.outside && frame.outside->is_cause)
+    causes.emplace(frame.outside->ns - frame.outside->typical_ns, kOutsideSpans);
+  std::string text;
+  for (const auto& [grew_ns, name] : causes) AppendItem(text, name + " +" + Time(grew_ns));
+  return text;
+}
+
 std::string Causes(const WorstFrame& frame) {
-  std::string spans;
+  constexpr double kLeastShareShown = 0.2;
+  std::string functions;
+  std::string others;
   std::string gauges;
-  for (const WorstFrame::Growth& span : frame.spans)
-    AppendItem(spans, span.name + " +" + Time(span.self_ns - span.typical_ns));
+  for (const WorstFrame::Function& function : frame.functions) {
+    if (function.share >= kLeastShareShown) AppendItem(functions, SampledText(function));
+  }
+  for (const WorstFrame::Growth& span : frame.spans) {
+    if (span.elsewhere) AppendItem(others, fmt::format("{} +{} on {}", span.name, Time(span.share_ns), span.thread));
+  }
   for (const WorstFrame::Pressure& gauge : frame.gauges) AppendItem(gauges, PressureText(gauge));
-  const std::string causes = spans + (spans.empty() || gauges.empty() ? "" : "; ") + gauges;
+  std::string causes;
+  const auto add = [&](std::string_view lead, const std::string& list) {
+    if (!list.empty()) causes.append(causes.empty() ? "" : "; ").append(lead).append(list);
+  };
+  add("", OwnCauses(frame));
+  add("sampled in ", functions);
+  add("meanwhile ", others);
+  add("", gauges);
   return (frame.origin.empty() ? "" : frame.origin + ": ") + (causes.empty() ? "nothing that was measured" : causes);
+}
+
+Table TabulateSampled(const WorstFrame& frame) {
+  using Function = WorstFrame::Function;
+  return TableOf(frame.functions)
+      .Add("name", &Function::name)
+      .Add("type", &Function::type)
+      .Add("weight", &Function::weight);
 }
 
 Table TabulateGrowth(const WorstFrame& frame) {
   using Growth = WorstFrame::Growth;
   TableOf table(frame.spans);
   table.Add("name", &Growth::name).Add("self_ns", &Growth::self_ns).Add("typical_ns", &Growth::typical_ns);
-  return table.Add("grew_ns", [](const Growth& span) { return span.self_ns - span.typical_ns; });
+  table.Add("grew_ns", [](const Growth& span) { return span.self_ns - span.typical_ns; });
+  return table.Add("thread", &Growth::thread);
 }
 
 Table TabulatePressure(const WorstFrame& frame) {
@@ -44,6 +82,11 @@ std::vector<std::string> FrameLines(const FrameFigures& frames) {
 }
 
 }  // namespace
+
+std::string SampledText(const WorstFrame::Function& function) {
+  return fmt::format("{} ({:.0f}%{})", function.name, 100 * function.share,
+                     function.type == Weighting{}.type ? "" : " of " + function.type);
+}
 
 std::string PressureText(const WorstFrame::Pressure& gauge) {
   const std::string_view sign = gauge.is_rise ? "+" : "";
@@ -82,7 +125,10 @@ Table TabulateWorstFrames(const Summary& summary) {
   table.Add("duration_ns", &WorstFrame::duration_ns).Show(3, "took", "ns");
   table.Add("origin", &WorstFrame::origin).OnlyIf([](const WorstFrame& frame) { return !frame.origin.empty(); });
   table.Add("", Causes).Show(kLastPlace, "what stood out against a typical frame").Wrapped();
-  return table.Add("spans", TabulateGrowth).Add("gauges", TabulatePressure);
+  table.Add("typical_ns", &WorstFrame::typical_ns).Add("thread", &WorstFrame::thread, NullIfEmpty);
+  table.Add("outside_spans_ns", &WorstFrame::outside, &WorstFrame::Outside::ns);
+  table.Add("typical_outside_spans_ns", &WorstFrame::outside, &WorstFrame::Outside::typical_ns);
+  return table.Add("spans", TabulateGrowth).Add("functions", TabulateSampled).Add("gauges", TabulatePressure);
 }
 
 }  // namespace ludus::trace

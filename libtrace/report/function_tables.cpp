@@ -80,7 +80,8 @@ Table TabulateFunctions(const FunctionFigures& functions, bool as_tree) {
     if (!weighted) table.NotInCsv();
   }
 
-  table.section.title = "Functions, in " + Plural(functions.samples, "stack sample");
+  table.section.title = (functions.grouped_by.empty() ? "Functions" : "Samples by " + functions.grouped_by) + ", in " +
+                        Plural(functions.samples, "stack sample");
   if (weighted) {
     table.section.lines.push_back(fmt::format("by weight of the type {}: {} in all", functions.type.name,
                                               FormatValue(Number::Nearest(functions.weight), functions.type.unit)));

@@ -113,7 +113,7 @@ std::string SectionBody(const PageSection& part, std::string_view full_list, std
   std::vector<std::string> notes = section.notes;
   std::erase(notes, HiddenRowsNote(table));
   if (const std::size_t hidden = table.hidden_rows + table.rows.size() - shown; hidden > 0)
-    notes.insert(notes.begin(), fmt::format("and {} more; {}", FormatCount(hidden), full_list));
+    out += Paragraph(fmt::format("and {} more; {}", FormatCount(hidden), full_list), "note left-out");
   AppendParagraphs(notes, "note", room / 8, out);
   return out;
 }

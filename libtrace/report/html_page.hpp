@@ -16,7 +16,8 @@ namespace ludus::trace {
 
 // A page may take 3 MB. These are the charts' shares of that; most of the rest goes to the text of the sections.
 inline constexpr std::size_t kFlameBytes = 350'000;  // For each of two flame graphs.
-inline constexpr std::size_t kTimelineBytes = 1'000'000;
+inline constexpr std::size_t kTimelineBytes = 750'000;
+inline constexpr std::size_t kThreadsBytes = 350'000;
 inline constexpr std::size_t kGpuBytes = 200'000;
 inline constexpr std::size_t kForestBytes = 800'000;  // Only in a diff, which has no timeline and no GPU chart.
 

@@ -12,14 +12,16 @@
 namespace ludus::trace {
 namespace {
 
-// A gauge's bars run from its lowest value to its highest. The bars of a cumulative series' rate start at zero.
+// A gauge's bars run from its lowest value to its highest. The bars of a cumulative series' rate start at zero, as
+// do those of a gauge that never moves.
 std::string Sparkline(const CounterTotals& totals) {
   constexpr std::array<std::string_view, 8> kBars{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
   constexpr std::size_t kWidth = 12;
   const std::vector<double> values = totals.sketch.Values();
   if (values.size() < 2) return "";
   const auto [lowest, highest] = std::minmax_element(values.begin(), values.end());
-  const double floor = totals.behaviour == Behaviour::kCumulative ? 0 : *lowest;
+  const double least = std::min(*lowest, totals.min.Approximate());
+  const double floor = totals.behaviour == Behaviour::kCumulative || (least == *highest && least > 0) ? 0 : least;
   const std::size_t width = std::min(kWidth, values.size());
   const auto edge = [&](std::size_t bar) {
     return values.begin() + static_cast<std::ptrdiff_t>(bar * values.size() / width);
@@ -36,6 +38,10 @@ std::string Sparkline(const CounterTotals& totals) {
 double Interest(const CounterRow& row) { return row.PeakShare().value_or(row.totals.min < row.totals.max ? -1 : -2); }
 
 bool IsCumulative(const CounterRow& row) { return row.totals.behaviour == Behaviour::kCumulative; }
+
+bool IsProcessMemory(const CounterRow& row) {
+  return row.totals.name.starts_with("Memory/process.") || row.totals.name.starts_with("Memory/cgroup.");
+}
 
 // People are shown the columns that suit either cumulative series or gauges.
 TableOf<CounterRow> SeriesColumns(bool cumulative) {
@@ -84,6 +90,35 @@ TableOf<CounterRow> SeriesColumns(bool cumulative) {
   return table;
 }
 
+// Takes out the rows that `says_little` is true of, and gives their names and highest values as a list.
+template <class Test>
+std::string TakeIntoLine(std::vector<const CounterRow*>& rows, std::string_view prefix, Test says_little) {
+  constexpr std::size_t kMostInLine = 8;
+  std::string line;
+  std::size_t count = 0;
+  std::erase_if(rows, [&](const CounterRow* row) {
+    const CounterTotals& totals = row->totals;
+    if (!says_little(*row)) return false;
+    if (++count <= kMostInLine)
+      AppendItem(line, totals.name.substr(prefix.size()) + ' ' + SeriesValueText(totals, totals.max));
+    return true;
+  });
+  return count > kMostInLine ? fmt::format("{} and {} more", line, FormatCount(count - kMostInLine)) : line;
+}
+
+std::vector<std::string> TakeMinorSeries(std::vector<const CounterRow*>& rows) {
+  const std::string constant = TakeIntoLine(rows, "", [](const CounterRow& row) {
+    return !row.use && row.totals.count > 1 && !(row.totals.min < row.totals.max) && !IsProcessMemory(row);
+  });
+  const std::string memory = TakeIntoLine(rows, kMemoryPrefix, [](const CounterRow& row) {
+    return IsProcessMemory(row) && !row.totals.name.ends_with("process.ResidentBytes");
+  });
+  std::vector<std::string> notes;
+  if (!memory.empty()) notes.push_back("at their highest: " + memory);
+  if (!constant.empty()) notes.push_back("constant: " + constant);
+  return notes;
+}
+
 }  // namespace
 
 std::string SeriesValueText(const CounterTotals& totals, Number value) {
@@ -104,11 +139,13 @@ Table TabulateSeriesForPeople(const Summary& summary, bool cumulative, std::size
   }
   std::stable_sort(rows.begin(), rows.end(),
                    [](auto* first, auto* second) { return Interest(*first) > Interest(*second); });
+  const std::vector<std::string> minor = summary.brief ? TakeMinorSeries(rows) : std::vector<std::string>();
   Table table = SeriesColumns(cumulative).AddRows(rows);
   table.section.title = cumulative ? "Counters" : "Gauges";
   if (cumulative && summary.runs.size() > 1)
     table.section.title += fmt::format(", over all {} runs", summary.runs.size());
   table.Limit(most_rows);
+  table.section.notes.insert(table.section.notes.end(), minor.begin(), minor.end());
   rows.resize(table.rows.size());
   if (std::any_of(rows.begin(), rows.end(), [](const CounterRow* row) { return row->totals.estimated; }))
     table.section.notes.emplace_back(

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "libtrace/base/units.hpp"
 #include "libtrace/model/span_counts.hpp"
 #include "libtrace/report/summary_tables.hpp"
@@ -62,11 +64,14 @@ Table TabulateSpans(const Summary& summary) {
     clipped += row.clipped_count;
     for (const SpanCount& count : row.counts) partly_counted |= count.spans > 0 && count.spans < row.count;
   }
-  table.section.title = summary.by.field == GroupBy::Field::kName ? "Spans" : "Spans by " + summary.by.ToString();
+  table.section.title =
+      summary.by.OfSpans().field == GroupBy::Field::kName ? "Spans" : "Spans by " + summary.by.ToString();
   std::vector<std::string>& notes = table.section.notes;
   if (!summary.count_names.empty()) notes.emplace_back("counts are each span's own, without the spans inside it");
   if (partly_counted) notes.emplace_back("* not measured for every span of the row");
   table.Limit(SIZE_MAX, summary.span_group_count);
+  if (summary.leaders > 0 && summary.spans.size() < summary.span_group_count)
+    notes.push_back(fmt::format("the highest {} by each column are all here", summary.leaders));
   if (clipped > 0) notes.push_back("clipped by a cut, and left out of percentiles: " + Plural(clipped, "span"));
   return table;
 }

@@ -8,6 +8,7 @@
 #include "libtrace/report/flame_chart.hpp"
 #include "libtrace/report/summary_report.hpp"
 #include "libtrace/report/summary_tables.hpp"
+#include "libtrace/report/threads_chart.hpp"
 #include "libtrace/report/timeline_chart.hpp"
 
 namespace ludus::trace {
@@ -43,6 +44,7 @@ std::string SummaryHtml(const Summary& summary, std::size_t most_rows, const Fol
             .tiles = FrameTiles(summary.frames),
             .full_list = "--format json lists all"};
   if (std::optional<PageSection> part = TimelineSection(fold, summary)) page.sections.push_back(std::move(*part));
+  if (std::optional<PageSection> part = ThreadsSection(fold.timeline())) page.sections.push_back(std::move(*part));
   AddFlame("Flame graph", calls.OfSpans(), page);
   const CallTree samples = calls.OfSamples();
   AddFlame("Flame graph of functions", MergeByFunction(samples), page);

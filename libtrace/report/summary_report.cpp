@@ -68,6 +68,7 @@ Section Heading(const Summary& summary) {
   Section section{
       fmt::format("{}: {}, {}{}", summary.path, summary.format, Plural(summary.event_count, "event"), duration),
       RunLines(summary)};
+  if (!summary.cuts.empty()) section.lines.insert(section.lines.begin(), "only a part of the trace: " + summary.cuts);
   if (summary.runs.empty()) return section;
   std::string machine;
   for (const auto& [key, value] : summary.runs.front().machine) AppendItem(machine, fmt::format("{} {}", key, value));

@@ -16,6 +16,9 @@ Table TabulateUnfinished(const Summary& summary, std::size_t most_rows);
 
 Table TabulateFrames(const Summary& summary);
 Table TabulateWorstFrames(const Summary& summary);
+inline constexpr const char* kOutsideSpans = "outside any span";
+// A function, with its share of a frame's stack samples.
+std::string SampledText(const WorstFrame::Function& function);
 // A gauge that stood out in a frame, against its usual value.
 std::string PressureText(const WorstFrame::Pressure& gauge);
 

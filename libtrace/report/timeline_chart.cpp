@@ -23,7 +23,7 @@ constexpr std::size_t kFullDetail = 4096;
 constexpr std::size_t kMostFrameLanes = 4;
 constexpr std::size_t kMostLanesDrawn = 200;
 constexpr std::size_t kMostRunsMarked = 100;
-constexpr std::size_t kSpansOfHitch = 10;
+constexpr std::size_t kSpansOfHitch = 6;  // On its own thread, and as many on the others.
 
 class LaneWriter {
  public:
@@ -51,17 +51,11 @@ class LaneWriter {
     return lanes;
   }
 
-  void WriteAxis(JsonWriter& json) const {
-    const std::vector<std::uint64_t>& starts = timeline_.run_starts();
-    json.Field("length", timeline_.length())
-        .Field("runs", starts.size() <= kMostRunsMarked ? starts : std::vector<std::uint64_t>());
-  }
-
   void Write(JsonWriter& json, const Lane& lane, std::size_t most_cells) {
     const TrackInfo& info = trace_.Info(lane.track);
     const bool of_series = lane.subject == Subject::kSeries;
     json.Field("name", ForChart(lane.name.empty() && lane.subject == Subject::kGpu ? "whole frame" : lane.name));
-    json.Field("process", lane.shared ? ForChart(ProcessName(lane.track)) : "");
+    json.Field("process", lane.shared ? ForChart(ProcessName(trace_, lane.track)) : "");
     json.Field("unit", of_series ? ForChart(trace_.strings[info.unit]) : "ns");
     json.Field("rate", of_series && info.behaviour == Behaviour::kCumulative);
     const auto row = of_series ? rows_.find(lane.name) : rows_.end();
@@ -120,12 +114,6 @@ class LaneWriter {
     return {moved || share > 0.5, share, !is_detail};
   }
 
-  [[nodiscard]] std::string ProcessName(TrackId track) const {
-    const TrackId process = trace_.ProcessOf(track);
-    const std::string_view origin = trace_.strings[trace_.Key(process).origin];
-    return fmt::format("{}{}process {}", origin, origin.empty() ? "" : ", ", trace_.TrackName(process));
-  }
-
   static void WriteCells(JsonWriter& json, Envelope values, std::size_t most_cells) {
     values.ShrinkTo(most_cells);
     json.Open('[');
@@ -172,14 +160,32 @@ void WriteHitch(JsonWriter& json, const ExplainedHitch& explained) {
   json.Field("lane", explained.lane).Field("begin", explained.position).Field("duration", frame.duration_ns);
   json.Field("run", frame.run).Field("index", std::to_string(frame.index));
   json.Field("more", explained.group_count - frame.spans.size()).Key("spans").Open('[');
+  const auto write_row = [&](std::string_view name, std::int64_t ns, std::int64_t typical_ns, std::string_view thread) {
+    json.Open('[').Value(ForChart(name)).Value(ns).Value(typical_ns).Value(ForChart(thread)).Close(']');
+  };
+  if (frame.outside) write_row(kOutsideSpans, frame.outside->ns, frame.outside->typical_ns, "");
   for (const WorstFrame::Growth& span : frame.spans)
-    json.Open('[').Value(ForChart(span.name)).Value(span.self_ns).Value(span.typical_ns).Close(']');
+    write_row(span.name, span.self_ns, span.typical_ns, span.elsewhere ? span.thread : "");
+  json.Close(']').Field("thread", ForChart(frame.outside ? frame.thread : "")).Key("functions").Open('[');
+  for (const WorstFrame::Function& function : frame.functions) json.Value(ForChart(SampledText(function)));
   json.Close(']').Key("gauges").Open('[');
   for (const WorstFrame::Pressure& gauge : frame.gauges) json.Value(ForChart(PressureText(gauge)));
   json.Close(']');
 }
 
 }  // namespace
+
+void WriteAxis(JsonWriter& json, const Timeline& timeline) {
+  const std::vector<std::uint64_t>& starts = timeline.run_starts();
+  json.Field("length", timeline.length())
+      .Field("runs", starts.size() <= kMostRunsMarked ? starts : std::vector<std::uint64_t>());
+}
+
+std::string ProcessName(const Trace& trace, TrackId track) {
+  const TrackId process = trace.ProcessOf(track);
+  const std::string_view origin = trace.strings[trace.Key(process).origin];
+  return fmt::format("{}{}process {}", origin, origin.empty() ? "" : ", ", trace.TrackName(process));
+}
 
 std::optional<PageSection> TimelineSection(const Fold& fold, const Summary& summary) {
   const Timeline& timeline = fold.timeline();
@@ -201,7 +207,7 @@ std::optional<PageSection> TimelineSection(const Fold& fold, const Summary& summ
   std::size_t drawn = 0;
   PageSection part{{"Timeline"}};
   part.chart = FitChart("timeline", kTimelineBytes, kFullDetail, [&](JsonWriter& json, std::size_t detail) {
-    writer.WriteAxis(json);
+    WriteAxis(json, timeline);
     json.Field("budget", summary.frames ? summary.frames->budget_ns : 0);
     json.Objects("frames", frames,
                  [&](const Lane* lane) { writer.Write(json, *lane, std::max<std::size_t>(detail, 2)); });
@@ -224,7 +230,7 @@ void AddGpuChart(const Timeline& timeline, const Summary& summary, PageSection& 
   if (passes.empty()) return;
   std::size_t drawn = 0;
   part.chart = FitChart("timeline", kGpuBytes, kFullDetail, [&](JsonWriter& json, std::size_t detail) {
-    writer.WriteAxis(json);
+    WriteAxis(json, timeline);
     drawn = WriteLanes(json, writer, passes, detail);
   });
   writer.NoteMerging(part.section);

@@ -14,4 +14,8 @@ std::optional<PageSection> TimelineSection(const Fold& fold, const Summary& summ
 // Adds the times of GPU passes, on the same axis.
 void AddGpuChart(const Timeline& timeline, const Summary& summary, PageSection& part);
 
+// What every chart on the timeline's axis shares.
+void WriteAxis(JsonWriter& json, const Timeline& timeline);
+std::string ProcessName(const Trace& trace, TrackId track);
+
 }  // namespace ludus::trace

@@ -81,7 +81,7 @@ void Check(const std::string& report, const ReportStyle& style) {
 }
 
 void Summarize(Source& ordered, Trace& trace, Choices& choices) {
-  constexpr std::array kGroupings{"name", "thread", "category", "path", "arg:detail"};
+  constexpr std::array kGroupings{"name", "thread", "category", "path", "process", "module", "line", "arg:detail"};
   SummaryOptions options;
   options.by = GroupBy::Parse(kGroupings.at(choices.Below(kGroupings.size())));
   options.tree = options.by.field == GroupBy::Field::kPath && choices.OneIn(2);

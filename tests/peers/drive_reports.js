@@ -24,13 +24,58 @@ async function openHitches(page) {
   await page.getByRole("button", { name: "Frame 120, 22.0 ms" }).click();
   deepEqual(await panel.locator("tbody tr").first().locator("td").allTextContents(), [HOSTILE, "12.5 ms", "500 us"]);
   await page.getByRole("button", { name: "Frame 50, 35.0 ms" }).press("Enter");
-  deepEqual(await panel.locator("tbody tr").first().locator("td").allTextContents(), ["Stream", "26.0 ms", "1.00 ms"]);
+  const firstRow = (/** @type {number} */ table) =>
+    panel.locator("tbody").nth(table).locator("tr").first().locator("td").allTextContents();
+  deepEqual(await firstRow(0), ["outside any span", "31.0 ms", "6.00 ms"]);
+  deepEqual(await firstRow(1), ["Stream on 0/2", "26.0 ms", "1.00 ms"]);
   match(await panel.innerText(), /Queue 900 \(usually 11\)/);
 
-  const frames = page.getByRole("group", { name: "Frame times" });
-  await frames.press("ArrowRight");
-  await frames.press("Enter");
+  // The keys work with the hitch's own button still in focus.
+  await page.mouse.move(0, 0);
+  for (const key of ["ArrowRight", "Enter"]) await page.keyboard.press(key);
   equal(await panel.locator("h3").textContent(), "Frame 51 10.0 ms");
+
+  // A click beside a hitch opens the frame that the readout names.
+  const frames = page.getByRole("group", { name: "Frame times" });
+  const marker = await page.getByRole("button", { name: "Frame 50, 35.0 ms" }).boundingBox();
+  const lane = await frames.boundingBox();
+  ok(marker && lane);
+  for (let offset = 4; offset <= 12; offset += 2) {
+    await page.mouse.move(marker.x + marker.width / 2 + offset, lane.y + 180);
+    const named = await frames.locator(".readout").innerText();
+    await page.mouse.click(marker.x + marker.width / 2 + offset, lane.y + 180);
+    equal(await panel.locator("h3").textContent(), named.replace(/^f(.*):/, "F$1"));
+  }
+  await page.mouse.move(marker.x + marker.width / 2, lane.y + 180);
+  match(await frames.locator(".cursor").innerText(), /^0\.5\d+ s$/);
+}
+
+/** @param {Page} page */
+async function findHitchInThreads(page) {
+  await page.getByRole("button", { name: "Frame 50, 35.0 ms" }).click();
+  await page.getByRole("button", { name: "Zoom to this frame" }).click();
+  const lane = section(page, "Threads").locator(".lane", { has: page.getByTitle("0/2") });
+  deepEqual(await lane.locator("svg text").allTextContents(), ["Stream"]);
+  await lane.locator("svg text").hover({ force: true });
+  equal(await lane.locator(".readout").textContent(), "Stream: 26.0 ms");
+  await page.keyboard.press("Escape");
+  equal(await lane.locator("svg text").count(), 0);
+}
+
+/** @param {Page} page */
+async function findWhatIsSmall(page) {
+  const spans = section(page, "Spans");
+  await spans.getByRole("button", { name: "count" }).click();
+  equal((await names(spans))[0], "Often");
+  await spans.getByRole("searchbox").fill("Once999");
+  equal(await spans.getByRole("status").textContent(), "No rows in this file match");
+
+  const flame = section(page, "Flame graph");
+  await flame.getByRole("searchbox").fill("Often");
+  equal(await flame.locator(".thin.match").getAttribute("title"), "Often");
+  await flame.getByRole("searchbox").fill("Level59");
+  await flame.getByRole("searchbox").press("Enter");
+  ok(await isInView(flame.locator(".match[role=treeitem]")));
 }
 
 /** @param {Page} page */
@@ -39,6 +84,7 @@ async function zoomTime(page) {
   await page.mouse.move(0, 0);
   deepEqual((await readouts()).slice(0, 2), ["10 to 900", "1.79 KiB to 6.25 KiB/s"]);
   const frames = page.getByRole("group", { name: "Frame times" });
+  await page.evaluate(() => scrollTo({ top: 0, behavior: "instant" }));
   const box = await frames.boundingBox();
   ok(box);
   await page.mouse.move(box.x + 0.8 * box.width, box.y + 100);
@@ -133,7 +179,7 @@ async function tintBoxes(page) {
 /** @type {Record<string, (page: Page) => Promise<void>>} */
 const SCENES = {
   async summary(page) {
-    for (const use of [openHitches, zoomTime, zoomFlame, sortTables]) await use(page);
+    for (const use of [openHitches, findHitchInThreads, zoomTime, zoomFlame, sortTables]) await use(page);
     const background = () => page.locator("body").evaluate((body) => getComputedStyle(body).backgroundColor);
     const light = await background();
     await page.getByRole("button", { name: "Switch between light and dark" }).click();
@@ -173,6 +219,8 @@ const SCENES = {
     await section(page, "Timeline").getByRole("searchbox").fill("spiky");
     equal(await page.locator(".series-part .readout:visible").textContent(), "-7 to 777,777");
   },
+
+  small: findWhatIsSmall,
 
   async recorded(page) {
     const lane = page.locator(".lane", { hasText: "World/Entities" });

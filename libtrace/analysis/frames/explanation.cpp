@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 namespace ludus::trace {
 namespace {
 
 constexpr std::size_t kCausesShown = 3;
+// Growth by less than this part of a frame's extra time is no cause of it.
+constexpr std::int64_t kTrivialParts = 20;
 constexpr std::size_t kFewestForQuartiles = 8;
 
 double Quantile(std::vector<double>& values, double share) {
@@ -35,15 +38,55 @@ std::int64_t TypicalSelf(const Fold& fold, StringId origin, std::uint32_t group)
   return middle < missed ? 0 : self_ns.AtRank(middle - missed);
 }
 
-std::vector<WorstFrame::Growth> Growths(const Fold& fold, const Frame& frame, std::optional<std::size_t> most) {
-  std::vector<std::pair<double, WorstFrame::Growth>> scored;
-  for (const Frame::Work& work : frame.work) {
+// A group is listed once: for the frame's own thread if it grew there by more than `least_ns`, or ran only there.
+void AddGrowths(const Fold& fold, const Frame& frame, std::int64_t least_ns, std::optional<std::size_t> most,
+                WorstFrame& worst) {
+  std::vector<std::pair<double, WorstFrame::Growth>> own;
+  std::vector<std::pair<double, WorstFrame::Growth>> others;
+  for (std::size_t row = 0; row < frame.work.size(); ++row) {
+    const Frame::Work& work = frame.work[row];
+    const Frame::Placement& placement = frame.placements[row];
     const std::int64_t typical = TypicalSelf(fold, frame.origin, work.group);
-    if (!most && work.self_ns <= typical) continue;
-    scored.push_back(
-        {static_cast<double>(work.self_ns - typical), {fold.groups().Name(work.group), work.self_ns, typical}});
+    // The frame cannot have waited for a span that is longer than itself, such as a background thread's sleep.
+    const bool outlasts = placement.longest_elsewhere_ns > worst.duration_ns;
+    const std::int64_t self_ns = work.self_ns - (outlasts ? placement.longest_elsewhere_ns : 0);
+    const Int128 own_ns = std::min<Int128>(placement.own_thread_ns, self_ns);
+    const auto own_growth =
+        static_cast<std::int64_t>((self_ns - typical) * own_ns / std::max<std::int64_t>(self_ns, 1));
+    const bool is_own = own_growth > least_ns || placement.elsewhere == TrackId::kNone;
+    const std::int64_t growth = is_own ? own_growth : self_ns - typical - own_growth;
+    if (!most && growth <= least_ns) continue;
+    (is_own ? own : others)
+        .push_back({static_cast<double>(growth),
+                    {fold.groups().Name(work.group), work.self_ns, typical,
+                     is_own ? worst.thread : fold.trace().TrackName(placement.elsewhere),
+                     !is_own && worst.outside.has_value(), growth}});
   }
-  return Leaders(std::move(scored), most.value_or(kCausesShown));
+  worst.spans = Leaders(std::move(own), most.value_or(kCausesShown));
+  for (const WorstFrame::Growth& growth : Leaders(std::move(others), most.value_or(kCausesShown)))
+    worst.spans.push_back(growth);
+}
+
+std::vector<WorstFrame::Function> SampledFunctions(const Trace& trace, const Frame& frame) {
+  std::map<MeasureId, std::vector<std::pair<double, WorstFrame::Function>>> by_type;
+  frame.samples.ForEach([&](const std::array<std::uint32_t, 2>& key, Int128 weight) {
+    const std::string_view name = trace.strings[StringId{key[1]}];
+    const auto type = static_cast<MeasureId>(key[0]);
+    if (weight == 0) return;
+    by_type[type].push_back(
+        {static_cast<double>(weight),
+         {std::string(name.empty() ? CallPaths::kUnknown : name), trace.measures[type].name, weight, 0}});
+  });
+  std::vector<WorstFrame::Function> functions;
+  for (auto& [type, scored] : by_type) {
+    Int128 all = 0;
+    for (const auto& [weight, function] : scored) all += function.weight;
+    for (WorstFrame::Function& function : Leaders(std::move(scored), kCausesShown)) {
+      function.share = static_cast<double>(function.weight) / static_cast<double>(all);
+      functions.push_back(std::move(function));
+    }
+  }
+  return functions;
 }
 
 // A gauge stands out when it lies outside Tukey's far fences (three interquartile ranges beyond the quartiles) and at
@@ -70,13 +113,25 @@ std::vector<WorstFrame::Pressure> Pressures(const Fold& fold, const Frame& frame
 }  // namespace
 
 WorstFrame Explain(const Fold& fold, const Frame& frame, std::optional<std::size_t> most_spans) {
-  return {frame.run,
-          frame.index,
-          fold.trace().runs[frame.run].Absolute(frame.begin),
-          frame.duration.value_or(0),
-          std::string(fold.trace().strings[frame.origin]),
-          Growths(fold, frame, most_spans),
-          Pressures(fold, frame)};
+  const Trace& trace = fold.trace();
+  const FrameTimes& times = fold.spans().TimesOfFrames(frame.origin);
+  WorstFrame worst{.run = frame.run,
+                   .index = frame.index,
+                   .begin_ns = trace.runs[frame.run].Absolute(frame.begin),
+                   .duration_ns = frame.duration.value_or(0),
+                   .origin = std::string(trace.strings[frame.origin]),
+                   .typical_ns = times.duration_ns.Percentile(50),
+                   .functions = SampledFunctions(trace, frame),
+                   .gauges = Pressures(fold, frame)};
+  const std::int64_t least_ns = std::max<std::int64_t>(worst.duration_ns - worst.typical_ns, 0) / kTrivialParts;
+  if (frame.thread != TrackId::kNone && times.thread_has_spans) {
+    const std::int64_t outside_ns = OutsideSpansNs(frame);
+    const std::int64_t typical_ns = times.outside_spans_ns.Percentile(50);
+    worst.outside = {outside_ns, typical_ns, outside_ns - typical_ns > least_ns};
+  }
+  if (worst.outside || !worst.functions.empty()) worst.thread = trace.TrackName(frame.thread);
+  AddGrowths(fold, frame, least_ns, most_spans, worst);
+  return worst;
 }
 
 }  // namespace ludus::trace

@@ -1,6 +1,7 @@
 #include "libtrace/analysis/frames/frame.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace ludus::trace {
 
@@ -34,6 +35,20 @@ std::span<const Frame::Work> WorkAdder::Sum(std::span<const Frame::Work> earlier
     if (__builtin_add_overflow(row.self_ns, span.self_ns, &row.self_ns)) row.self_ns = INT64_MAX;
   }
   return {rows, used};
+}
+
+void WorkAdder::Store(std::span<const Frame::Work> sum, std::span<const ClosedSpan> spans, Frame& frame) const {
+  frame.work.assign(sum.begin(), sum.end());
+  frame.placements.resize(sum.size());
+  for (const ClosedSpan& span : spans) {
+    Frame::Placement& placement = frame.placements[places_[span.group]];
+    if (span.Track() == frame.thread) {
+      placement.own_thread_ns += static_cast<std::uint64_t>(span.self_ns);
+    } else if (std::pair(span.self_ns, span.Track()) > std::pair(placement.longest_elsewhere_ns, placement.elsewhere)) {
+      placement.longest_elsewhere_ns = span.self_ns;
+      placement.elsewhere = span.Track();
+    }
+  }
 }
 
 }  // namespace ludus::trace

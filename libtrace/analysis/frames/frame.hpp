@@ -1,19 +1,31 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
 
+#include "libtrace/base/limits.hpp"
 #include "libtrace/order/frame_boundaries.hpp"
 
 namespace ludus::trace {
 
 // All that is left to know of a span once it has been nested.
 struct ClosedSpan {
+  // The flags that totals depend on. The track lies above them, which keeps a span to 24 bytes.
+  static constexpr unsigned kFlagBits = 3;
+  static_assert((kClipped | kNoDuration) >> kFlagBits == 0 && kTrackLimit.most < UINT32_MAX >> kFlagBits);
+
   std::uint32_t group;
-  unsigned flags;
+  unsigned track_and_flags;
   std::int64_t duration_ns;
   std::int64_t self_ns;
+
+  static unsigned TrackAndFlags(const Event& span) {
+    return Index(span.track) << kFlagBits | (span.flags & (kClipped | kNoDuration));
+  }
+  [[nodiscard]] TrackId Track() const { return TrackId{track_and_flags >> kFlagBits}; }
+  [[nodiscard]] bool Has(unsigned flags) const { return (track_and_flags & flags) != 0; }
 };
 
 // One frame, and all that began in it on any thread.
@@ -26,7 +38,17 @@ struct Frame : FrameBounds {
     std::int64_t self_ns = 0;
   };
 
+  // Where a group's spans ran.
+  struct Placement {
+    std::uint64_t own_thread_ns = 0;  // Self time.
+    std::int64_t longest_elsewhere_ns = 0;
+    TrackId elsewhere{};  // The track of that span.
+  };
+
   std::vector<Work> work{};
+  std::vector<Placement> placements{};  // One for each row of `work`, but only in the worst frames.
+  // The weight of the stack samples on its own thread, by their type and innermost function.
+  DenseMap<std::array<std::uint32_t, 2>, Int128> samples{};
   // By series: the last reading, or the sum of rises or tallies.
   DenseMap<std::uint64_t, Number> gauges{};
 
@@ -44,6 +66,8 @@ class WorkAdder {
  public:
   // One row for each group. The result lasts until the next call.
   std::span<const Frame::Work> Sum(std::span<const Frame::Work> earlier, std::span<const ClosedSpan> spans);
+  // Makes the rows of the last sum the frame's work, and adds those spans to its placements.
+  void Store(std::span<const Frame::Work> sum, std::span<const ClosedSpan> spans, Frame& frame) const;
 
  private:
   std::vector<Frame::Work> rows_;

@@ -27,13 +27,16 @@ SpanBundle& FrameTracker::NewBundle() {
   bundle.waiting_for = 1;
   bundle.frame.whole = false;
   bundle.frame.work.clear();
+  bundle.frame.placements.clear();
+  bundle.frame.samples.Clear();
   bundle.frame.gauges.Clear();
   return bundle;
 }
 
 void FrameTracker::AddFrameEvent(const Event& event) {
   const FrameBoundaries::Slot slot = boundaries_.Add(event);
-  GrowTo(by_slot_, slot) = &NewBundle();
+  SpanBundle* const bundle = GrowTo(by_slot_, slot) = &NewBundle();
+  bundle->frame.thread = boundaries_[slot].thread;
 }
 
 void FrameTracker::EndFrame(FrameBoundaries::Slot slot) {
@@ -59,10 +62,8 @@ void FrameTracker::EndRun() {
 }
 
 void FrameTracker::Relieve(SpanBundle& bundle) {
-  if (&bundle != by_slot_[FrameBoundaries::kNoFrame]) {
-    const std::span<const Frame::Work> work = adder_.Sum(bundle.frame.work, bundle.spans);
-    bundle.frame.work.assign(work.begin(), work.end());
-  }
+  if (&bundle != by_slot_[FrameBoundaries::kNoFrame])
+    adder_.Store(adder_.Sum(bundle.frame.work, bundle.spans), bundle.spans, bundle.frame);
   SpanBundle& passed_on = NewBundle();
   passed_on.spans.swap(bundle.spans);
   AddToSlice(passed_on);
@@ -95,6 +96,16 @@ void FrameTracker::AddReading(const Event& sample, const CounterTable::Reading& 
   }
   Number& amount = by_slot_[slot]->frame.gauges[reading.series];
   amount = behaviour == Behaviour::kLevel ? *reading.amount : amount + *reading.amount;
+}
+
+void FrameTracker::AddStackSample(const Event& sample, std::string_view text, StringId function) {
+  const FrameBoundaries::Slot slot = boundaries_.LatestOn(sample.track);
+  const FrameBounds& bounds = boundaries_[slot];
+  if (slot == FrameBoundaries::kNoFrame || sample.Writer() != bounds.thread || sample.Has(kNoDuration)) return;
+  if (bounds.duration && Int128{sample.time} - bounds.begin > *bounds.duration) return;
+  ForEachWeight(text, [&](const Measure& weight) {
+    by_slot_[slot]->frame.samples[{Index(weight.id), Index(function)}] += weight.value;
+  });
 }
 
 std::optional<double> FrameTracker::RisePerFrame(std::uint32_t series) const {

@@ -40,20 +40,22 @@ class FrameTracker {
   // Of a cumulative series, over all the frames that went by, whether or not they were sampled or even kept.
   [[nodiscard]] std::optional<double> RisePerFrame(std::uint32_t series) const;
 
+  void AddStackSample(const Event& sample, std::string_view text, StringId function);
+
   // Keeps the frame in this slot waiting for a span, which must be given to CloseSpan with the result.
   [[gnu::always_inline]] SpanBundle* OpenSpan(FrameBoundaries::Slot slot) {
     SpanBundle* const bundle = by_slot_[slot];
     ++bundle->waiting_for;
     return bundle;
   }
-  [[gnu::always_inline]] void CloseSpan(SpanBundle& bundle, std::uint32_t group, unsigned flags,
+  [[gnu::always_inline]] void CloseSpan(SpanBundle& bundle, std::uint32_t group, unsigned track_and_flags,
                                         std::int64_t duration_ns, std::int64_t self_ns) {
     if (bundle.spans.Full()) [[unlikely]] {
       RelieveIfLong(bundle);
     }
     ClosedSpan& kept = bundle.spans.Append();
     kept.group = group;
-    kept.flags = flags;
+    kept.track_and_flags = track_and_flags;
     kept.duration_ns = duration_ns;
     kept.self_ns = self_ns;
     if (--bundle.waiting_for == 0) [[unlikely]] {

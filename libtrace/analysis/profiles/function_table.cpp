@@ -4,7 +4,10 @@
 #include <array>
 #include <numeric>
 #include <set>
+#include <span>
 #include <tuple>
+
+#include <fmt/format.h>
 
 #include "libtrace/analysis/profiles/call_paths.hpp"
 #include "libtrace/model/stack_names.hpp"
@@ -63,6 +66,34 @@ std::vector<FunctionRow> RowsByFunction(const CallTree& tree, const CallTree& co
   return rows;
 }
 
+// Names each call by its module or its line. One that has no line keeps the name of its function.
+CallTree Renamed(CallTree tree, GroupBy::Field by) {
+  for (CallTree::Call& call : std::span(tree.calls).subspan(1)) {
+    if (by == GroupBy::Field::kModule) {
+      call = {call.module.empty() ? std::string(CallPaths::kUnknown) : call.module, call.module};
+    } else if (call.line > 0) {
+      call.name = fmt::format("{} at {}:{}", call.name, call.file.substr(call.file.find_last_of("/\\") + 1), call.line);
+    }
+  }
+  return tree;
+}
+
+// Of sorted rows.
+void KeepTopAndLeaders(std::vector<FunctionRow>& rows, std::size_t top, std::size_t leaders) {
+  if (rows.size() <= top) return;
+  std::set<std::size_t> beyond_top;
+  for (const auto weight : {&FunctionRow::self_weight, &FunctionRow::total_weight}) {
+    std::vector<std::size_t> places(leaders > 0 ? rows.size() : 0);
+    std::iota(places.begin(), places.end(), 0);
+    std::ranges::stable_sort(places, std::greater(), [&](std::size_t place) { return rows[place].*weight; });
+    for (std::size_t rank = 0; rank < std::min(leaders, places.size()); ++rank) {
+      if (places[rank] >= top) beyond_top.insert(places[rank]);
+    }
+  }
+  for (const std::size_t place : beyond_top) std::swap(rows[top++], rows[place]);
+  rows.resize(top);
+}
+
 // Stacks are deep, so a caller that only passes its samples on to one callee comes with that and is not counted.
 std::vector<bool> HeaviestPaths(const CallTree& tree, std::size_t top) {
   std::vector<bool> passes_on(tree.nodes.size());
@@ -106,9 +137,9 @@ std::vector<FunctionRow> RowsOfPaths(const CallTree& tree, const CallTree& count
 void FunctionTable::Add(const Event& sample, const Batch& batch) {
   ForEachWeight(batch.TextOf(sample), [&](const Measure& weight) {
     OfType& type = types_[weight.id];
-    Tally& tally = GrowTo(type.by_stack, Index(sample.Stack()));
-    ++tally.samples;
-    tally.weight += weight.value;
+    const auto add_to = [&](Tally& tally) { tally = {tally.samples + 1, tally.weight + weight.value}; };
+    add_to(GrowTo(type.by_stack, Index(sample.Stack())));
+    if (by_.IsOfTracks()) add_to(type.by_track[sample.track]);
     type.squared_weights += static_cast<double>(weight.value) * static_cast<double>(weight.value);
   });
 }
@@ -128,9 +159,23 @@ CallTree FunctionTable::TreeOf(Int128 Tally::*summed, const Trace& trace) const 
   return tree;
 }
 
-FunctionFigures FunctionTable::Figures(const Trace& trace, SortKey sort, bool as_tree,
-                                       std::optional<std::size_t> top) const {
+std::vector<FunctionRow> FunctionTable::RowsOfTracks(const Trace& trace) const {
+  std::map<std::string, FunctionRow> by_name;
+  for (const auto& [track, tally] : types_.begin()->second.by_track) {
+    FunctionRow& row = by_name[by_.NameOf(track, trace)];
+    row.total_samples = row.self_samples += Samples(tally.samples);
+    row.total_weight = row.self_weight += tally.weight;
+  }
+  std::vector<FunctionRow> rows;
+  rows.reserve(by_name.size());
+  for (const auto& [name, row] : by_name) rows.emplace_back(row).name = name;
+  return rows;
+}
+
+FunctionFigures FunctionTable::Figures(const Trace& trace, SortKey sort, bool as_tree, std::optional<std::size_t> top,
+                                       std::size_t leaders) const {
   FunctionFigures figures;
+  if (by_.GroupsSamples()) figures.grouped_by = by_.ToString();
   if (types_.empty()) return figures;
   std::set<MeasureId> all_types = trace.weights_left_out;
   for (const auto& [type, samples] : types_) all_types.insert(type);
@@ -145,6 +190,8 @@ FunctionFigures FunctionTable::Figures(const Trace& trace, SortKey sort, bool as
     if (row.name == kStackCutShort) figures.cut_short = row.total_samples;
     if (row.name == kCallerUnknown) figures.caller_unknown = row.total_samples;
   }
+  if (by_.IsOfTracks()) figures.rows = RowsOfTracks(trace);
+  if (by_.IsOnlyOfSamples()) figures.rows = RowsByFunction(Renamed(tree, by_.field), counts);
   const auto weight = [by_total = !as_tree && (sort == SortKey::kTotal || sort == SortKey::kOuter),
                        sort](const FunctionRow& row) {
     if (sort == SortKey::kName) return std::pair<Int128, Int128>();
@@ -155,7 +202,7 @@ FunctionFigures FunctionTable::Figures(const Trace& trace, SortKey sort, bool as
                                            : std::tie(first.name, first.module) < std::tie(second.name, second.module);
   });
   figures.row_count = figures.rows.size();
-  figures.rows.resize(std::min(figures.rows.size(), top.value_or(SIZE_MAX)));
+  KeepTopAndLeaders(figures.rows, top.value_or(SIZE_MAX), leaders);
   if (!as_tree) return figures;
   const CallTree merged = MergeByFunction(tree);
   figures.tree = RowsOfPaths(merged, MergeByFunction(counts), top.value_or(SIZE_MAX));

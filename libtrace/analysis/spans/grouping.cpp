@@ -10,7 +10,8 @@
 namespace ludus::trace {
 namespace {
 
-constexpr std::array<std::string_view, 4> kFieldNames{"name", "thread", "category", "path"};
+constexpr std::array<std::string_view, 7> kFieldNames{"name",    "thread", "category", "path",
+                                                      "process", "module", "line"};
 constexpr std::string_view kArgumentPrefix = "arg:";
 
 // Every row spells out its whole path, so a report grows with the square of the depth. Deeper spans join the row of
@@ -26,7 +27,8 @@ GroupBy GroupBy::Parse(std::string_view text) {
   for (std::size_t index = 0; index < kFieldNames.size(); ++index) {
     if (text == kFieldNames[index]) return {static_cast<Field>(index), {}};
   }
-  throw Error(fmt::format("cannot group by '{}'; use name, thread, category, path or arg:KEY", text));
+  throw Error(
+      fmt::format("cannot group by '{}'; use name, thread, process, category, path, module, line or arg:KEY", text));
 }
 
 std::string GroupBy::ToString() const {
@@ -53,10 +55,10 @@ std::uint32_t Grouping::GroupOfOther(const Event& span, const Batch& batch, std:
     if (!value.Exists()) return labelled(fmt::format("[No {}]", by_.argument));
     return labelled(value.Label().value_or(std::string(value.text())));
   }
-  const bool by_thread = by_.field == GroupBy::Field::kThread;
-  std::uint32_t& known = GrowTo(by_id_, by_thread ? Index(span.track) : Index(span.category), kNoGroup);
+  const bool by_track = by_.IsOfTracks();
+  std::uint32_t& known = GrowTo(by_id_, by_track ? Index(span.track) : Index(span.category), kNoGroup);
   if (known != kNoGroup) return known;
-  if (by_thread) return known = labelled(trace_.TrackName(span.track));
+  if (by_track) return known = labelled(by_.NameOf(span.track, trace_));
   saw_unlabelled_ = saw_unlabelled_ || span.category == StringId::kEmpty;
   return known = labelled(span.category == StringId::kEmpty ? "[No category]" : trace_.strings[span.category]);
 }

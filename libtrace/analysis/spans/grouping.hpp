@@ -11,16 +11,25 @@
 
 namespace ludus::trace {
 
-// What makes two spans the same row of a summary.
+// What makes two spans, or two stack samples, the same row of a summary.
 struct GroupBy {
-  enum class Field { kName, kThread, kCategory, kPath, kArgument };
+  enum class Field { kName, kThread, kCategory, kPath, kProcess, kModule, kLine, kArgument };
 
   Field field = Field::kName;
   std::string argument;
 
-  // From "name", "thread", "category", "path" or "arg:KEY". Throws Error.
+  // From a field's name, such as "thread", or "arg:KEY". Throws Error.
   static GroupBy Parse(std::string_view text);
   [[nodiscard]] std::string ToString() const;
+  // Spans have no module and no line, and then go by their names. Samples go by function unless GroupsSamples.
+  [[nodiscard]] bool IsOnlyOfSamples() const { return field == Field::kModule || field == Field::kLine; }
+  [[nodiscard]] bool IsOfTracks() const { return field == Field::kThread || field == Field::kProcess; }
+  [[nodiscard]] bool GroupsSamples() const { return IsOnlyOfSamples() || IsOfTracks(); }
+  [[nodiscard]] GroupBy OfSpans() const { return IsOnlyOfSamples() ? GroupBy{} : *this; }
+  // For a grouping that IsOfTracks.
+  [[nodiscard]] std::string NameOf(TrackId track, const Trace& trace) const {
+    return trace.TrackName(field == Field::kProcess ? trace.ProcessOf(track) : track);
+  }
 };
 
 // Numbers the groups that spans fall in, from 0 in the order of first appearance.

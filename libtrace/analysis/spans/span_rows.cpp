@@ -62,6 +62,29 @@ std::vector<std::uint32_t> AsTree(const std::vector<std::uint32_t>& ranked, std:
   return order;
 }
 
+// The first `top` of `ranked`, and those of the rest that are among the first `leaders` by any figure.
+std::vector<std::uint32_t> WithLeaders(std::vector<std::uint32_t> ranked, std::size_t top, std::size_t leaders,
+                                       const Fold& fold) {
+  std::vector<bool> kept(ranked.size());
+  for (std::size_t place = 0; place < top; ++place) kept[ranked[place]] = true;
+  const auto keep_by = [&](const auto& weight) {
+    if (leaders == 0 || top == ranked.size()) return;
+    std::vector<std::pair<Int128, std::size_t>> by_weight;
+    for (std::size_t place = 0; place < ranked.size(); ++place) by_weight.emplace_back(-weight(ranked[place]), place);
+    const auto end = by_weight.begin() + static_cast<std::ptrdiff_t>(std::min(leaders, by_weight.size()));
+    std::nth_element(by_weight.begin(), end, by_weight.end());
+    for (auto leader = by_weight.begin(); leader != end; ++leader) kept[ranked[leader->second]] = true;
+  };
+  for (const SortKey key :
+       {SortKey::kSelf, SortKey::kTotal, SortKey::kCount, SortKey::kMax, SortKey::kP50, SortKey::kP95, SortKey::kP99}) {
+    keep_by([&](std::uint32_t group) { return Weight(fold, group, key); });
+  }
+  for (std::size_t count = 0; count < fold.span_counts().names().size(); ++count)
+    keep_by([&](std::uint32_t group) -> Int128 { return fold.span_counts().Of(group)[count].self; });
+  std::erase_if(ranked, [&](std::uint32_t group) { return !kept[group]; });
+  return ranked;
+}
+
 }  // namespace
 
 SortKey ParseSortKey(std::string_view text) {
@@ -77,7 +100,7 @@ Spread SpreadOf(const Histogram& durations) {
 }
 
 std::vector<SpanRow> SpanRows(const Fold& fold, SortKey key, std::string_view by_count, bool tree,
-                              std::optional<std::size_t> top) {
+                              std::optional<std::size_t> top, std::size_t leaders) {
   const Grouping& grouping = fold.groups();
   const SpanCountTable& counts = fold.span_counts();
   std::vector<Int128> weights(grouping.size());
@@ -97,11 +120,7 @@ std::vector<SpanRow> SpanRows(const Fold& fold, SortKey key, std::string_view by
     return grouping.LastName(first) < grouping.LastName(second);
   });
   const std::size_t kept = std::min(top.value_or(SIZE_MAX), order.size());
-  if (tree) {
-    order = AsTree(order, kept, grouping);
-  } else {
-    order.resize(kept);
-  }
+  order = tree ? AsTree(order, kept, grouping) : WithLeaders(std::move(order), kept, leaders, fold);
 
   std::vector<SpanRow> rows;
   rows.reserve(order.size());

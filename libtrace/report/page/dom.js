@@ -70,13 +70,20 @@ export function addControls(inside, ...controls) {
 }
 
 /**
+ * A chart also takes its keys, other than Enter, after a click on a button in it or in its section.
  * @param {HTMLElement} target
  * @param {Record<string, () => void>} actions By the key's name.
  */
 export function onKeys(target, actions) {
-  target.addEventListener("keydown", (event) => {
-    if (event.target !== target || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (!Object.hasOwn(actions, event.key)) return;
+  if (!target.matches("input")) target.classList.add("has-keys");
+  document.addEventListener("keydown", (event) => {
+    const from = event.target;
+    if (event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(actions, event.key)) return;
+    if (from !== target) {
+      if (!(from instanceof HTMLButtonElement) || event.key === "Enter") return;
+      if ((from.closest(".has-keys") ?? from.closest("section")?.querySelector(".has-keys")) !== target) return;
+      target.focus({ preventScroll: true });
+    }
     event.preventDefault();
     actions[event.key]();
   });

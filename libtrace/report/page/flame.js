@@ -37,6 +37,8 @@ class Flame {
     this.matches = null;
     /** @type {Set<Box>} */
     this.chosen = new Set();
+    /** @type {Map<Box, Box>} For each box, the heaviest match that it is or leads to. */
+    this.matchBelow = new Map();
     /** @type {Map<Box, HTMLElement>} */
     this.drawn = new Map();
     this.levels = 0;
@@ -91,7 +93,13 @@ class Flame {
       const wide = box.children.filter((child) => child.total * scale >= 2);
       const start = box.start + wide.reduce((sum, child) => sum + child.total, 0);
       const rest = box.start + box.listed - start + unlistedWeight(box);
-      if (rest * scale >= 2) {
+      const thin = box.children.find((child) => child.total * scale < 2 && this.matchBelow.has(child));
+      const hidden = thin && this.matchBelow.get(thin);
+      if (hidden) {
+        const marker = html("div", { class: "box thin match", title: hidden.name, "aria-hidden": "true" });
+        marker.addEventListener("click", () => this.visit(hidden));
+        elements.push(this.place({ ...box, level: box.level + 1 }, start, rest, marker));
+      } else if (rest * scale >= 2) {
         const title =
           unlistedWeight(box) > 0 ? "Paths that are too thin to draw, or left out" : "Paths that are too thin to draw";
         const filler = html(
@@ -189,6 +197,12 @@ function flameSearch(flame) {
     const paths = matches.length === 1 ? "1 path" : `${matches.length} paths`;
     found.textContent = !holds ? "" : matches.length > 0 ? `${paths}, ${share} of all` : "No match";
     queue = [...matches].sort((first, second) => second.total - first.total);
+    flame.matchBelow.clear();
+    for (const match of queue) {
+      /** @type {Box | null} */
+      let box = match;
+      for (; box && !flame.matchBelow.has(box); box = box.parent) flame.matchBelow.set(box, match);
+    }
     flame.matches = holds && new Set(matches);
     flame.draw();
   });
@@ -198,6 +212,7 @@ function flameSearch(flame) {
       if (!box) return;
       queue.push(box);
       flame.zoom(box);
+      flame.visit(box);
     },
   });
   return [found, field];

@@ -28,6 +28,14 @@ import { formatShare, formatValue } from "./units.js";
 
 const FLAME_HUES = 6;
 
+/**
+ * The class that gives a name its colour, in every chart.
+ * @param {string} name
+ */
+export function hueOf(name) {
+  return `hue-${[...name].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 1009, 7) % FLAME_HUES}`;
+}
+
 /** @param {FlameData} data */
 export function unpackBoxes(data) {
   /** @type {Box[]} */
@@ -84,10 +92,7 @@ export function boxLooks(boxes, judged) {
   return (box) => {
     const { name, parent, sides } = box;
     if (!parent) return { style: "whole" };
-    if (!sides) {
-      const hash = [...name].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 1009, 7);
-      return { style: `hue-${hash % FLAME_HUES}` };
-    }
+    if (!sides) return { style: hueOf(name) };
     const [style, sign] = addedBy(box) > 0 ? ["grew", "△"] : ["shrank", "▽"];
     const tint = Math.abs(addedBy(box)) / fullTint;
     const { verdict, change } = sides;

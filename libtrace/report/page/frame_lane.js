@@ -131,14 +131,14 @@ export class FrameLane {
   }
 
   /**
-   * Opens the slowest frame within reach of a moment.
+   * Opens the frame that the readout names at this moment.
    * @param {number} time
-   * @param {number} reach
    */
-  choose(time, reach) {
+  choose(time) {
     const cell = this.cells[Math.max(placeAt(this.cells, time), 0)];
-    const [from, to] = cell.count > 1 ? [cell.begin, cell.end] : [time, time];
-    const hitch = this.hitches.find(({ begin, duration }) => begin <= to + reach && begin + duration > from - reach);
+    const hitch = this.hitches.find(
+      ({ begin, index }) => Number(index) === cell.mark && begin >= cell.begin && begin <= cell.end,
+    );
     if (hitch) this.panel.open(hitch);
     else this.panel.openUnkept(cell);
   }

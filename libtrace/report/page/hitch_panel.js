@@ -10,27 +10,60 @@ import { formatMoment, formatTime, formatValue } from "./units.js";
  * @property {number} duration
  * @property {number} run
  * @property {string} index
- * @property {[string, number, number][]} spans Name, self time, and self time in a typical frame.
+ * @property {string} thread Its own; empty if it has none, or that has no spans.
+ * @property {HitchRow[]} spans
  * @property {number} more Spans that are not listed.
+ * @property {string[]} functions
  * @property {string[]} gauges
+ *
+ * @typedef {[string, number, number, string]} HitchRow
+ * Name, self time, self time in a typical frame, and its thread unless that is the frame's own.
  */
 
-/** @param {Hitch} hitch */
-function hitchSpans(hitch) {
-  if (hitch.spans.length === 0) return [html("p", { class: "note" }, "No span began in this frame.")];
-  const longest = Math.max(1, ...hitch.spans.map(([, self, typical]) => Math.max(self, typical)));
-  const rows = hitch.spans.map(([name, self, typical]) => {
+/**
+ * @param {string} heading
+ * @param {HitchRow[]} spans
+ * @param {number} longest What a whole bar stands for.
+ */
+function growthTable(heading, spans, longest) {
+  const rows = spans.map(([name, self, typical, thread]) => {
     const bar = html("span", { class: "growth" });
     bar.style.setProperty("--share", `${(100 * self) / longest}%`);
     bar.style.setProperty("--typical", `${(100 * Math.min(self, typical)) / longest}%`);
     const times = [self, typical].map((time) => html("td", {}, formatTime(time)));
-    return html("tr", {}, html("td", { class: "text", title: name }, name, bar), ...times);
+    const where = thread ? ` on ${thread}` : "";
+    const label = html("td", { class: "text", title: name + where }, name, html("small", {}, where), bar);
+    return html("tr", {}, label, ...times);
   });
-  const titles = ["span, by growth", "self", "typical"].map((title, place) =>
+  const titles = [heading, "self", "typical"].map((title, place) =>
     html("th", { scope: "col", class: place === 0 ? "text" : "" }, title),
   );
-  const table = html("table", {}, html("thead", {}, html("tr", {}, ...titles)), html("tbody", {}, ...rows));
-  return hitch.more > 0 ? [table, html("p", { class: "note" }, `and ${formatValue(hitch.more, "")} more`)] : [table];
+  return rows.length > 0 ? [html("table", {}, html("thead", {}, html("tr", {}, ...titles)), html("tbody", {}, ...rows))] : [];
+}
+
+/** @param {Hitch} hitch */
+function hitchSpans({ spans, thread, more }) {
+  if (spans.length === 0) return [html("p", { class: "note" }, "No span began in this frame.")];
+  const longest = Math.max(1, ...spans.map(([, self, typical]) => Math.max(self, typical)));
+  const own = spans.filter((row) => !row[3]).sort((first, second) => second[1] - second[2] - (first[1] - first[2]));
+  const others = spans.filter((row) => row[3]);
+  return [
+    ...growthTable(thread ? `on ${thread}, by growth` : "span, by growth", own, longest),
+    ...growthTable("meanwhile, on other threads", others, longest),
+    ...(more > 0 ? [html("p", { class: "note" }, `and ${formatValue(more, "")} more`)] : []),
+  ];
+}
+
+/**
+ * @param {string} heading
+ * @param {string[]} items Each ends with a remark in brackets.
+ */
+function remarkedList(heading, items) {
+  const lines = items.map((item) => {
+    const remark = item.lastIndexOf("(");
+    return html("li", {}, item.slice(0, remark), html("small", {}, item.slice(remark)));
+  });
+  return items.length > 0 ? [html("h4", {}, heading), html("ul", {}, ...lines)] : [];
 }
 
 export class HitchPanel {
@@ -67,10 +100,6 @@ export class HitchPanel {
     const moment = formatMoment(hitch.begin, this.view.length / 1000, this.view.length);
     const run = this.view.runs.length === 1 ? "" : `, in run ${hitch.run}`;
     const where = `${rank === 1 ? "The slowest" : `Number ${rank} among the slowest`}, at ${moment}${run}`;
-    const gauges = hitch.gauges.map((gauge) => {
-      const remark = gauge.lastIndexOf("(");
-      return html("li", {}, gauge.slice(0, remark), html("small", {}, gauge.slice(remark)));
-    });
     this.hitch = hitch;
     this.show(
       hitch.index,
@@ -79,7 +108,8 @@ export class HitchPanel {
       [
         html("p", { class: "where" }, where),
         ...hitchSpans(hitch),
-        ...(gauges.length > 0 ? [html("h4", {}, "Gauges that stood out"), html("ul", {}, ...gauges)] : []),
+        ...remarkedList("Sampled most on its thread", hitch.functions),
+        ...remarkedList("Gauges that stood out", hitch.gauges),
       ],
     );
   }
@@ -99,7 +129,9 @@ export class HitchPanel {
    */
   show(index, duration, times, body) {
     this.title.replaceChildren(`Frame ${index} `, html("span", {}, formatTime(duration)));
-    this.body.replaceChildren(...body);
+    const length = times[1] - times[0];
+    const zoom = button("Zoom to this frame", () => this.view.show(times[0] - length / 4, 1.5 * length));
+    this.body.replaceChildren(...body, html("div", { class: "more" }, zoom));
     this.view.chosen = times;
     this.view.point(null);
   }

@@ -4,10 +4,10 @@ import { button, html } from "./dom.js";
 import { drawFlame } from "./flame.js";
 import { drawForest } from "./forest.js";
 import { enhanceTable } from "./tables.js";
-import { drawTimeline } from "./timeline.js";
+import { drawThreads, drawTimeline } from "./timeline.js";
 
 /** @type {Record<string, (host: HTMLElement, data: never) => void>} */
-const CHARTS = { flame: drawFlame, forest: drawForest, timeline: drawTimeline };
+const CHARTS = { flame: drawFlame, forest: drawForest, threads: drawThreads, timeline: drawTimeline };
 
 function switchTheme() {
   const root = document.documentElement;

@@ -81,7 +81,8 @@ export function enhanceTable(table) {
   const frame = table.parentElement ?? table;
   /** @type {() => [HTMLElement, string][]} */
   const items = () => [...table.tBodies[0].rows].map((row) => [row, texts.get(row) ?? ""]);
-  const sorted = showFew(frame, items, isTree ? 3 * ROWS_AT_FIRST : ROWS_AT_FIRST, "rows");
+  const noun = table.closest("section")?.querySelector(".left-out") ? "rows in this file" : "rows";
+  const sorted = showFew(frame, items, isTree ? 3 * ROWS_AT_FIRST : ROWS_AT_FIRST, noun);
   for (const header of heading.cells) {
     const cells = rows.map((row) => row.cells[header.cellIndex]).filter((cell) => cellText(cell) !== "");
     const isText = header.classList.contains("text");

@@ -108,7 +108,7 @@ export function zoomButtons(view) {
 /**
  * @typedef {object} Stops What the cursor of a stage can stop at and choose.
  * @property {(time: number, direction: number) => number} next
- * @property {(time: number, reach: number) => void} choose
+ * @property {(time: number) => void} choose
  */
 
 /**
@@ -135,12 +135,16 @@ export function timeStage(view, label, stops) {
     band.style.width = `${right - left}px`;
   };
   place(dragged, null);
+  const perPixel = () => view.span / (stage.clientWidth - GUTTER);
+  const moment = cursor.appendChild(html("span"));
   view.onPoint.push(() => {
+    moment.textContent = view.cursor === null ? "" : formatMoment(view.cursor, perPixel(), view.to);
+    // The label slides along the line, so that it stays inside the stage at either end.
+    moment.style.translate = `${(-100 * ((view.cursor ?? 0) - view.from)) / view.span}%`;
     place(cursor, view.cursor === null ? null : [view.cursor, view.cursor]);
     place(chosen, view.chosen);
   });
 
-  const perPixel = () => view.span / (stage.clientWidth - GUTTER);
   /** @param {MouseEvent} event */
   const timeOf = (event) =>
     clamp(view.from + (event.clientX - stage.getBoundingClientRect().left - GUTTER) * perPixel(), view.from, view.to);
@@ -165,7 +169,7 @@ export function timeStage(view, label, stops) {
   stage.addEventListener("pointerup", (event) => {
     const range = dragTo(timeOf(event));
     if (range) view.show(range[0], range[1] - range[0]);
-    else if (grip !== null) stops?.choose(grip, 4 * perPixel());
+    else if (grip !== null) stops?.choose(grip);
     release();
   });
   stage.addEventListener("pointercancel", release);
@@ -186,7 +190,7 @@ export function timeStage(view, label, stops) {
     "=": () => view.zoom(2),
     "-": () => view.zoom(1 / 2),
     Escape: () => view.show(0, view.length),
-    Enter: () => stops?.choose(view.cursor ?? view.chosen?.[0] ?? view.from, 0),
+    Enter: () => stops?.choose(view.cursor ?? view.chosen?.[0] ?? view.from),
   });
   return stage;
 }

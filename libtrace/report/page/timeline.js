@@ -1,9 +1,10 @@
-// Frames and series on one axis. Every timeline of a page zooms together.
+// Frames, series and threads on one axis. Every timeline of a page zooms together.
 
 import { addControls, drawToWidth, html, showFew } from "./dom.js";
 import { FrameLane } from "./frame_lane.js";
 import { HitchPanel } from "./hitch_panel.js";
 import { SeriesLane } from "./series_lane.js";
+import { ThreadLane } from "./thread_lane.js";
 import { TimeView, drawAxis, timeStage, zoomButtons } from "./time_view.js";
 
 /**
@@ -25,7 +26,7 @@ let sharedView;
  * @param {HTMLElement} part
  * @param {TimeView} view
  * @param {HTMLElement} stage
- * @param {(FrameLane | SeriesLane)[]} lanes
+ * @param {(FrameLane | SeriesLane | ThreadLane)[]} lanes
  * @returns {() => void} Draws them again.
  */
 function mountLanes(part, view, stage, lanes) {
@@ -80,4 +81,24 @@ export function drawTimeline(host, { length, runs, lanes, frames = [], hitches =
   host.after(html("p", { class: "note" }, `${parting}Drag to zoom${choosing}. ${keys}`));
   drawToWidth(seriesPart, () => redraws.forEach((redraw) => redraw()));
   panel.step(0);
+}
+
+/**
+ * @param {HTMLElement} host
+ * @param {{length: number, runs: number[], threads: import("./thread_lane.js").ThreadData[], names: string[]}} data
+ */
+export function drawThreads(host, { length, runs, threads, names }) {
+  const view = (sharedView ??= new TimeView(length, runs));
+  const lanes = threads.map((data) => new ThreadLane(data, names, view));
+  const stage = timeStage(view, "Spans over time", null);
+  const redraw = mountLanes(host, view, stage, lanes);
+  /** @type {[HTMLElement, string][]} A thread is found by its name, or by that of a span. */
+  const items = lanes.map(({ element, data, spans }) => [
+    element,
+    [data.name, data.process, ...new Set(spans.map((span) => span.name))].join("\n"),
+  ]);
+  showFew(stage, () => items, LANES_AT_FIRST, "threads", redraw);
+  addControls(host, ...zoomButtons(view));
+  host.after(html("p", { class: "note" }, "Drag to zoom. Keys: ← → move, + − zoom, Esc resets."));
+  drawToWidth(host, redraw);
 }
