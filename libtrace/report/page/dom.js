@@ -25,7 +25,8 @@ export function html(tag, attributes = {}, ...children) {
 }
 
 /**
- * @param {keyof SVGElementTagNameMap} tag
+ * @template {keyof SVGElementTagNameMap} Tag
+ * @param {Tag} tag
  * @param {Attributes} attributes
  * @param {(Node | string)[]} children
  */

@@ -38,7 +38,8 @@ function growthTable(heading, spans, longest) {
   const titles = [heading, "self", "typical"].map((title, place) =>
     html("th", { scope: "col", class: place === 0 ? "text" : "" }, title),
   );
-  return rows.length > 0 ? [html("table", {}, html("thead", {}, html("tr", {}, ...titles)), html("tbody", {}, ...rows))] : [];
+  const head = html("thead", {}, html("tr", {}, ...titles));
+  return rows.length > 0 ? [html("table", {}, head, html("tbody", {}, ...rows))] : [];
 }
 
 /** @param {Hitch} hitch */

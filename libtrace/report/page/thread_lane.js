@@ -59,7 +59,8 @@ export class ThreadLane {
     const deeper = rows > MOST_SPAN_ROWS ? `${MOST_SPAN_ROWS} of ${rows} levels` : "";
     const remarks = html("small", {}, [data.process, deeper].filter(Boolean).join(" · "));
     const name = html("span", { class: "name", title: data.name }, data.name, " ", remarks);
-    this.element = html("div", { class: "lane thread" }, html("div", { class: "label" }, name, this.readout), this.plot);
+    const label = html("div", { class: "label" }, name, this.readout);
+    this.element = html("div", { class: "lane thread" }, label, this.plot);
   }
 
   /** @param {number} width */
@@ -83,7 +84,8 @@ export class ThreadLane {
       const room = Math.floor((across - 6) / SPAN_LETTER_WIDTH);
       if (room < 4) continue;
       const fitted = fitName(name, room);
-      labels.push(svg("text", { x: left + 3, y: top + 11.5 }, fitted.length > room ? `${fitted.slice(0, room - 1)}…` : fitted));
+      const text = fitted.length > room ? `${fitted.slice(0, room - 1)}…` : fitted;
+      labels.push(svg("text", { x: left + 3, y: top + 11.5 }, text));
     }
     const boxes = Object.entries(paths).map(([hue, d]) => svg("path", { class: `spans ${hue}`, d }));
     this.plot.replaceChildren(...boxes, ...labels, view.runMarks(width));
