@@ -108,6 +108,12 @@ Capture MadeUp(std::size_t runs, Factor factor) {
   return capture;
 }
 
+void Double(trace::SpanFigures& span) {
+  span.per_frame.low_ns *= 2;
+  span.total_ns *= 2;
+  span.cpu_ns = 2 * span.cpu_ns.value_or(0);
+}
+
 Strings Blamed(const Comparison& comparison) {
   Strings names;
   for (const Finding& finding : comparison.findings) names.push_back(finding.name);
@@ -181,6 +187,46 @@ TEST_CASE("single runs of one program on a loaded machine seldom raise an alarm"
   INFO(alarms << " of " << trials);
   CHECK(trials >= 900);
   CHECK(alarms * 100 <= trials * 2);
+}
+
+TEST_CASE("blocks of runs that were made one after the other seldom raise an alarm, and show a doubled span") {
+  const Noise* noise = RecordedNoise();
+  if (noise == nullptr) return;
+  int trials = 0;
+  int alarms = 0;
+  int found = 0;
+  for (const auto& [base_arm, all_base] : noise->arms) {
+    for (const auto& [head_arm, all_head] : noise->arms) {
+      const std::string& series = base_arm.first;
+      if (series[0] != 'b' || head_arm.first != series || head_arm == base_arm) continue;
+      for (const std::ptrdiff_t runs : {3, 5, 10, 20}) {
+        const Capture base(all_base.begin(), all_base.begin() + runs);
+        Capture head(all_head.begin(), all_head.begin() + runs);
+        Strings blamed = Blamed(trace::Compare(base, head, {}, false));
+        std::erase(blamed, noise->targets.at(series));
+        ++trials;
+        alarms += blamed.empty() ? 0 : 1;
+
+        for (RunMetrics& run : head) Double(*std::ranges::find(run.spans, "pathfind", &trace::SpanFigures::name));
+        blamed = Blamed(trace::Compare(base, head, {}, false));
+        found += static_cast<int>(std::ranges::count(blamed, "pathfind"));
+      }
+    }
+  }
+  CAPTURE(trials, alarms, found);
+  CHECK(trials >= 200);
+  CHECK(alarms * 100 <= trials);
+  CHECK(found * 2 >= trials);
+}
+
+TEST_CASE("between unpaired runs, a small part must add more than the total drifts") {
+  const double drift = GENERATE(0.0, 0.05);
+  const auto blamed = [&](std::uint32_t slow) {
+    const auto factor = [&](std::uint32_t span) { return span == slow ? 2.0 : span % 2 == 0 ? 1 + drift : 1 - drift; };
+    return Blamed(trace::Compare(MadeUp(5, [](std::uint32_t) { return 1.0; }), MadeUp(5, factor), {}, false));
+  };
+  CHECK(blamed(12) == Strings{"s12"});
+  CHECK(blamed(2) == (drift == 0 ? Strings{"s2"} : Strings{}));
 }
 
 TEST_CASE("under random noise the paired rule is quiet, and finds the one slow span") {

@@ -38,6 +38,7 @@ class UnpairedNoise {
   // How far the other parts of this kind moved.
   [[nodiscard]] double Drift(MetricKind kind, const Metric& metric, double quantile) const;
 
+  const MetricTable& table_;
   std::array<std::vector<double>, kMetricKindCount> movements_;  // Sorted.
   bool mostly_waits_;
 };

@@ -11,6 +11,9 @@ namespace {
 constexpr double kDriftQuantile = 0.75;
 // A proof must stand out from the drift, and from the spread within a run, by this factor.
 constexpr double kStandsOut = 4;
+// A state of the machine can last for a whole block of runs, and double one small part in all of them. So what a part
+// adds must also stand out from the drift of its total, by this factor.
+constexpr double kStandsOutOfTotal = 2;
 // On a busy machine the spans' wall times scatter, and a span that waits for memory can then move alone.
 constexpr double kBusyQuantile = 0.9;
 // The fewest other parts, or frames or calls within a run, that say anything about noise.
@@ -39,7 +42,7 @@ double ErrorOf(const std::vector<Number>& values, const Metric& metric) {
 
 }  // namespace
 
-UnpairedNoise::UnpairedNoise(const MetricTable& table) : mostly_waits_(MostlyWaits(table)) {
+UnpairedNoise::UnpairedNoise(const MetricTable& table) : table_(table), mostly_waits_(MostlyWaits(table)) {
   for (const Metric& metric : table.metrics) {
     if (IsPeer(metric)) movements_.at(Index(metric.kind)).push_back(Movement(metric));
   }
@@ -77,10 +80,19 @@ Shift UnpairedNoise::ShiftOf(const Metric& metric, double false_alarms) const {
                            : metric.IsElapsedTime() ? MetricKind::kSpanTotal
                                                     : MetricKind::kSpanTypical;
   const double drift = Drift(peers, metric, kDriftQuantile);
-  const double busy = metric.kind == MetricKind::kGpuTime ? 0 : Drift(MetricKind::kSpanTotal, metric, kBusyQuantile);
   shift.interval = std::max(shift.interval, drift);
+  const bool has_several_runs = std::min(metric.base.size(), metric.head.size()) >= kFewestRuns;
+  const bool is_part = metric.role == MetricRole::kPart || metric.role == MetricRole::kPool;
+  const Metric* total = has_several_runs && is_part ? table_.TotalOf(metric) : nullptr;
+  // A part's median over several runs leaves out the busy moments, unless it counts the waits for a CPU.
+  const bool feels_busy = metric.kind != MetricKind::kGpuTime && (total == nullptr || metric.IsElapsedTime());
+  const double busy = feels_busy ? Drift(MetricKind::kSpanTotal, metric, kBusyQuantile) : 0;
   shift.proof = std::max(shift.proof, kStandsOut * drift + busy);
-  if (std::min(metric.base.size(), metric.head.size()) >= kFewestRuns) return shift;
+  if (total != nullptr) {
+    const double share = before * metric.weight / (Median(total->base) * total->weight);
+    shift.proof = std::max(shift.proof, std::log1p(kStandsOutOfTotal * drift / share));
+  }
+  if (has_several_runs) return shift;
 
   // One long turn of a neighbour can be most of an elapsed time, though not of a median frame or a long sleep.
   if (metric.IsElapsedTime() && metric.name != kMedianFrame && !(metric.name == kProcessWall && mostly_waits_)) {
