@@ -439,6 +439,24 @@ TEST_CASE("an added wait regresses, unless it only takes up what faster work has
   CHECK(Blamed(trace::Compare(with(8e6, 8e6), with(8.4e6, 16e6), {}, true)) == Strings{"s1", "s0"});
 }
 
+TEST_CASE("a span's wall time counts only as far as its CPU time and the program's waiting can explain it") {
+  // Each of two spans works for 1 ms a frame, and the second takes `wall_ns`.
+  const auto with = [](double wall_ns, std::optional<std::uint64_t> waited_ns) {
+    Capture capture = Flat(10, 2, [=](std::uint32_t span) { return span == 0 ? 1e6 : wall_ns; });
+    for (RunMetrics& run : capture) {
+      run.spans[0].cpu_ns = run.spans[1].cpu_ns = run.spans[0].total_ns;
+      if (waited_ns) run.figures = {{MetricKind::kProcess, "process.wait", "ns", trace::Number::Unsigned(*waited_ns)}};
+    }
+    return capture;
+  };
+  CHECK(trace::Compare(with(1e6, 0), with(1.3e6, 0), {}, true).verdict == Verdict::kUnchanged);
+  CHECK(trace::Compare(with(1.3e6, 0), with(1e6, 0), {}, true).verdict == Verdict::kUnchanged);
+  // A sleep may have moved here from elsewhere, or the waiting is not known.
+  constexpr std::uint64_t kSleptNs = 300'000 * kFrames;
+  CHECK(Blamed(trace::Compare(with(1e6, kSleptNs), with(1.3e6, kSleptNs), {}, true)) == Strings{"s1"});
+  CHECK(Blamed(trace::Compare(with(1e6, {}), with(1.3e6, {}), {}, true)) == Strings{"s1"});
+}
+
 TEST_CASE("the bound of a pass covers every interval that it rests on, and a few page faults fail nothing") {
   std::mt19937 random(7);
   std::lognormal_distribution<double> noise(0, 0.03);

@@ -124,6 +124,23 @@ double CountTests(const std::vector<Metric>& metrics) {
   return std::max(tests, 1.0);
 }
 
+// A program that repeats itself can fall into step with the scheduler, so that one side is preempted in the same span
+// run after run. That looks significant, but the program can only have caused what its CPU time and its waiting cover.
+void DisregardPreemption(MetricTable& table) {
+  const Metric* wait = table.OfProcess(kProcessWait);
+  if (wait == nullptr) return;
+  const double waited_ns = std::max(wait->judgement.before, wait->judgement.after) * wait->weight;
+  const auto added_ns = [](const Metric& time) { return (time.judgement.after - time.judgement.before) * time.weight; };
+  for (Metric& wall : table.metrics) {
+    if (wall.kind != MetricKind::kSpanTypical || wall.policy.standing != Standing::kAdvisory) continue;
+    if (!wall.Regressed() && !wall.Improved() && !wall.judgement.probably_worse) continue;
+    const Metric* cpu = table.Of(wall.part, MetricKind::kSpanCpu);
+    if (cpu == nullptr || !cpu->OnBothSides()) continue;
+    const double worked_ns = std::max(added_ns(wall) > 0 ? added_ns(*cpu) : -added_ns(*cpu), 0.0);
+    if (worked_ns + waited_ns < std::abs(added_ns(wall)) / 2) wall.policy.standing = Standing::kReported;
+  }
+}
+
 // Once one of a span's times has regressed, the others have nothing left to settle.
 void CloseRegressed(MetricTable& table) {
   std::set<std::uint32_t> spans;
@@ -175,6 +192,7 @@ void Judge(Comparison& comparison) {
     if (metrics[index].OnBothSides()) Decide(metrics[index], shifts[index], limits[index]);
     HeedDoubt(metrics[index]);
   }
+  DisregardPreemption(comparison.table);
   CloseRegressed(comparison.table);
 }
 
