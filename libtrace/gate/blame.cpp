@@ -38,9 +38,7 @@ class Blamer {
  private:
   [[nodiscard]] const Metric& Evidence(const Finding& finding) const { return table_.metrics[finding.metric]; }
 
-  [[nodiscard]] double Added(const Metric& metric) const {
-    return (metric.judgement.after - metric.judgement.before) * metric.weight / table_.Frames();
-  }
+  [[nodiscard]] double Added(const Metric& metric) const { return metric.AddedToRun() / table_.Frames(); }
 
   [[nodiscard]] Finding FindingOf(Finding::Kind kind, const Metric& metric) const {
     return {kind, metric.name, metric.FullName(), table_.IndexOf(metric),

@@ -130,14 +130,13 @@ void DisregardPreemption(MetricTable& table) {
   const Metric* wait = table.OfProcess(kProcessWait);
   if (wait == nullptr) return;
   const double waited_ns = std::max(wait->judgement.before, wait->judgement.after) * wait->weight;
-  const auto added_ns = [](const Metric& time) { return (time.judgement.after - time.judgement.before) * time.weight; };
   for (Metric& wall : table.metrics) {
     if (wall.kind != MetricKind::kSpanTypical || wall.policy.standing != Standing::kAdvisory) continue;
     if (!wall.Regressed() && !wall.Improved() && !wall.judgement.probably_worse) continue;
     const Metric* cpu = table.Of(wall.part, MetricKind::kSpanCpu);
     if (cpu == nullptr || !cpu->OnBothSides()) continue;
-    const double worked_ns = std::max(added_ns(wall) > 0 ? added_ns(*cpu) : -added_ns(*cpu), 0.0);
-    if (worked_ns + waited_ns < std::abs(added_ns(wall)) / 2) wall.policy.standing = Standing::kReported;
+    const double worked_ns = std::max(wall.AddedToRun() > 0 ? cpu->AddedToRun() : -cpu->AddedToRun(), 0.0);
+    if (worked_ns + waited_ns < std::abs(wall.AddedToRun()) / 2) wall.policy.standing = Standing::kReported;
   }
 }
 

@@ -118,6 +118,8 @@ struct Metric {
     return kind == MetricKind::kFrame || kind == MetricKind::kSpanTotal || IsProcess(kProcessWall) ||
            IsProcess(kTraceDuration);
   }
+  // What the head is estimated to add to the cost of a run. It is known once the metric has been judged.
+  [[nodiscard]] double AddedToRun() const { return (judgement.after - judgement.before) * weight; }
   [[nodiscard]] bool Gated() const { return policy.standing != Standing::kReported; }
   [[nodiscard]] bool Regressed() const { return Gated() && judgement.verdict == Verdict::kRegressed; }
   [[nodiscard]] bool Improved() const { return Gated() && judgement.verdict == Verdict::kImproved; }
