@@ -18,30 +18,30 @@ using Lines = std::vector<std::string>;
 
 TEST_CASE("a job's warnings and error come apart from its output, each time that it runs") {
   SignalWatch signals;
-  const auto work = [](const Warner& warn) -> int {
-    WriteFully(STDERR_FILENO, std::string("output of ") + getenv("WHO") + "\n");
+  const auto work = [](std::size_t task, const Warner& warn) -> int {
+    WriteFully(STDERR_FILENO, "output of task " + std::to_string(task) + "\n");
     warn("two\nlines");
     throw Error("gave up");
   };
-  Job job(work, {"WHO=me"}, signals);
-  for (int round = 0; round < 2; ++round) {
-    RunTogether({&job}, {}, signals);
+  Job job(work, signals);
+  for (std::size_t task = 0; task < 2; ++task) {
+    RunTogether({{&job, task}}, {}, signals);
     CHECK(job.outcome().status == 125);
     CHECK(job.outcome().warnings == Lines{"two\nlines"});
     CHECK(job.outcome().error.value_or("") == "gave up");
-    CHECK(job.output().LastLines() == Lines{"output of me"});
+    CHECK(job.output().LastLines() == Lines{"output of task " + std::to_string(task)});
   }
 }
 
 TEST_CASE("a job does not start with the memory that we have taken since it was made") {
   SignalWatch signals;
-  const auto tell_memory = [](const Warner& warn) {
+  const auto tell_memory = [](std::size_t, const Warner& warn) {
     warn(std::to_string(BytesField(ReadSmallFile("/proc/self/status").value_or(""), "RssAnon").value_or(0)));
     return 0;
   };
-  Job job(tell_memory, {}, signals);
+  Job job(tell_memory, signals);
   const auto bytes_at_start = [&] {
-    RunTogether({&job}, {}, signals);
+    RunTogether({{&job}}, {}, signals);
     return std::stoull(job.outcome().warnings.at(0));
   };
   const std::uint64_t before = bytes_at_start();
@@ -52,22 +52,22 @@ TEST_CASE("a job does not start with the memory that we have taken since it was 
 
 TEST_CASE("a job that is past its deadline is ended") {
   SignalWatch signals;
-  Job job([](const Warner&) { return pause(); }, {}, signals);
-  RunTogether({&job}, {.deadline_ns = ClockNs()}, signals);
+  Job job([](std::size_t, const Warner&) { return pause(); }, signals);
+  RunTogether({{&job}}, {.deadline_ns = ClockNs()}, signals);
   CHECK(job.outcome().overdue);
   CHECK(job.outcome().status == 128 + SIGTERM);
 }
 
 TEST_CASE("only the end of a job's output is kept, even while it runs") {
   SignalWatch signals;
-  const auto flood = [](const Warner&) {
+  const auto flood = [](std::size_t, const Warner&) {
     WriteFully(STDOUT_FILENO, std::string(8U << 20U, 'x') + "\nlast words\n");
     struct stat output {};
     while (fstat(STDOUT_FILENO, &output) == 0 && output.st_blocks * S_BLKSIZE > 4 << 20) usleep(1000);
     return 0;
   };
-  Job job(flood, {}, signals);
-  RunTogether({&job}, {.deadline_ns = ClockNs() + 20'000'000'000}, signals);
+  Job job(flood, signals);
+  RunTogether({{&job}}, {.deadline_ns = ClockNs() + 20'000'000'000}, signals);
   CHECK_FALSE(job.outcome().overdue);
   const Lines lines = job.output().LastLines();
   REQUIRE(lines.size() == 2);
@@ -77,15 +77,15 @@ TEST_CASE("only the end of a job's output is kept, even while it runs") {
 
 TEST_CASE("a daemon that a job leaves is named and ended, even if it ignores SIGTERM") {
   SignalWatch signals;
-  const auto start_daemon = [](const Warner& warn) {
+  const auto start_daemon = [](std::size_t, const Warner& warn) {
     std::signal(SIGTERM, SIG_IGN);
     const int daemon = fork();
     if (daemon == 0 && setsid() > 0) _exit(static_cast<int>(sleep(60)));
     warn(std::to_string(daemon));
     return 0;
   };
-  Job job(start_daemon, {}, signals);
-  RunTogether({&job}, {}, signals);
+  Job job(start_daemon, signals);
+  RunTogether({{&job}}, {}, signals);
   const std::string daemon = job.outcome().warnings.at(0);
   CHECK(job.outcome().status == 0);
   CHECK(job.outcome().leftovers == "experiment_test (process " + daemon + ")");

@@ -201,14 +201,15 @@ TEST_CASE("runs go on while a part is probably over the threshold, or a larger o
   CHECK_FALSE(trace::WantsMoreRuns(against(2, 1, 0.3)));
 }
 
-TEST_CASE("a small regression needs a second look, and a large one does not") {
-  const auto by = [](double factor) {
-    const auto runs = [](double ns) { return Flat(10, 2, [=](std::uint32_t) { return ns; }); };
-    return trace::NeedsConfirming(trace::Compare(runs(1e6), runs(1e6 * factor), {}, true));
+TEST_CASE("the evidence of a regression is as strong as the bottom of its interval") {
+  const auto by = [](double factor, double swing = 0) {
+    const Capture head = Flat(10, 1, [&](std::uint32_t) { return 1e6 * (factor + (swing = -swing)); });
+    return trace::EvidenceOfRegression(trace::Compare(Flat(10, 1, [](std::uint32_t) { return 1e6; }), head, {}, true));
   };
-  CHECK_FALSE(by(1));
-  CHECK(by(1.05));
-  CHECK_FALSE(by(1.2));
+  CHECK(by(1) == trace::Evidence::kNone);
+  CHECK(by(1.035, 0.01) == trace::Evidence::kMarginal);
+  CHECK(by(1.05, 0.01) == trace::Evidence::kClear);
+  CHECK(by(1.2) == trace::Evidence::kDecisive);
 }
 
 TEST_CASE("code from a library's headers counts for the function that it was compiled into") {

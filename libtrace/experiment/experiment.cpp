@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdlib>
 #include <deque>
 #include <filesystem>
 #include <random>
@@ -38,7 +39,12 @@ constexpr std::uint32_t kPlentyOfPairs = 300;
 // A function is judged by its samples alone, so it needs more of them than a profile does.
 constexpr std::uint64_t kSamplesPerSecond = 4000;
 
+void SetVariables(const Program& program) {
+  for (const std::string& variable : program.variables) putenv(const_cast<char*>(variable.c_str()));
+}
+
 [[noreturn]] void Become(const Program& program) {
+  SetVariables(program);
   std::vector<char*> arguments;
   arguments.reserve(program.words.size() + 1);
   for (const std::string& word : program.words) arguments.push_back(const_cast<char*>(word.c_str()));
@@ -90,7 +96,8 @@ class Experiment {
       // After the first pair only to find a mistake in the rules early.
       if (!last && !looks && pairs > 1) continue;
       Comparison comparison = Compare(captures_[0], captures_[1], rules_, true);
-      const bool confirmed = regressed_before || !NeedsConfirming(comparison);
+      const Evidence evidence = EvidenceOfRegression(comparison);
+      const bool confirmed = evidence == Evidence::kClear ? regressed_before : evidence != Evidence::kMarginal;
       regressed_before = looks && comparison.verdict == Verdict::kRegressed;
       const bool settled = looks && confirmed && !WantsMoreRuns(comparison) &&
                            (comparison.verdict >= Verdict::kInconclusive || rules_.exact_only || MeasuredEnough());
@@ -104,21 +111,22 @@ class Experiment {
 
  private:
   void MakeJobs() {
-    for (std::size_t side = 0; side < kSides.size(); ++side) {
-      const Program& program = options_.programs.at(side);
+    for (const Program& program : options_.programs) {
       // What prepares a run may be what makes its program.
       if (options_.prepare.empty()) CheckRunnable(program.words.at(0));
-      recorders_.emplace_back([this, side](const Warner& warn) { return RecordOnce(side, warn); }, program.variables,
-                              signals_);
     }
+    for (int at_once = options_.duet ? 2 : 1; at_once > 0; --at_once)
+      recorders_.emplace_back([this](std::size_t side, const Warner& warn) { return RecordOnce(side, warn); },
+                              signals_);
     for (const Program& step : options_.prepare) {
-      preparations_.emplace_back([&step](const Warner&) -> int { Become(step); }, step.variables, signals_,
+      preparations_.emplace_back([&step](std::size_t, const Warner&) -> int { Become(step); }, signals_,
                                  Job::Cleanup::kWithTheJob);
     }
   }
 
   // The whole of a recorder's process.
   [[nodiscard]] int RecordOnce(std::size_t side, const Warner& warn) const {
+    SetVariables(options_.programs.at(side));
     RecordOptions recording = options_.recording;
     recording.command = options_.programs.at(side).words;
     recording.open_trace = files_.open;
@@ -169,19 +177,20 @@ class Experiment {
   void Record(const std::vector<std::size_t>& sides) {
     for (std::size_t step = 0; step < preparations_.size(); ++step) {
       Job& job = preparations_[step];
-      RunTogether({&job}, {.deadline_ns = deadline_ns_}, signals_);
+      RunTogether({{&job}}, {.deadline_ns = deadline_ns_}, signals_);
       if (job.outcome().status != 0 || job.outcome().overdue) Fail(job, "--prepare", options_.prepare[step]);
       WarnOfLeftovers(job, "--prepare", "they will be ended after the last run");
     }
     const bool is_first_pair = last_pair_ns_ == 0;
-    std::vector<Job*> jobs(sides.size());
-    std::transform(sides.begin(), sides.end(), jobs.begin(), [&](std::size_t side) { return &recorders_[side]; });
-    RunTogether(jobs, {options_.duet, options_.duet && is_first_pair, deadline_ns_}, signals_);
-    for (const std::size_t side : sides) {
-      const JobOutcome& outcome = recorders_[side].outcome();
+    std::vector<Assignment> assignments;
+    assignments.reserve(sides.size());
+    for (const std::size_t side : sides) assignments.push_back({&recorders_[assignments.size()], side});
+    RunTogether(assignments, {options_.duet, options_.duet && is_first_pair, deadline_ns_}, signals_);
+    for (const auto [job, side] : assignments) {
+      const JobOutcome& outcome = job->outcome();
       if (outcome.overdue || outcome.error || (outcome.status != rules_.expected_status && !EndedAsAsked(side)))
-        Fail(recorders_[side], fmt::format("the {}", kSides.at(side)), options_.programs.at(side));
-      WarnOfLeftovers(recorders_[side], fmt::format("the {}", kSides.at(side)),
+        Fail(*job, fmt::format("the {}", kSides.at(side)), options_.programs.at(side));
+      WarnOfLeftovers(*job, fmt::format("the {}", kSides.at(side)),
                       "they were ended, so make the command wait for any work that should be measured");
       pairing_.threads = std::max(pairing_.threads, outcome.threads);
       for (const std::string& warning : outcome.warnings) {
@@ -233,7 +242,8 @@ class Experiment {
   const ExperimentListener& listener_;
   SignalWatch signals_;  // Outlives the folder, so that no signal leaves that behind.
   PrivateFolder scratch_;
-  std::deque<Job> recorders_;  // By side.
+  // By turn, not by side: a process tends to stay on one CPU, and a side would keep that CPU's luck for many pairs.
+  std::deque<Job> recorders_;
   std::deque<Job> preparations_;
   std::array<Capture, 2> captures_;
   std::deque<SavedCapture> saved_;

@@ -11,7 +11,6 @@
 
 #include <array>
 #include <cerrno>
-#include <cstdlib>
 
 #include "libtrace/base/error.hpp"
 #include "libtrace/experiment/leftovers.hpp"
@@ -22,6 +21,12 @@ namespace ludus::trace {
 namespace {
 
 constexpr int kAnyCpu = -1;
+
+// One packet from the owner.
+struct JobRequest {
+  std::uint32_t task = 0;
+  int cpu = kAnyCpu;
+};
 
 // One packet from the copy, or from the process that it started.
 struct JobNews {
@@ -35,7 +40,6 @@ struct JobNews {
 // The side of a job that runs in other processes. It never returns into the frames that it was forked in.
 struct JobCopy {
   const Job::Work& work;
-  const std::vector<std::string>& variables;
   const SignalWatch& signals;
   Job::Cleanup cleanup;
   int output;
@@ -45,11 +49,11 @@ struct JobCopy {
   // Until the owner shuts the socket or dies.
   [[noreturn]] void Serve() const {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    for (int cpu = kAnyCpu; recv(socket, &cpu, sizeof cpu, 0) == sizeof cpu;) {
+    for (JobRequest request; recv(socket, &request, sizeof request, 0) == sizeof request;) {
       // The last process is reaped only now, so that its pid was no other's while the owner could still signal it.
       waitpid(-1, nullptr, WNOHANG);
       const int pid = fork();
-      if (pid == 0) _exit(WorkOrTellWhyNot(cpu));
+      if (pid == 0) _exit(WorkOrTellWhyNot(request));
       if (pid < 0) {
         Tell({JobNews::kCannotStart, errno});
         continue;
@@ -91,10 +95,10 @@ struct JobCopy {
       Tell({JobNews::kSurvivors}, DescribeProcesses(survivors));
   }
 
-  [[nodiscard]] int WorkOrTellWhyNot(int cpu) const {
+  [[nodiscard]] int WorkOrTellWhyNot(const JobRequest& request) const {
     try {
-      Isolate(cpu);
-      return work([this](const std::string& warning) { Tell({JobNews::kWarning}, warning); });
+      Isolate(request.cpu);
+      return work(request.task, [this](const std::string& warning) { Tell({JobNews::kWarning}, warning); });
     } catch (const CannotStart& error) {
       Tell({JobNews::kError}, error.what());
       return error.status;
@@ -125,7 +129,6 @@ struct JobCopy {
       if (action.sa_handler != SIG_IGN) std::signal(number, SIG_DFL);
     }
     signals.RestoreOriginal();
-    for (const std::string& variable : variables) putenv(const_cast<char*>(variable.c_str()));
   }
 
   // The owner waits for signals and not for the socket, so it is woken as if by a child of its own.
@@ -137,13 +140,13 @@ struct JobCopy {
 
 }  // namespace
 
-Job::Job(const Work& work, const std::vector<std::string>& variables, const SignalWatch& signals, Cleanup cleanup) {
+Job::Job(const Work& work, const SignalWatch& signals, Cleanup cleanup) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
     throw SystemError("cannot start a process", errno);
   socket_ = Descriptor(ends[0]);
   const Descriptor theirs(ends[1]);
-  const JobCopy copy{work, variables, signals, cleanup, output_.descriptor(), getpid(), theirs.get()};
+  const JobCopy copy{work, signals, cleanup, output_.descriptor(), getpid(), theirs.get()};
   copy_ = fork();
   if (copy_ < 0) throw SystemError("cannot start a process", errno);
   if (copy_ > 0) return;
@@ -157,12 +160,12 @@ Job::~Job() {
   waitpid(copy_, nullptr, 0);
 }
 
-void Job::Start(std::optional<int> cpu) {
+void Job::Start(std::size_t task, std::optional<int> cpu) {
   pid_ = 0;
   ended_ = false;
   outcome_ = {};
   output_.Clear();
-  const int request = cpu.value_or(kAnyCpu);
+  const JobRequest request{static_cast<std::uint32_t>(task), cpu.value_or(kAnyCpu)};
   send(socket_.get(), &request, sizeof request, MSG_NOSIGNAL);
   while (pid_ == 0) Receive(0);
 }

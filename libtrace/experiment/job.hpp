@@ -30,21 +30,19 @@ struct JobOutcome {
 // The copy also adopts and ends whatever they leave running, even if we are killed.
 class Job {
  public:
-  // Returns an exit status, throws, or replaces the process.
-  using Work = std::function<int(const Warner&)>;
+  // Gets the task that Start was given. Returns an exit status, throws, or replaces the process.
+  using Work = std::function<int(std::size_t task, const Warner&)>;
 
   // When the processes that the work leaves running are ended.
   enum class Cleanup { kAfterEachStart, kWithTheJob };
 
-  // `variables` are NAME=VALUE for the environment. The work sees our memory as it is now, and no other thread may be
-  // running.
-  Job(const Work& work, const std::vector<std::string>& variables, const SignalWatch& signals,
-      Cleanup cleanup = Cleanup::kAfterEachStart);
+  // The work sees our memory as it is now, and no other thread may be running.
+  Job(const Work& work, const SignalWatch& signals, Cleanup cleanup = Cleanup::kAfterEachStart);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
   ~Job();
 
-  void Start(std::optional<int> cpu);
+  void Start(std::size_t task, std::optional<int> cpu);
   // Does not wait. The SignalWatch wakes whenever there is news.
   bool HasEnded();
 

@@ -30,10 +30,12 @@ void KillWithDescendants(int pid) {
 
 }  // namespace
 
-void RunTogether(std::vector<Job*> jobs, const Supervision& how, SignalWatch& signals) {
+void RunTogether(const std::vector<Assignment>& assignments, const Supervision& how, SignalWatch& signals) {
   // The scheduler put us where there was room.
   const std::optional<int> cpu = how.on_one_cpu ? std::optional(std::max(sched_getcpu(), 0)) : std::nullopt;
-  for (Job* job : jobs) job->Start(cpu);
+  std::vector<Job*> jobs;
+  jobs.reserve(assignments.size());
+  for (const auto [job, task] : assignments) jobs.emplace_back(job)->Start(task, cpu);
 
   bool interrupted = false;
   bool asked_to_end = false;

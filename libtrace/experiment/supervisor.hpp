@@ -7,6 +7,11 @@
 
 namespace ludus::trace {
 
+struct Assignment {
+  Job* job;
+  std::size_t task = 0;
+};
+
 struct Supervision {
   bool on_one_cpu = false;
   bool watch_threads = false;
@@ -14,6 +19,6 @@ struct Supervision {
 };
 
 // Starts the jobs together and waits for all of them. Throws Error once they have ended, if we were told to stop.
-void RunTogether(std::vector<Job*> jobs, const Supervision& how, SignalWatch& signals);
+void RunTogether(const std::vector<Assignment>& assignments, const Supervision& how, SignalWatch& signals);
 
 }  // namespace ludus::trace

@@ -125,12 +125,20 @@ Comparison Compare(const Capture& base, const Capture& head, const Rules& rules,
   return comparison;
 }
 
-bool NeedsConfirming(const Comparison& comparison) {
-  return !comparison.findings.empty() && std::ranges::none_of(comparison.table.metrics, [](const Metric& metric) {
-    const bool is_large = metric.judgement.low.value_or(HUGE_VAL) > metric.policy.limits.tolerance;
-    return metric.Regressed() &&
-           (metric.judgement.exact || (is_large && metric.policy.standing == Standing::kRequired));
-  });
+Evidence EvidenceOfRegression(const Comparison& comparison) {
+  Evidence strongest = Evidence::kNone;
+  if (comparison.findings.empty()) return strongest;
+  for (const Metric& metric : comparison.table.metrics) {
+    if (!metric.Regressed()) continue;
+    const Judgement& judgement = metric.judgement;
+    const Limits& limits = metric.policy.limits;
+    const double least = metric.policy.direction == Direction::kLessIsWorse ? -judgement.high.value_or(-HUGE_VAL)
+                                                                            : judgement.low.value_or(HUGE_VAL);
+    if (judgement.exact || (least > limits.tolerance && metric.policy.standing == Standing::kRequired))
+      return Evidence::kDecisive;
+    strongest = std::max(strongest, least > limits.threshold ? Evidence::kClear : Evidence::kMarginal);
+  }
+  return strongest;
 }
 
 bool WantsMoreRuns(const Comparison& comparison) {

@@ -65,8 +65,14 @@ struct Comparison {
 // does not fit what there is.
 Comparison Compare(const Capture& base, const Capture& head, const Rules& rules, bool run_in_turns);
 
-// Whether there is a regression, but one small enough to come of a spell in which the machine favoured one side.
-bool NeedsConfirming(const Comparison& comparison);
+enum class Evidence {
+  kNone,
+  kMarginal,  // The interval reaches below the threshold, so more runs may show that the change is under it.
+  kClear,     // Still small enough to come of a spell in which the machine favoured one side.
+  kDecisive,
+};
+// The strongest among the metrics that regressed.
+Evidence EvidenceOfRegression(const Comparison& comparison);
 // Whether more runs could change the verdict, or find a larger cause of a regression.
 bool WantsMoreRuns(const Comparison& comparison);
 
