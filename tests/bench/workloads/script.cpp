@@ -93,11 +93,13 @@ class Script : public Shard {
   }
 
   const int spawned_ = ItemsOf("Spawn", 740);
-  const int steps_ = ItemsOf("FollowPath", 14'000);
+  const int steps_ = ItemsOf("FollowPath", 90'000);
   // With one collector for both, more particles would make the agents' spans slower too.
   Interpreter particles_;
   Interpreter agents_;
-  std::vector<std::uint32_t> next_ = std::vector<std::uint32_t>(32 << 10);
+  // Small, so that filling the cache is a small part of a path's time. Otherwise added steps would be cheaper than the
+  // others, and would slow the span by less than was asked for.
+  std::vector<std::uint32_t> next_ = std::vector<std::uint32_t>(2 << 10);
   std::uint32_t place_ = 0;
 };
 
