@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,26 @@ TEST_CASE("a job's warnings and error come apart from its output, each time that
     CHECK(job.outcome().error.value_or("") == "gave up");
     CHECK(job.output().LastLines() == Lines{"output of task " + std::to_string(task)});
   }
+}
+
+TEST_CASE("the code of one side is read from the disk anew, and code that both sides use is left alone") {
+  const Shell shell;
+  shell.Output("head -c 4M /dev/urandom | tee base head >both");
+  const auto bytes_from_disk = [](const std::array<CodeFiles, 2>& sides) {
+    const auto so_far = [] { return std::stoll(std::string(*FieldOf(*ReadSmallFile("/proc/self/io"), "read_bytes"))); };
+    const auto before = so_far();
+    MoveInMemory(sides, 1);
+    return so_far() - before;
+  };
+  if (shell.Output("stat -f -c %T .") == "tmpfs\n") return Skip("the temporary folder is not on a disk");
+  const CodeFiles::value_type both{shell.Path("both"), 4 << 20};
+  CHECK(bytes_from_disk({CodeFiles{both}, CodeFiles{both}}) < 1 << 20);
+  CHECK(bytes_from_disk({CodeFiles{both, {shell.Path("base"), 4 << 20}},
+                         CodeFiles{both, {shell.Path("head"), 4 << 20}, {shell.Path("missing"), 1}}}) >= 8 << 20);
+
+  CodeFiles own;
+  AddCodeFilesOf(getpid(), own);
+  CHECK(own.at(std::filesystem::canonical("/proc/self/exe")) > 100'000);
 }
 
 TEST_CASE("a job does not start with the memory that we have taken since it was made") {

@@ -38,6 +38,8 @@ constexpr std::int64_t kLeastMeasuredNs = 1'000'000'000;
 constexpr std::uint32_t kPlentyOfPairs = 300;
 // A function is judged by its samples alone, so it needs more of them than a profile does.
 constexpr std::uint64_t kSamplesPerSecond = 4000;
+// A large program on a slow disk is moved less often, so that moving takes at most one part in so many of the time.
+constexpr std::int64_t kTimeForOneMove = 5;
 
 void SetVariables(const Program& program) {
   for (const std::string& variable : program.variables) putenv(const_cast<char*>(variable.c_str()));
@@ -160,6 +162,10 @@ class Experiment {
 
   void RunPair(std::size_t first, bool measured) {
     const std::int64_t begin = ClockNs();
+    if (begin >= next_move_ns_) {
+      MoveInMemory(code_, first);
+      next_move_ns_ = begin + kTimeForOneMove * (ClockNs() - begin);
+    }
     const std::vector<std::size_t> order{first, 1 - first};
     if (options_.duet) {
       Record(order);
@@ -185,7 +191,7 @@ class Experiment {
     std::vector<Assignment> assignments;
     assignments.reserve(sides.size());
     for (const std::size_t side : sides) assignments.push_back({&recorders_[assignments.size()], side});
-    RunTogether(assignments, {options_.duet, options_.duet && is_first_pair, deadline_ns_}, signals_);
+    RunTogether(assignments, {options_.duet, is_first_pair, deadline_ns_}, signals_);
     for (const auto [job, side] : assignments) {
       const JobOutcome& outcome = job->outcome();
       if (outcome.overdue || outcome.error || (outcome.status != rules_.expected_status && !EndedAsAsked(side)))
@@ -193,6 +199,7 @@ class Experiment {
       WarnOfLeftovers(*job, fmt::format("the {}", kSides.at(side)),
                       "they were ended, so make the command wait for any work that should be measured");
       pairing_.threads = std::max(pairing_.threads, outcome.threads);
+      code_.at(side).insert(outcome.code.begin(), outcome.code.end());
       for (const std::string& warning : outcome.warnings) {
         if (is_first_pair && warnings_.insert(warning).second) listener_.on_warning(warning);
       }
@@ -246,6 +253,7 @@ class Experiment {
   std::deque<Job> recorders_;
   std::deque<Job> preparations_;
   std::array<Capture, 2> captures_;
+  std::array<CodeFiles, 2> code_;
   std::deque<SavedCapture> saved_;
   std::set<std::string> warnings_;
   std::mt19937_64 random_;
@@ -253,6 +261,7 @@ class Experiment {
   std::int64_t started_ns_;
   std::int64_t deadline_ns_ = INT64_MAX;
   std::int64_t last_pair_ns_ = 0;
+  std::int64_t next_move_ns_ = 0;
 };
 
 }  // namespace

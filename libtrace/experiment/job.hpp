@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "libtrace/experiment/code_files.hpp"
 #include "libtrace/experiment/output_tail.hpp"
 #include "libtrace/io/descriptor.hpp"
 #include "libtrace/record/process/signal_watch.hpp"
@@ -20,7 +21,9 @@ struct JobOutcome {
   std::optional<std::string> error{};  // Why the work itself gave up.
   std::string leftovers{};             // The processes that it left running, if any.
   bool overdue = false;
-  std::uint32_t threads = 0;  // The most in any of its descendants, if they were watched.
+  // Of its descendants, if they were watched.
+  std::uint32_t threads = 0;  // The most in any of them.
+  CodeFiles code{};
 };
 
 // Work that can be done any number of times, each time in a new process.

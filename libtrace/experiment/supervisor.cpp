@@ -15,12 +15,13 @@ namespace {
 constexpr std::int64_t kWatchEveryNs = 2'000'000;
 constexpr std::int64_t kTrimOutputEveryNs = 20'000'000;
 
-std::uint32_t MostThreadsBelow(int pid) {
-  std::size_t most = 0;
-  for (const int process : TreeOf(pid)) {
-    if (process != pid) most = std::max(most, ThreadsOf(process).size());
+void WatchDescendants(Job& job) {
+  JobOutcome& outcome = job.outcome();
+  for (const int process : TreeOf(job.pid())) {
+    if (process == job.pid()) continue;
+    outcome.threads = std::max(outcome.threads, static_cast<std::uint32_t>(ThreadsOf(process).size()));
+    AddCodeFilesOf(process, outcome.code);
   }
-  return static_cast<std::uint32_t>(most);
 }
 
 // A recorder passes on a request to end, but not SIGKILL.
@@ -40,14 +41,14 @@ void RunTogether(const std::vector<Assignment>& assignments, const Supervision& 
   bool interrupted = false;
   bool asked_to_end = false;
   for (std::int64_t deadline = how.deadline_ns; !jobs.empty();) {
-    const std::int64_t pause = how.watch_threads ? kWatchEveryNs : kTrimOutputEveryNs;
+    const std::int64_t pause = how.watch_descendants ? kWatchEveryNs : kTrimOutputEveryNs;
     const auto signal = signals.WaitUntil(std::min(deadline, ClockNs() + pause));
     std::erase_if(jobs, [](Job* job) { return job->HasEnded(); });
     const bool overdue = ClockNs() >= deadline;
     for (Job* job : jobs) {
       job->output().Trim();
       JobOutcome& outcome = job->outcome();
-      if (how.watch_threads) outcome.threads = std::max(outcome.threads, MostThreadsBelow(job->pid()));
+      if (how.watch_descendants) WatchDescendants(*job);
       outcome.overdue |= overdue;
       if (overdue && asked_to_end) {
         KillWithDescendants(job->pid());

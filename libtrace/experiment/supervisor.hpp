@@ -14,7 +14,7 @@ struct Assignment {
 
 struct Supervision {
   bool on_one_cpu = false;
-  bool watch_threads = false;
+  bool watch_descendants = false;
   std::int64_t deadline_ns = INT64_MAX;  // On the monotonic clock.
 };
 

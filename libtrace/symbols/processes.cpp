@@ -1,11 +1,9 @@
 #include "libtrace/symbols/processes.hpp"
 
-#include <cinttypes>
-#include <cstdio>
-
 #include <fmt/format.h>
 
 #include "libtrace/io/clock.hpp"
+#include "libtrace/io/memory_maps.hpp"
 
 namespace ludus::trace::stacks {
 namespace {
@@ -41,22 +39,11 @@ void Processes::AddRunning(int pid, const std::vector<int>& threads) {
     processes_[pid].threads[tid] = {name.substr(0, name.rfind('\n'))};
   }
   // A main thread that has ended has no maps, though the others run on.
-  std::string maps;
+  std::vector<MemoryMap> maps;
   for (auto tid = threads.begin(); tid != threads.end() && maps.empty(); ++tid)
-    maps = ReadSmallFile(fmt::format("/proc/{}/task/{}/maps", pid, *tid)).value_or("");
-  for (std::size_t start = 0, end = 0; (end = maps.find('\n', start)) != std::string::npos; start = end + 1) {
-    const std::string line = maps.substr(start, end - start);
-    Mapping mapping{};
-    char executable = 0;
-    int path_at = 0;
-    if (std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64 " %*c%*c%c%*c %" SCNx64 " %*s %" SCNu64 " %n", &mapping.start,
-                    &mapping.end, &executable, &mapping.offset, &mapping.inode, &path_at) != 5 ||
-        executable != 'x') {
-      continue;
-    }
-    mapping.path = line.substr(path_at);
-    mapping.unix_ns = ClockNs(CLOCK_REALTIME);
-    Map(pid, mapping);
+    maps = ReadMemoryMaps(fmt::format("/proc/{}/task/{}/maps", pid, *tid));
+  for (const MemoryMap& map : maps) {
+    if (map.executable) Map(pid, {map.start, map.end, map.offset, map.inode, map.path, ClockNs(CLOCK_REALTIME)});
   }
 }
 
