@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <random>
 #include <vector>
 
 #include "libtrace/io/descriptor.hpp"
@@ -22,21 +23,26 @@ void AddCodeFilesOf(int pid, CodeFiles& files) {
   }
 }
 
-void MoveInMemory(const std::array<CodeFiles, 2>& sides, std::size_t first) {
-  std::vector<std::pair<Descriptor, std::uint64_t>> dropped;
-  for (const std::size_t side : {first, 1 - first}) {
+void MoveInMemory(const std::array<CodeFiles, 2>& sides, std::uint64_t seed) {
+  constexpr off_t kPieceBytes = 32 << 10;
+  std::vector<Descriptor> files;
+  std::vector<std::pair<int, off_t>> pieces;
+  for (std::size_t side = 0; side < sides.size(); ++side) {
     for (const auto& [path, size] : sides.at(side)) {
       if (sides.at(1 - side).contains(path)) continue;
-      Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+      const int file = files.emplace_back(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)).get();
       // The pages of a file that has just been linked cannot be dropped until they are written.
-      if (fdatasync(file.get()) == 0 && posix_fadvise(file.get(), 0, 0, POSIX_FADV_DONTNEED) == 0)
-        dropped.emplace_back(std::move(file), size);
+      if (fdatasync(file) != 0 || posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED) != 0) continue;
+      for (off_t offset = 0; offset < static_cast<off_t>(size); offset += kPieceBytes)
+        pieces.emplace_back(file, offset);
     }
   }
-  std::vector<char> room(1U << 16U);
-  for (const auto& [file, size] : dropped) {
-    for (std::uint64_t done = 0; done < size && read(file.get(), room.data(), room.size()) > 0;) done += room.size();
-  }
+  // The kernel hands out the pages that were just freed, so reading in order would put each piece back where it was.
+  std::ranges::shuffle(pieces, std::mt19937_64(seed));
+  for (const auto& [file, offset] : pieces) posix_fadvise(file, offset, kPieceBytes, POSIX_FADV_WILLNEED);
+  // That only began the reading.
+  std::vector<char> room(kPieceBytes);
+  for (const auto& [file, offset] : pieces) ReadFullyAt(file, offset, room.data(), room.size());
 }
 
 }  // namespace ludus::trace

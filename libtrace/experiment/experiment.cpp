@@ -163,7 +163,7 @@ class Experiment {
   void RunPair(std::size_t first, bool measured) {
     const std::int64_t begin = ClockNs();
     if (begin >= next_move_ns_) {
-      MoveInMemory(code_, first);
+      MoveInMemory(code_, ClockNs());
       next_move_ns_ = begin + kTimeForOneMove * (ClockNs() - begin);
     }
     const std::vector<std::size_t> order{first, 1 - first};
