@@ -45,6 +45,7 @@ trace::Capture MeasureFile(const std::string& path, const Reading& reading, bool
     if (!has_cuts || !trace::IsBaseline(file->trace())) throw;
   }
   cuts.frame_span.clear();
+  cuts.no_inline = false;
   trace::Capture capture;
   try {
     capture = measurer.Take(cuts.Any());

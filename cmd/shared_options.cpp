@@ -121,6 +121,7 @@ void Reading::AddOptions(Command& command) {
        {"--min-duration", "TIME", "Drop shorter spans",
         [&cuts](const std::string& time) { cuts.min_duration = ParseDuration(time); }, "Cuts"},
        {"--weight", "TYPE", "Keep stack samples of this type, such as cpu", Store(cuts.weight), "Cuts"},
+       {"--no-inline", "", "Count inlined code as its caller's", Enable(cuts.no_inline), "Cuts"},
        {"-j,--jobs", "N", "Threads to work with (default: all cores)",
         [&resources](const std::string& count) {
           resources.jobs = static_cast<unsigned>(ParseCount(count, 1, kMostJobs));

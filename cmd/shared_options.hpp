@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "cmd/command.hpp"
@@ -36,6 +37,8 @@ class Reading {
                                                        trace::MeasureForm measures = trace::MeasureForm::kTyped,
                                                        trace::Order order = trace::Order::kTime) const;
   [[nodiscard]] Reading WithoutCuts() const;
+  // For a command that records what it reads, and so need not name inlined frames at all.
+  bool TakeNoInline() { return std::exchange(options_.cuts.no_inline, false); }
 
   [[nodiscard]] trace::Resources resources() const { return options_.read.resources; }
   [[nodiscard]] const trace::TraceFileOptions& options() const { return options_; }

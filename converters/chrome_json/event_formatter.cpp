@@ -251,7 +251,7 @@ void EventFormatter::DescribeTrack(TrackId track, std::string& out) {
     args.Field("label", strings[info.name]).Field("unit", strings[info.unit]).Field("capacity", strings[info.capacity]);
     args.Field("behaviour", ToString(info.behaviour));
   }
-  if (info.role != Role::kNone) args.Field("role", ToString(info.role));
+  if (info.role != Role::kNone && !key.IsAsync()) args.Field("role", ToString(info.role));
   if (args.text().empty()) return;
   for (const ThreadNumbers::Lane* each = &lane; each != nullptr;
        each = key.kind == TrackKind::kThread ? threads_.OverflowOf(*each) : nullptr) {

@@ -151,7 +151,7 @@ void TrackTable::DescribeOwn(std::uint32_t number, std::string_view own, std::ui
       case OwnTrackField::kUnit: info.unit = text(); break;
       case OwnTrackField::kCapacity: info.capacity = text(); break;
       case OwnTrackField::kBehaviour: info.behaviour = EnumUpTo(message, Behaviour::kPerFrame); break;
-      case OwnTrackField::kRole: info.role = EnumUpTo(message, Role::kTotalsLane); break;
+      case OwnTrackField::kRole: info.role = EnumUpTo(message, Role::kLast); break;
       default: break;
     }
   }

@@ -30,7 +30,7 @@ void ProfileWriter::CopyNewTypes() {
 }
 
 void ProfileWriter::Write(const Batch& batch) {
-  census_.Add(batch);
+  census_.Add(batch, trace_);
   const auto may_spell_weights = [&](const Event& event) {
     return event.kind == Kind::kSample && event.text_size != 0 && Measures(batch.TextOf(event)).empty();
   };

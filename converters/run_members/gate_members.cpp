@@ -93,6 +93,12 @@ std::string EncodeBaseline(const Baseline& baseline) {
     json.Field("samples", figure.samples).Field("spread", figure.spread);
   });
   if (!baseline.paths.empty()) json.Key("stacks").Object([&] { WriteStacks(json, baseline); });
+  if (!baseline.allocators.empty()) {
+    json.Objects("allocators", baseline.allocators, [&](const Allocator& allocator) {
+      json.Field("calls", allocator.calls).Field("module", allocator.module).Field("file", allocator.file);
+      json.Field("line", allocator.line).Field("bytes", allocator.bytes);
+    });
+  }
   return json.Close('}').Take();
 }
 
@@ -134,6 +140,16 @@ Baseline DecodeBaseline(JsonView object) {
       baseline.spans.back().counts[count.key.String()] = Count(count.value);
   }
   ReadStacks(object["stacks"], baseline);
+  for (const JsonView entry : object["allocators"].Elements()) {
+    Allocator& allocator =
+        baseline.allocators.emplace_back(Allocator{{},
+                                                   entry["module"].String(),
+                                                   entry["file"].String(),
+                                                   static_cast<std::uint32_t>(Count(entry["line"], 0, UINT32_MAX)),
+                                                   Count(entry["bytes"])});
+    for (const JsonView call : entry["calls"].Elements()) allocator.calls.push_back(call.String());
+    if (allocator.calls.empty()) RefuseMember();
+  }
   for (const JsonView figure : object["figures"].Elements()) {
     const std::optional<MetricKind> kind = MetricKindNamed(figure["kind"].String());
     if (!kind || IsOfSpan(*kind) || kind == MetricKind::kFunction) RefuseMember();

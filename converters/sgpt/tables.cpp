@@ -61,7 +61,7 @@ void TableReader::ReadTrack() {
   if (key.kind == TrackKind::kNone || !well_placed || tables_.InternTrack(key) != track)
     throw Undecodable{"an impossible track"};
   tables_.Info(track) = {String(), String(), String(), static_cast<Behaviour>(Below(Index(Behaviour::kPerFrame) + 1)),
-                         static_cast<Role>(Below(Index(Role::kTotalsLane) + 1))};
+                         static_cast<Role>(Below(Index(Role::kLast) + 1))};
 }
 
 void TableReader::ReadStack() {

@@ -1,5 +1,6 @@
 #include "converters/table/table_writer.hpp"
 #include "libtrace/model/gpu.hpp"
+#include "libtrace/model/tasks.hpp"
 #include "libtrace/order/frame_boundaries.hpp"
 #include "libtrace/order/nester.hpp"
 
@@ -68,6 +69,7 @@ class SpanWriter final : public TableWriter {
     batch_ = &batch;
     base_ns_ = trace().runs[batch.run].base_ns;
     for (const Event& event : batch.events) {
+      if (IsAboutTask(event, trace())) continue;
       if (event.kind == Kind::kSpan) {
         nester_.Add(event);
       } else if (FrameClock::BeginsFrame(event)) {

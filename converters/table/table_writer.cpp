@@ -41,7 +41,7 @@ TableWriter::TableWriter(const Destination& to, std::initializer_list<std::strin
       background_(options_.resources.jobs) {}
 
 void TableWriter::Write(const Batch& batch) {
-  census_.Add(batch);
+  census_.Add(batch, trace());
   if (batch.text.empty()) return AddRows(batch);
   // A row shows measures as arguments, and finds its GPU frame by the typed ones. They may come in either form.
   SpellMeasures(in_both_forms_ = batch, trace_, true);

@@ -1,1 +1,1 @@
-ludus_library(analysis FOLDERS spans frames series gpu profiles PUBLIC ludus::order)
+ludus_library(analysis FOLDERS spans frames series gpu profiles tasks PUBLIC ludus::order)

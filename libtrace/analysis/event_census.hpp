@@ -5,7 +5,7 @@
 #include <initializer_list>
 #include <string>
 
-#include "libtrace/model/event.hpp"
+#include "libtrace/model/tasks.hpp"
 
 namespace ludus::trace {
 
@@ -17,8 +17,9 @@ class EventCensus {
     std::uint64_t count = 0;
   };
 
-  void Add(const Batch& batch) {
-    for (const Event& event : batch.events) ++counts_[Index(event.kind)];
+  // Every recording has the spans of its threads' states and its processes, so leaving them out is not worth a word.
+  void Add(const Batch& batch, const Trace& trace) {
+    for (const Event& event : batch.events) counts_[Index(event.kind)] += IsAboutTask(event, trace) ? 0 : 1;
   }
 
   [[nodiscard]] std::uint64_t Count(Kind kind) const { return counts_.at(Index(kind)); }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "libtrace/analysis/profiles/system_code.hpp"
 #include "libtrace/model/gpu.hpp"
 
 namespace ludus::trace {
@@ -26,8 +27,11 @@ Fold::Fold(const Trace& trace, Defects* defects, FoldOptions options)
       nester_(trace, defects, *this),
       groups_(trace, TotalsOf(options).by.OfSpans(), TotalsOf(options).group_limit),
       frame_statistics_(TotalsOf(options).frame_budget_ns),
+      waits_(trace),
+      processes_(trace),
       frames_(trace,
-              [this](const Frame& frame) {
+              [this](Frame& frame) {
+                frame.states = waits_.TakeFrame(frame);
                 if (has_totals_) frame_statistics_.Add(frame);
                 if (timeline_) timeline_->AddFrame(frame);
               }),
@@ -58,6 +62,7 @@ void Fold::BeginRun(std::uint32_t run) {
   state.duration = span.value;
   state.track_and_flags = ClosedSpan::TrackAndFlags(span);
   recursion_.Open(group, span, lane);
+  if (waits_.has_states()) waits_.AddSpan(span, group);
   state.bundle =
       span.text_size == 0 ? frames_.OpenSpan(frames_.boundaries().OfSpan(span)) : OpenMeasured(span, group, lane);
 }
@@ -97,6 +102,7 @@ void Fold::Write(const Batch& batch) {
   batch_ = &batch;
   event_count_ += batch.events.size();
   if (timeline_) timeline_->Write(batch);
+  if (has_totals_ && !for_comparison_) waits_.LookForStates();
   const Event* const end = batch.events.data() + batch.events.size();
   for (const Event* next = batch.events.data(); next != end;) {
     if (nests_ && !averages_ && next->kind == Kind::kSpan) next = AddSpans(next, end);
@@ -112,11 +118,13 @@ void Fold::Add(const Event& event) {
     run_last_ = std::max(run_last_, event.End());
   }
   if (event.kind == Kind::kSpan && trace_.Info(event.track).role == Role::kTotalsLane) return AddTotalOfOthers(event);
+  if (event.kind <= Kind::kSpan && IsAboutTask(event, trace_)) return AddTask(event);
   if (averages_) averages_->Add(event);
   if (event.kind == Kind::kSpan) {
     if (nests_ && !(for_comparison_ && IsGpuPass(event, trace_))) NestRare(event);
   } else if (FrameClock::BeginsFrame(event)) {
     frames_.AddFrameEvent(event);
+    if (waits_.has_states()) waits_.AddFrameEvent(event);
   } else if (event.kind == Kind::kLoss) {
     dropped_[event.name] += static_cast<std::uint64_t>(event.value);
   } else if (event.kind == Kind::kSample && call_trees_) {
@@ -135,6 +143,12 @@ void Fold::AddTotalOfOthers(const Event& span) {
                     span.value);
 }
 
+void Fold::AddTask(const Event& span) {
+  if (!has_totals_ || for_comparison_ || span.kind != Kind::kSpan) return;
+  if (trace_.Info(span.track).role == Role::kThreadStates) return waits_.AddState(span);
+  processes_.Add(span, batch_->TextOf(span));
+}
+
 void Fold::AddToTotals(const Event& event) {
   gpu_.Add(event, *batch_);
   if (event.kind == Kind::kCounter) {
@@ -142,8 +156,11 @@ void Fold::AddToTotals(const Event& event) {
     frames_.AddReading(event, reading, counters_.totals()[reading.series].behaviour);
   } else if (event.kind == Kind::kSample) {
     functions_.Add(event, *batch_);
-    if (explains_frames_ && event.Stack() != StackId::kNone)
-      frames_.AddStackSample(event, batch_->TextOf(event), trace_.Frame(event.Stack()).function);
+    if (!explains_frames_ || event.Stack() == StackId::kNone) return;
+    const Measures weights(batch_->TextOf(event));
+    const bool is_blocked = !weights.empty() && trace_.measures[(*weights.begin()).id].name == kBlockedSamples;
+    frames_.AddStackSample(event, batch_->TextOf(event),
+                           is_blocked ? OwnerOf(event.Stack(), trace_) : trace_.Frame(event.Stack()).function);
   } else if (event.kind == Kind::kUnfinished && for_comparison_) {
     Event parent = event;
     if (parent.value <= 0) parent.value = INT64_MAX - std::max<std::int64_t>(parent.time, 0);
@@ -157,6 +174,7 @@ void Fold::AddToTotals(const Event& event) {
 void Fold::Settle(std::int64_t earliest_to_come) {
   nester_.Settle(earliest_to_come);
   recursion_.Settle(earliest_to_come);
+  waits_.Settle(earliest_to_come);
   frames_.boundaries().Settle(earliest_to_come);
   if (call_trees_) {
     call_trees_->SetFullTreesAside([&] {
@@ -174,7 +192,9 @@ void Fold::EndRun(std::uint32_t /*run*/) {
   nester_.Flush();
   recursion_.EndRun();
   span_counts_.EndRun();
+  waits_.Settle(INT64_MAX);
   frames_.EndRun();
+  waits_.EndRun();
   slices_.Finish(frames_.slice(), groups_.size());
   frames_.Recycle();
   if (timeline_) timeline_->EndRun();

@@ -14,6 +14,8 @@
 #include "libtrace/analysis/spans/grouping.hpp"
 #include "libtrace/analysis/spans/recursion.hpp"
 #include "libtrace/analysis/spans/span_count_table.hpp"
+#include "libtrace/analysis/tasks/process_table.hpp"
+#include "libtrace/analysis/tasks/wait_table.hpp"
 #include "libtrace/analysis/timeline.hpp"
 #include "libtrace/order/nester.hpp"
 
@@ -79,6 +81,9 @@ class Fold : public Sink {
   [[nodiscard]] const CounterTable& counters() const { return counters_; }
   [[nodiscard]] const GpuTable& gpu() const { return gpu_; }
   [[nodiscard]] const FunctionTable& functions() const { return functions_; }
+  // A comparison has neither.
+  [[nodiscard]] const WaitTable& waits() const { return waits_; }
+  [[nodiscard]] const ProcessTable& processes() const { return processes_; }
 
   // Each of these needs its option.
   [[nodiscard]] const CallTreeBuilder& call_trees() const { return call_trees_.value(); }
@@ -103,6 +108,7 @@ class Fold : public Sink {
   const Event* AddSpans(const Event* next, const Event* end);
   void Add(const Event& event);
   void AddTotalOfOthers(const Event& span);
+  void AddTask(const Event& span);
   void AddToTotals(const Event& event);
   void Settle(std::int64_t earliest_to_come);
 
@@ -120,6 +126,8 @@ class Fold : public Sink {
   bool saw_totals_lane_ = false;
   std::vector<Event> unfinished_;
   FrameStatistics frame_statistics_;
+  WaitTable waits_;
+  ProcessTable processes_;
   FrameTracker frames_;
   CounterTable counters_;
   GpuTable gpu_;

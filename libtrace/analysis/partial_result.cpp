@@ -88,6 +88,10 @@ void PartialResult::AddFrame(const SpanBundle& bundle) {
     const std::int64_t outside_ns = OutsideSpansNs(bundle.frame, bundle.spans);
     times.duration_ns.Add(*bundle.frame.duration);
     times.outside_spans_ns.Add(outside_ns);
+    if (const std::optional<StateTimes>& states = bundle.frame.states) {
+      for (std::size_t state = 0; state < states->ns.size(); ++state)
+        times.in_state_ns.at(state).Add(static_cast<std::int64_t>(states->ns.at(state)));
+    }
     times.thread_has_spans |= outside_ns < *bundle.frame.duration;
   }
   if (!options_.on_frame && !IsAmongWorst(bundle.frame)) return;
@@ -135,6 +139,8 @@ void PartialResult::Merge(PartialResult& other) {
     FrameTimes& ours = frame_times_[origin];
     ours.duration_ns.Merge(times.duration_ns);
     ours.outside_spans_ns.Merge(times.outside_spans_ns);
+    for (std::size_t state = 0; state < times.in_state_ns.size(); ++state)
+      ours.in_state_ns.at(state).Merge(times.in_state_ns.at(state));
     ours.thread_has_spans |= times.thread_has_spans;
   });
   for (Frame& frame : theirs.worst_) {

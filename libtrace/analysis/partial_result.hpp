@@ -31,6 +31,7 @@ struct GroupInFrames {
 struct FrameTimes {
   Histogram duration_ns;
   Histogram outside_spans_ns;
+  std::array<Histogram, kThreadStateNames.size()> in_state_ns;
   bool thread_has_spans = false;
 };
 

@@ -114,6 +114,8 @@ Summary Summarizer::Result() const {
   summary.counters = CounterRows();
   summary.derived = Derive(counters(), summary.runs);
   summary.functions = functions().Figures(trace(), options_.sort, options_.tree, options_.top, summary.leaders);
+  summary.threads = waits().Rows();
+  summary.processes = processes().Rows();
   summary.defects = trace().defects.List();
   return summary;
 }

@@ -9,6 +9,8 @@
 #include "libtrace/analysis/series/counter_table.hpp"
 #include "libtrace/analysis/spans/grouping.hpp"
 #include "libtrace/analysis/spans/span_count_table.hpp"
+#include "libtrace/analysis/tasks/process_table.hpp"
+#include "libtrace/analysis/tasks/wait_table.hpp"
 #include "libtrace/model/trace.hpp"
 
 // What a summary says, as plain data for reports to lay out. What was not measured is an empty optional.
@@ -32,6 +34,7 @@ struct SpanRow {
   std::optional<Spread> spread{};
   std::vector<SpanCount> counts{};  // One for each of the summary's count_names.
   bool repeats_others = false;      // Its time is a total of other rows', so it is no part of `all_self_ns`.
+  std::optional<SpanWaits> waits{};
 };
 
 struct UnfinishedSpan {
@@ -50,7 +53,8 @@ struct WorstFrame {
     bool elsewhere = false;     // On another thread than the frame's own, where that has spans.
     std::int64_t share_ns = 0;  // The part of its growth that lies on the frame's own thread, or else on the others.
   };
-  struct Outside {
+  // A part of the time of the frame's own thread.
+  struct Part {
     std::int64_t ns;
     std::int64_t typical_ns;
     bool is_cause;
@@ -75,9 +79,10 @@ struct WorstFrame {
   std::int64_t duration_ns;
   std::string origin;  // In a merge, the input whose frame it is.
   std::int64_t typical_ns = 0;
-  std::string thread{};              // Its own, if that has spans or samples.
-  std::optional<Outside> outside{};  // The time of that thread outside any span.
-  std::vector<Growth> spans{};       // Those of its own thread first.
+  std::string thread{};           // Its own, if that has spans or samples.
+  std::optional<Part> outside{};  // Outside any span.
+  std::optional<Part> running{}, runnable{}, blocked{};
+  std::vector<Growth> spans{};  // Those of its own thread first.
   std::vector<Function> functions{};
   std::vector<Pressure> gauges{};
 };
@@ -134,7 +139,9 @@ struct FunctionFigures {
   MeasureType type{};                // Of the samples that these figures are of.
   Int128 weight = 0;                 // Of them all.
   std::vector<MeasureType> types{};  // Every sample type that the trace has.
-  std::string grouped_by{};          // Empty if the rows are functions.
+  // Of blocked time and the heap: the heaviest few by the nearest function that is not the system's.
+  std::vector<FunctionRow> owners{};
+  std::string grouped_by{};  // Empty if the rows are functions.
 };
 
 struct GpuFigures {
@@ -198,6 +205,8 @@ struct Summary {
   std::vector<CounterRow> counters;
   std::vector<DerivedFigure> derived;
   FunctionFigures functions;
+  std::vector<ThreadRow> threads;
+  std::vector<ProcessRow> processes;
   std::vector<Unavailable> unavailable;
   std::vector<DefectTally> defects;
 };

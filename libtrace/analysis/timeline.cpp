@@ -37,7 +37,8 @@ void Timeline::Write(const Batch& batch) {
     } else if (IsGpuPass(event, trace_) && !event.Has(kClipped)) {
       AddPass(event);
     }
-    if (event.kind == Kind::kSpan && trace_.Info(event.track).role != Role::kTotalsLane)
+    const Role role = trace_.Info(event.track).role;
+    if (event.kind == Kind::kSpan && role != Role::kTotalsLane && role != Role::kThreadStates)
       spans_.Add({Position(event.time), static_cast<std::uint64_t>(event.value), event.track, event.name});
   }
 }

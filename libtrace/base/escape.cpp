@@ -114,4 +114,19 @@ std::string ForShell(const std::vector<std::string>& words) {
   return line;
 }
 
+std::vector<std::string> FromShell(std::string_view line) {
+  std::vector<std::string> words(line.empty() ? 0 : 1);
+  bool quoted = false;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    if (line[at] == '\'') {
+      quoted = !quoted;
+    } else if (line[at] == ' ' && !quoted) {
+      words.emplace_back();
+    } else {
+      words.back() += line[line[at] == '\\' && !quoted && at + 1 < line.size() ? ++at : at];
+    }
+  }
+  return words;
+}
+
 }  // namespace ludus::trace

@@ -18,5 +18,7 @@ std::string ForCsv(std::string_view text);
 std::string ForXml(std::string_view text);
 // As a command line that a shell would split into the same words.
 std::string ForShell(const std::vector<std::string>& words);
+// The words of a line that ForShell made.
+std::vector<std::string> FromShell(std::string_view line);
 
 }  // namespace ludus::trace

@@ -14,6 +14,8 @@ struct Limit {
   std::string_view way_out = "have its producer write less";
 
   [[noreturn]] void Refuse() const;
+  // A recording that ran into a limit would end, so it begins to be sparing here.
+  [[nodiscard]] bool IsNear(std::size_t amount) const { return amount > most / 4 * 3; }
   void Check(std::size_t amount) const {
     if (amount > most) Refuse();
   }

@@ -10,6 +10,7 @@ namespace {
 
 Baseline BaselineOf(const RunMetrics& metrics) {
   Baseline baseline{metrics.cut, metrics.frames, metrics.spans, metrics.figures, metrics.defects};
+  baseline.allocators = metrics.allocators;
   if (metrics.calls.Total() == 0) return baseline;
   baseline.weighting = metrics.calls.weighting;
   for (const CallTree::Call& call : std::span(metrics.calls.calls).subspan(1))
@@ -24,6 +25,7 @@ void Restore(const Baseline& baseline, RunMetrics& metrics) {
   metrics.frames = baseline.frames;
   metrics.spans = baseline.spans;
   metrics.figures = baseline.figures;
+  metrics.allocators = baseline.allocators;
   metrics.defects.insert(baseline.defects.begin(), baseline.defects.end());
   CallTree tree{.unit = CallTree::Unit::kSamples, .weighting = baseline.weighting};
   for (const Baseline::Function& function : baseline.functions) tree.calls.push_back({function.name, function.module});

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "libtrace/model/gpu.hpp"
+#include "libtrace/model/tasks.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -39,7 +40,7 @@ double TimeInAll(const std::vector<float>& times) { return std::accumulate(times
 void CallTimer::Write(const Batch& batch) {
   batch_ = &batch;
   for (const Event& event : batch.events) {
-    if (event.kind == Kind::kSpan && !IsGpuPass(event, trace_)) nester_.Add(event);
+    if (event.kind == Kind::kSpan && !IsGpuPass(event, trace_) && !IsAboutTask(event, trace_)) nester_.Add(event);
   }
 }
 

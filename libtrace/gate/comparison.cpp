@@ -8,8 +8,11 @@
 
 #include "libtrace/base/error.hpp"
 #include "libtrace/base/units.hpp"
+#include "libtrace/gate/allocators.hpp"
 #include "libtrace/gate/judge.hpp"
 #include "libtrace/gate/policies.hpp"
+#include "libtrace/model/span_counts.hpp"
+#include "libtrace/model/well_known.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -86,6 +89,18 @@ Verdict Overall(const Comparison& comparison) {
   return worst;
 }
 
+bool HeapHasGrown(const Comparison& comparison) {
+  const auto is_of_heap = [](const Metric& metric) {
+    return MemoryDomainOf(metric.name) == kHeapDomain || metric.counter == kSpanAllocations ||
+           metric.counter == kSpanAllocatedBytes;
+  };
+  const std::vector<Metric>& metrics = comparison.table.metrics;
+  return std::ranges::any_of(metrics, [&](const Metric& metric) { return metric.Regressed() && is_of_heap(metric); }) ||
+         std::ranges::any_of(comparison.budgets, [&](const BudgetCheck& check) {
+           return check.verdict == Verdict::kRegressed && is_of_heap(metrics[check.metric]);
+         });
+}
+
 }  // namespace
 
 Comparison Compare(const Capture& base, const Capture& head, const Rules& rules, bool run_in_turns) {
@@ -122,6 +137,7 @@ Comparison Compare(const Capture& base, const Capture& head, const Rules& rules,
     comparison.net = table.IndexOf(*net);
   comparison.findings = Blame(table);
   if (comparison.verdict == Verdict::kRegressed) comparison.functions = FunctionGains(table);
+  if (HeapHasGrown(comparison)) comparison.allocators = AllocationGains(base, head);
   return comparison;
 }
 

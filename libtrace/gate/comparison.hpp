@@ -53,7 +53,8 @@ struct Comparison {
   std::string head_failure{};         // How the head failed, or what it lacks that the base gates.
   std::vector<Finding> findings{};    // Worst first.
   std::vector<BudgetCheck> budgets{};
-  std::vector<FunctionGain> functions{};  // Only of a regression.
+  std::vector<FunctionGain> functions{};   // Only of a regression.
+  std::vector<FunctionGain> allocators{};  // In bytes; only if the heap regressed, or broke a budget.
   std::vector<std::string> warnings{};
   std::vector<Unavailable> unavailable{};
   std::vector<std::string> unasked{};     // Names in `unavailable` that the user did not ask for.

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "libtrace/analysis/profiles/call_paths.hpp"
+#include "libtrace/analysis/profiles/system_code.hpp"
 #include "libtrace/gate/metric_table.hpp"
 #include "libtrace/model/stack_names.hpp"
 
@@ -14,32 +15,6 @@ namespace {
 constexpr std::size_t kPathsKept = 50'000;
 constexpr std::size_t kMostCallers = 8;
 constexpr std::array<std::string_view, 7> kRuntimeNames{"[", "std::", "core::", "alloc::", "__", "runtime.", "_start"};
-
-bool IsOfSystem(std::string_view file) {
-  return (file.starts_with("/usr/") && !file.starts_with("/usr/src/")) || file.starts_with("/rustc/");
-}
-
-// Templates and inline functions of a library are compiled into their callers, and which of them gets a sample changes
-// with every build. So they count as part of the caller.
-CallTree WithoutHeaderCode(const CallTree& tree) {
-  CallTree kept{.unit = tree.unit, .calls = tree.calls, .weighting = tree.weighting};
-  std::vector<std::uint32_t> places(tree.nodes.size());
-  kept.nodes[CallTree::kRoot].self = tree.nodes[CallTree::kRoot].self;
-  for (std::uint32_t index = 1; index < tree.nodes.size(); ++index) {
-    const CallTree::Node& node = tree.nodes[index];
-    const CallTree::Call& call = tree.CallOf(index);
-    const bool is_header_code =
-        IsOfSystem(call.file) && (call.file.find("/include/") != std::string::npos || call.file.ends_with(".rs"));
-    places[index] = places[node.parent];
-    if (!is_header_code || places[index] == CallTree::kRoot || kept.CallOf(places[index]).module != call.module) {
-      kept.nodes.push_back({places[index], node.call});
-      places[index] = static_cast<std::uint32_t>(kept.nodes.size() - 1);
-    }
-    kept.nodes[places[index]].self += node.self;
-  }
-  kept.SumUp();
-  return kept;
-}
 
 CallTree WithoutLightPaths(CallTree tree) {
   std::vector<Int128> totals;
@@ -72,7 +47,7 @@ bool IsOwn(const CallTree::Call& call, bool has_script) {
   if (has_script) return IsOfScript(call);
   return !call.module.starts_with('[') && call.module.find(".so") == std::string::npos &&
          std::ranges::none_of(kRuntimeNames, [&](std::string_view prefix) { return call.name.starts_with(prefix); }) &&
-         !IsOfSystem(call.file);
+         !IsSystemFile(call.file);
 }
 
 template <class Key>
@@ -102,6 +77,26 @@ std::vector<std::string> CallersOf(const Division& functions, std::uint32_t part
 }
 
 }  // namespace
+
+CallTree WithoutHeaderCode(const CallTree& tree) {
+  CallTree kept{.unit = tree.unit, .calls = tree.calls, .weighting = tree.weighting};
+  std::vector<std::uint32_t> places(tree.nodes.size());
+  kept.nodes[CallTree::kRoot].self = tree.nodes[CallTree::kRoot].self;
+  for (std::uint32_t index = 1; index < tree.nodes.size(); ++index) {
+    const CallTree::Node& node = tree.nodes[index];
+    const CallTree::Call& call = tree.CallOf(index);
+    const bool is_header_code =
+        IsSystemFile(call.file) && (call.file.find("/include/") != std::string::npos || call.file.ends_with(".rs"));
+    places[index] = places[node.parent];
+    if (!is_header_code || places[index] == CallTree::kRoot || kept.CallOf(places[index]).module != call.module) {
+      kept.nodes.push_back({places[index], node.call});
+      places[index] = static_cast<std::uint32_t>(kept.nodes.size() - 1);
+    }
+    kept.nodes[places[index]].self += node.self;
+  }
+  kept.SumUp();
+  return kept;
+}
 
 CallTree CallsToKeep(const CallTree& all_samples) {
   const CallTree samples = WithoutHeaderCode(all_samples);

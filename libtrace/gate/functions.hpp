@@ -12,6 +12,10 @@ namespace ludus::trace {
 
 struct MetricTable;
 
+// Templates and inline functions of a library are compiled into their callers, and which of them gets a sample changes
+// with every build. So they count as part of the caller.
+CallTree WithoutHeaderCode(const CallTree& tree);
+
 // What a run keeps of its stack samples: their tree by name, in bounded memory, with each function's heaviest line. A
 // path that is too light to keep is cut down to CallPaths::kOther and its innermost function, so that no function loses
 // a sample of its own.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libtrace/analysis/fold.hpp"
+#include "libtrace/gate/allocators.hpp"
 #include "libtrace/gate/baseline.hpp"
 #include "libtrace/gate/call_times.hpp"
 #include "libtrace/gate/figures.hpp"
@@ -51,7 +52,11 @@ RunMetrics MetricsOf(const Fold& fold, const Run& run) {
   RunMetrics metrics;
   metrics.frames = fold.frames().count();
   for (std::uint32_t path = 0; path < fold.groups().size(); ++path) metrics.spans.push_back(FiguresOf(fold, path));
-  metrics.calls = CallsToKeep(fold.functions().Tree(fold.trace()));
+  // The heap's totals are exact and are gated as such. Its samples only explain them, unless --weight chose those.
+  const CallTree samples = fold.functions().Tree(fold.trace());
+  if (samples.weighting.type != kAllocatedSamples || !fold.trace().weights_left_out.empty())
+    metrics.calls = CallsToKeep(samples);
+  metrics.allocators = AllocatorsOf(fold.functions().Tree(fold.trace(), kAllocatedSamples));
   AddProcessFigures(run, metrics.figures);
   // With nothing else to say how long the work took, a loss of parallelism would go unseen.
   if (!run.wall_ns && metrics.frames == 0 && !metrics.spans.empty())

@@ -42,7 +42,8 @@ struct RunMetrics {
   std::map<std::string, CallTimes> call_times;  // By the span's name. A baseline has none.
   std::vector<Figure> figures;
   CallTree calls{CallTree::Unit::kSamples};  // Its stack samples, with each name once.
-  std::set<std::string> defects;             // Of its file, by code.
+  std::vector<Allocator> allocators;
+  std::set<std::string> defects;  // Of its file, by code.
 };
 
 // One side of a comparison.

@@ -73,6 +73,15 @@ struct Figure {
   double spread = 0;  // Of the samples, as in Typical.
 };
 
+// The bytes that one function asked of the heap, under one chain of callers.
+struct Allocator {
+  std::vector<std::string> calls;  // The function, and then its few nearest callers.
+  std::string module;
+  std::string file;
+  std::uint32_t line = 0;
+  std::int64_t bytes = 0;
+};
+
 struct Baseline {
   struct Function {
     std::string name;
@@ -93,6 +102,7 @@ struct Baseline {
   std::vector<Function> functions{};
   std::vector<Path> paths{};
   Weighting weighting{};
+  std::vector<Allocator> allocators{};
 };
 
 }  // namespace ludus::trace

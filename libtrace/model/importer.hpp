@@ -18,6 +18,9 @@ class Importer {
   // Tracks imported from now on belong to this run.
   void SetRun(std::uint32_t run);
 
+  // From now on the one track becomes the other, which the caller has made.
+  void Assign(TrackId from, TrackId to) { GrowTo(tracks_, Index(from), kUnknown<TrackId>) = to; }
+
   void Import(Event& event) {
     event.name = Import(event.name);
     event.category = Import(event.category);

@@ -11,8 +11,8 @@ inline constexpr std::string_view kSpanAllocations = "allocations";
 inline constexpr std::string_view kSpanAllocatedBytes = "allocated_bytes";
 
 inline std::string_view UnitOfSpanCount(std::string_view name) {
-  if (name == kSpanAllocatedBytes) return "bytes";
-  return name == kSpanCpuKey || name.starts_with("task-clock") || name.starts_with("cpu-clock") ? "ns" : "count";
+  if (name.ends_with("_bytes")) return "bytes";
+  return name.ends_with("_ns") || name.starts_with("task-clock") || name.starts_with("cpu-clock") ? "ns" : "count";
 }
 
 }  // namespace ludus::trace

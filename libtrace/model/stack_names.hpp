@@ -17,6 +17,14 @@ inline constexpr std::string_view kThrottledSamples = "stack samples, in stretch
 
 inline bool IsLossOfSamples(std::string_view name) { return name == kLostSamples || name == kThrottledSamples; }
 
+// The fields of a frame whose code was compiled into its caller.
+inline constexpr std::string_view kInlinedFrame = R"("inlined":true)";
+
+// A run's setting: the bytes between two samples of the heap. Unless it is a number, the interval grew with the bytes
+// that had been allocated, and was at most that many over kLeastHeapSamples.
+inline constexpr const char* kHeapIntervalSetting = "heap_interval";
+inline constexpr unsigned kLeastHeapSamples = 1U << 15U;
+
 // A run's setting: samples a second.
 inline constexpr const char* kStackFrequencySetting = "stacks_frequency";
 

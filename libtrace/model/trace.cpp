@@ -6,12 +6,14 @@
 #include <fmt/format.h>
 
 #include "libtrace/base/limits.hpp"
+#include "libtrace/model/tasks.hpp"
 
 namespace ludus::trace {
 namespace {
 
 constexpr std::array<std::string_view, 4> kBehaviours{"level", "cumulative", "capacity", "per_frame"};
-constexpr std::array<std::string_view, 5> kRoles{"", "gpu_lane", "gpu_pass_time", "gpu_frame_time", "totals_lane"};
+constexpr std::array<std::string_view, 7> kRoles{
+    "", "gpu_lane", "gpu_pass_time", "gpu_frame_time", "totals_lane", "thread_states", "process_lane"};
 
 template <class Enum, class Names>
 Enum Named(const Names& names, std::string_view name) {
@@ -31,7 +33,9 @@ Trace::Trace() : track_infos_(1), stack_frames_(1) { track_keys_.Intern({}); }
 TrackId Trace::InternTrack(const TrackKey& key) {
   const auto [index, added] = track_keys_.Intern(key);
   if (added) {
-    track_infos_.emplace_back();
+    // Few formats can describe an async track, but all keep its category.
+    const bool has_states = key.kind == TrackKind::kAsync && strings[key.group] == kThreadStatesCategory;
+    track_infos_.push_back({.role = has_states ? Role::kThreadStates : Role::kNone});
     GrowTo(tracks_by_run_, key.run).push_back(TrackId{index});
     kTrackLimit.Check(index);
   }

@@ -26,6 +26,9 @@ enum class Role : std::uint8_t {
   kGpuPassTime,   // A series of one GPU pass's durations; the track's name is the pass.
   kGpuFrameTime,  // A series of whole GPU frames' durations.
   kTotalsLane,    // A thread whose spans are totals of other threads' spans, as clang writes them.
+  kThreadStates,  // An async track of what a process's threads were doing; see tasks.hpp.
+  kProcessLane,   // A thread whose spans are processes; likewise.
+  kLast = kProcessLane,
 };
 
 std::string_view ToString(Behaviour behaviour);

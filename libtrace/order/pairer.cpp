@@ -144,6 +144,7 @@ Pairer::~Pairer() = default;
                                               : out_.Add(begin.event, begin.Text());
   span.kind = finished ? Kind::kSpan : Kind::kUnfinished;
   span.value = unknown ? 0 : duration;
+  span.flags |= end.flags & kClipped;
   if (provisional_) span.flags |= NoteEnd(begin, end, end_text, finished);
 }
 

@@ -75,8 +75,7 @@ Section Findings(const Comparison& comparison) {
   return section;
 }
 
-Section Gains(const Comparison& comparison) {
-  Table table = TabulateGains(comparison);
+Section Gains(Table table) {
   Abridge(table.rows, kRowsShown, table.section, "--format json lists them");
   return SectionOf(table);
 }
@@ -149,7 +148,8 @@ Document ComparisonDocument(const Comparison& comparison, bool with_warnings) {
   Document document{
       Opening(comparison),
       Findings(comparison),
-      Gains(comparison),
+      Gains(TabulateGains(comparison)),
+      Gains(TabulateAllocationGains(comparison)),
       Budgets(comparison),
       {"To settle it", Advice(comparison)},
       Metrics("Unsettled", comparison, &Metric::Unsettled),

@@ -8,6 +8,7 @@
 
 #include "libtrace/base/units.hpp"
 #include "libtrace/gate/statistics.hpp"
+#include "libtrace/model/tasks.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -66,6 +67,32 @@ Table TabulateBudgets(const Comparison& comparison) {
   return table.Add("reason", &BudgetCheck::reason, NullIfEmpty);
 }
 
+Table TabulateFunctionGains(const std::vector<FunctionGain>& gains, const Weighting& weighting) {
+  constexpr std::size_t kCallersShown = 3;
+  TableOf table(gains);
+  const bool weighted = !weighting.CountsSamples();
+  table.Add("name", &FunctionGain::function, &CallTree::Call::name).Show(kLastPlace, "function < callers").Wrapped();
+  table.As([](const FunctionGain& gain) {
+    std::string text = gain.function.name;
+    for (std::size_t index = 0; index < gain.callers.size() && index < kCallersShown; ++index)
+      text.append(" < ").append(gain.callers[index]);
+    return text;
+  });
+  table.Add("module", &FunctionGain::function, &CallTree::Call::module, NullIfEmpty);
+  const auto as_samples = [weighted](double weight) { return weighted ? std::nullopt : std::optional(weight); };
+  table.Add("base_samples", &FunctionGain::base_weight, as_samples);
+  table.Add("head_samples", &FunctionGain::head_weight, as_samples);
+  table.Add("gained_samples", &FunctionGain::Gained, as_samples).Add("callers", &FunctionGain::callers);
+  table.Add("file", &FunctionGain::function, &CallTree::Call::file, NullIfEmpty)
+      .Add("line", &FunctionGain::function, LineOf);
+  table.Add("base_weight", &FunctionGain::base_weight).Show(1, "base", weighting.unit).Droppable(1);
+  table.Add("head_weight", &FunctionGain::head_weight).Show(2, "head", weighting.unit).Droppable(1);
+  table.Add("gained_weight", &FunctionGain::Gained).Show(3, "gained");
+  return table.As([unit = weighting.unit](const FunctionGain& gain) {
+    return "+" + FormatValue(Number::Real(gain.Gained()), unit);
+  });
+}
+
 std::vector<std::string> Blamed(const Comparison& comparison) {
   std::vector<std::string> names;
   std::set<std::string_view> seen;
@@ -73,6 +100,8 @@ std::vector<std::string> Blamed(const Comparison& comparison) {
     const bool is_part = finding.kind != Finding::Kind::kBroad && finding.kind != Finding::Kind::kMetric;
     if (is_part && seen.insert(finding.name).second) names.push_back(finding.name);
   }
+  if (!names.empty()) return names;
+  for (const FunctionGain& gain : comparison.allocators) names.push_back(gain.function.name);
   return names;
 }
 
@@ -125,31 +154,17 @@ TableOf<Metric> MetricColumns(const Comparison& comparison) {
 }
 
 Table TabulateGains(const Comparison& comparison) {
-  constexpr std::size_t kCallersShown = 3;
-  TableOf table(comparison.functions);
   const Weighting& weighting = comparison.table.functions.trees[1].weighting;
-  const bool weighted = !weighting.CountsSamples();
-  table.section.title =
-      fmt::format("Functions that gained, in self {} a run", weighted ? weighting.type + " weight" : "samples");
-  table.Add("name", &FunctionGain::function, &CallTree::Call::name).Show(kLastPlace, "function < callers").Wrapped();
-  table.As([](const FunctionGain& gain) {
-    std::string text = gain.function.name;
-    for (std::size_t index = 0; index < gain.callers.size() && index < kCallersShown; ++index)
-      text.append(" < ").append(gain.callers[index]);
-    return text;
-  });
-  table.Add("module", &FunctionGain::function, &CallTree::Call::module, NullIfEmpty);
-  const auto as_samples = [weighted](double weight) { return weighted ? std::nullopt : std::optional(weight); };
-  table.Add("base_samples", &FunctionGain::base_weight, as_samples);
-  table.Add("head_samples", &FunctionGain::head_weight, as_samples);
-  table.Add("gained_samples", &FunctionGain::Gained, as_samples).Add("callers", &FunctionGain::callers);
-  table.Add("file", &FunctionGain::function, &CallTree::Call::file, NullIfEmpty)
-      .Add("line", &FunctionGain::function, LineOf);
-  table.Add("base_weight", &FunctionGain::base_weight).Show(1, "base", weighting.unit).Droppable(1);
-  table.Add("head_weight", &FunctionGain::head_weight).Show(2, "head", weighting.unit).Droppable(1);
-  table.Add("gained_weight", &FunctionGain::Gained).Show(3, "gained");
-  return table.As(
-      [&](const FunctionGain& gain) { return "+" + FormatValue(Number::Real(gain.Gained()), weighting.unit); });
+  Table table = TabulateFunctionGains(comparison.functions, weighting);
+  table.section.title = fmt::format("Functions that gained, in self {} a run",
+                                    weighting.CountsSamples() ? "samples" : weighting.type + " weight");
+  return table;
+}
+
+Table TabulateAllocationGains(const Comparison& comparison) {
+  Table table = TabulateFunctionGains(comparison.allocators, {std::string(kAllocatedSamples), "bytes"});
+  table.section.title = "Functions that allocate more, in bytes a run";
+  return table;
 }
 
 std::string ComparisonJson(const Comparison& comparison) {
@@ -180,6 +195,7 @@ std::string ComparisonJson(const Comparison& comparison) {
       json.Key("weight").Object([&] { json.Field("type", weighting.type).Field("unit", weighting.unit); });
     }
     WriteJson(json.Key("functions"), TabulateGains(comparison));
+    WriteJson(json.Key("allocators"), TabulateAllocationGains(comparison));
     WriteJson(json.Key("budgets"), TabulateBudgets(comparison));
     WriteJson(json.Key("metrics"), MetricColumns(comparison).AddRows(comparison.table.metrics));
     json.Field("added", NamesOf(OnlyIn(comparison, true))).Field("removed", NamesOf(OnlyIn(comparison, false)));

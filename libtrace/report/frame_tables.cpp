@@ -24,13 +24,26 @@ std::string OwnCauses(const WorstFrame& frame) {
   return text;
 }
 
+// The same extra time as the spans', divided another way. It goes without saying where the thread only ran longer.
+std::string StateCauses(const WorstFrame& frame) {
+  std::multimap<std::int64_t, std::string_view, std::greater<>> causes;
+  for (const auto& [name, part] : StatesOf(frame)) {
+    if (part.is_cause) causes.emplace(part.ns - part.typical_ns, name);
+  }
+  if (causes.size() == 1 && frame.running && frame.running->is_cause) return "";
+  std::string text;
+  for (const auto& [grew_ns, name] : causes) AppendItem(text, fmt::format("{} +{}", name, Time(grew_ns)));
+  return text;
+}
+
 std::string Causes(const WorstFrame& frame) {
   constexpr double kLeastShareShown = 0.2;
   std::string functions;
   std::string others;
   std::string gauges;
   for (const WorstFrame::Function& function : frame.functions) {
-    if (function.share >= kLeastShareShown) AppendItem(functions, SampledText(function));
+    const std::optional<WorstFrame::Part>& state = function.type == kBlockedSamples ? frame.blocked : frame.running;
+    if (function.share >= kLeastShareShown && (!state || state->is_cause)) AppendItem(functions, SampledText(function));
   }
   for (const WorstFrame::Growth& span : frame.spans) {
     if (span.elsewhere) AppendItem(others, fmt::format("{} +{} on {}", span.name, Time(span.share_ns), span.thread));
@@ -41,6 +54,7 @@ std::string Causes(const WorstFrame& frame) {
     if (!list.empty()) causes.append(causes.empty() ? "" : "; ").append(lead).append(list);
   };
   add("", OwnCauses(frame));
+  add("", StateCauses(frame));
   add("sampled in ", functions);
   add("meanwhile ", others);
   add("", gauges);
@@ -82,6 +96,11 @@ std::vector<std::string> FrameLines(const FrameFigures& frames) {
 }
 
 }  // namespace
+
+std::vector<std::pair<std::string_view, WorstFrame::Part>> StatesOf(const WorstFrame& frame) {
+  if (!frame.running || !frame.runnable || !frame.blocked) return {};
+  return {{"running", *frame.running}, {"waiting for a CPU", *frame.runnable}, {"blocked", *frame.blocked}};
+}
 
 std::string SampledText(const WorstFrame::Function& function) {
   return fmt::format("{} ({:.0f}%{})", function.name, 100 * function.share,
@@ -126,8 +145,14 @@ Table TabulateWorstFrames(const Summary& summary) {
   table.Add("origin", &WorstFrame::origin).OnlyIf([](const WorstFrame& frame) { return !frame.origin.empty(); });
   table.Add("", Causes).Show(kLastPlace, "what stood out against a typical frame").Wrapped();
   table.Add("typical_ns", &WorstFrame::typical_ns).Add("thread", &WorstFrame::thread, NullIfEmpty);
-  table.Add("outside_spans_ns", &WorstFrame::outside, &WorstFrame::Outside::ns);
-  table.Add("typical_outside_spans_ns", &WorstFrame::outside, &WorstFrame::Outside::typical_ns);
+  table.Add("outside_spans_ns", &WorstFrame::outside, &WorstFrame::Part::ns);
+  table.Add("typical_outside_spans_ns", &WorstFrame::outside, &WorstFrame::Part::typical_ns);
+  for (const auto& [key, state] :
+       {std::pair("running_ns", &WorstFrame::running), std::pair("runnable_ns", &WorstFrame::runnable),
+        std::pair("blocked_ns", &WorstFrame::blocked)}) {
+    table.Add(key, state, &WorstFrame::Part::ns)
+        .Add(std::string("typical_") + key, state, &WorstFrame::Part::typical_ns);
+  }
   return table.Add("spans", TabulateGrowth).Add("functions", TabulateSampled).Add("gauges", TabulatePressure);
 }
 

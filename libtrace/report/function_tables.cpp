@@ -53,6 +53,15 @@ Table TabulateWeight(const FunctionFigures& functions) {
   return table.Add("types", TypeNames);
 }
 
+Table TabulateOwners(const FunctionFigures& functions) {
+  TableOf table(functions.owners);
+  table.section.title = "Owners: the nearest functions outside the system's libraries";
+  table.Add("name", &FunctionRow::name).Show(kLastPlace, "name");
+  table.Add("weight", &FunctionRow::self_weight).Show(1, functions.type.name, functions.type.unit);
+  table.Add("", [&](const FunctionRow& row) { return PercentOf(row.self_weight, functions.weight); });
+  return table.Show(2, "share", kPercentUnit);
+}
+
 Table TabulateFunctions(const FunctionFigures& functions, bool as_tree) {
   const bool weighted = IsWeighted(functions);
   const auto share = [&](Int128 weight) { return PercentOf(weight, functions.weight).value_or(0); };

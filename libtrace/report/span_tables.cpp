@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "libtrace/base/units.hpp"
@@ -33,6 +35,27 @@ void AddCountColumns(const std::vector<std::string>& names, TableOf<SpanRow>& ta
   }
 }
 
+// People get a column for a kind of waiting only if it is a noticeable part of some span.
+void AddWaitColumns(const Summary& summary, TableOf<SpanRow>& table) {
+  if (summary.threads.empty()) return;
+  for (const bool is_self : {false, true}) {
+    for (std::size_t state = 0; state < kThreadStateNames.size(); ++state) {
+      const auto time = [=](const SpanWaits& waits) { return (is_self ? waits.self : waits.total).ns.at(state); };
+      const std::string name(kThreadStateNames.at(state));
+      table.Add(fmt::format("{}{}_ns", is_self ? "self_" : "", name), &SpanRow::waits, time);
+      const auto is_noticeable = [&](const SpanRow& row) {
+        return row.waits && Int128{time(*row.waits)} * 100 > summary.all_self_ns;
+      };
+      if (!is_self || state == Index(ThreadState::kRunning) || std::ranges::none_of(summary.spans, is_noticeable))
+        continue;
+      table.Show(9, name, "ns").Droppable(1);
+      table.section.notes.push_back(
+          fmt::format("{}: the part of self time spent {}", name,
+                      state == Index(ThreadState::kBlocked) ? "in a sleep, a lock or I/O" : "waiting for a CPU"));
+    }
+  }
+}
+
 }  // namespace
 
 Table TabulateSpans(const Summary& summary) {
@@ -57,6 +80,7 @@ Table TabulateSpans(const Summary& summary) {
   if (summary.by.field == GroupBy::Field::kPath) table.Add("depth", &SpanRow::depth).NotInCsv();
   table.Add("clipped", &SpanRow::clipped_count).OnlyIf(&SpanRow::clipped_count).NotInCsv();
   AddCountColumns(summary.count_names, table);
+  AddWaitColumns(summary, table);
 
   std::uint64_t clipped = 0;
   bool partly_counted = false;

@@ -17,6 +17,8 @@ Table TabulateUnfinished(const Summary& summary, std::size_t most_rows);
 Table TabulateFrames(const Summary& summary);
 Table TabulateWorstFrames(const Summary& summary);
 inline constexpr const char* kOutsideSpans = "outside any span";
+// What the frame's own thread was doing, in words; nothing if that is not known.
+std::vector<std::pair<std::string_view, WorstFrame::Part>> StatesOf(const WorstFrame& frame);
 // A function, with its share of a frame's stack samples.
 std::string SampledText(const WorstFrame::Function& function);
 // A gauge that stood out in a frame, against its usual value.
@@ -39,6 +41,11 @@ std::string SeriesValueText(const CounterTotals& totals, Number value);
 
 Table TabulateStacks(const FunctionFigures& functions);
 Table TabulateWeight(const FunctionFigures& functions);
+Table TabulateOwners(const FunctionFigures& functions);
 Table TabulateFunctions(const FunctionFigures& functions, bool as_tree);
+
+Table TabulateThreads(const Summary& summary, std::size_t most_rows);
+Table TabulateProcesses(const Summary& summary);
+Table TabulateProcessesForPeople(const Summary& summary, std::size_t most_rows);
 
 }  // namespace ludus::trace

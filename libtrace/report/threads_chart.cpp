@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include <fmt/format.h>
@@ -44,7 +45,8 @@ std::vector<ThreadLane> LanesOfThreads(const Trace& trace, const std::vector<Spa
     lane.busy_until = end;
   }
   std::ranges::stable_sort(lanes, std::greater(), [&](const ThreadLane& lane) {
-    return std::pair(!trace.Key(lane.track).IsAsync(), lane.busy_ns);
+    return std::tuple(trace.Info(lane.track).role != Role::kProcessLane, !trace.Key(lane.track).IsAsync(),
+                      lane.busy_ns);
   });
   return lanes;
 }

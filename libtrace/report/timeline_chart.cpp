@@ -166,6 +166,8 @@ void WriteHitch(JsonWriter& json, const ExplainedHitch& explained) {
   if (frame.outside) write_row(kOutsideSpans, frame.outside->ns, frame.outside->typical_ns, "");
   for (const WorstFrame::Growth& span : frame.spans)
     write_row(span.name, span.self_ns, span.typical_ns, span.elsewhere ? span.thread : "");
+  json.Close(']').Key("states").Open('[');
+  for (const auto& [name, part] : StatesOf(frame)) write_row(name, part.ns, part.typical_ns, "");
   json.Close(']').Field("thread", ForChart(frame.outside ? frame.thread : "")).Key("functions").Open('[');
   for (const WorstFrame::Function& function : frame.functions) json.Value(ForChart(SampledText(function)));
   json.Close(']').Key("gauges").Open('[');

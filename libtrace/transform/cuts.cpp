@@ -45,7 +45,8 @@ bool Cutter::Next(Batch& batch) {
   }
   if (!state_) state_.emplace(RunState{incoming_.run, FrameClock(trace_)});
   batch.run = incoming_.run;
-  for (const Event& event : incoming_.events) {
+  for (Event& event : incoming_.events) {
+    if (event.kind == Kind::kSample && cuts_.no_inline) event.value = Index(inline_folder_.Fold(event.Stack()));
     if (event.kind == Kind::kSample && !cuts_.weight.empty()) {
       CutWeights(event, incoming_.TextOf(event), batch);
     } else {
@@ -130,18 +131,32 @@ void Cutter::Keep(const Event& event, std::string_view text, Batch& out) {
   }
   if (!InChosenFrames(kept, text)) {
     if (event.kind == Kind::kCounter && LastsForever(event, trace_)) state_->capacities[Index(event.track)] = event;
+    if (trace_.Info(event.track).role == Role::kThreadStates) state_->states[Index(event.Writer())] = event;
     return;
   }
   if (OutsideWindow(kept)) return;
   any_in_window_ = true;
   if (!Chosen(kept)) return;
   state_->window->Add(kept, text, out);
+  if (FrameClock::BeginsFrame(event)) ResumeStates(event.time, out);
   if (event.kind != Kind::kCounter || state_->capacities.size() == 0) return;
   state_->capacities.ForEach([&](std::uint64_t, Event capacity) {
     capacity.time = event.time;
     state_->window->Add(capacity, {}, out);
   });
   state_->capacities.Clear();
+}
+
+// A thread is already in some state when the first chosen frame begins.
+void Cutter::ResumeStates(std::int64_t time, Batch& out) {
+  state_->states.ForEach([&](std::uint64_t, Event state) {
+    if (state.End() <= time || !Chosen(state)) return;
+    state.value = state.End() - time;
+    state.time = time;
+    state.flags |= kClipped;
+    state_->window->Add(state, {}, out);
+  });
+  state_->states.Clear();
 }
 
 bool Cutter::InChosenFrames(const Event& event, std::string_view text) {
@@ -158,6 +173,8 @@ bool Cutter::InChosenFrames(const Event& event, std::string_view text) {
 
 bool Cutter::Chosen(const Event& event) {
   if (FrameClock::BeginsFrame(event) || event.kind == Kind::kLoss) return true;
+  if (trace_.Info(event.track).role == Role::kThreadStates)
+    return threads_.empty() || threads_.Selects(event.Writer(), trace_);
   if ((event.kind == Kind::kSpan || event.kind == Kind::kGpuPass) && event.value < cuts_.min_duration) return false;
   // A series belongs to a process, not to the thread that wrote it.
   if (event.kind == Kind::kCounter)
@@ -180,6 +197,8 @@ void Cutter::ReportUnusedCuts() {
       globs->ReportUnused(trace_);
   }
   if (!any_timed_kept_ && trace_.notices.size() == notices) trace_.notices.try_emplace("the cuts leave no events");
+  if (cuts_.no_inline && !inline_folder_.any_folded())
+    trace_.notices.try_emplace("has no stack frames marked as inlined for --no-inline to fold");
 }
 
 void Cutter::CheckWeightWasFound() {

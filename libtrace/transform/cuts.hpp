@@ -7,6 +7,7 @@
 
 #include "libtrace/model/stream.hpp"
 #include "libtrace/order/frame_clock.hpp"
+#include "libtrace/transform/inline_folder.hpp"
 #include "libtrace/transform/selectors.hpp"
 #include "libtrace/transform/window.hpp"
 
@@ -26,16 +27,17 @@ struct Cuts {
   // Only stack samples of the type with this name, or NAME/UNIT, are kept, with only that weight.
   std::string weight{};
   std::vector<std::string> excluded_names{};
+  bool no_inline = false;  // Stacks lose their inlined frames.
 
   [[nodiscard]] bool ByFrame() const { return first_frame || end_frame; }
   [[nodiscard]] bool Any() const {
     return window.Any() || ByFrame() || !threads.empty() || !names.empty() || min_duration > 0 || !frame_span.empty() ||
-           !weight.empty() || !excluded_names.empty();
+           !weight.empty() || !excluded_names.empty() || no_inline;
   }
 };
 
 // Applies cuts to an ordered source. Frames and losses are kept whatever the thread and name, since they give the rest
-// its meaning.
+// its meaning. So are the states of the threads that are kept.
 class Cutter final : public Source {
  public:
   Cutter(Source& ordered, Trace& trace, Cuts cuts);
@@ -52,6 +54,7 @@ class Cutter final : public Source {
     std::int64_t first_time = 0;
     // From outside the chosen frames, waiting for a sample that they may bound.
     DenseMap<std::uint64_t, Event> capacities{};
+    DenseMap<std::uint64_t, Event> states{};  // By thread: its latest state from outside the chosen frames.
   };
 
   void Cut(const Event& event, std::string_view text, Batch& out);
@@ -59,6 +62,7 @@ class Cutter final : public Source {
   void StartWindow(const Event& event);
   [[nodiscard]] bool OutsideWindow(const Event& event) const;
   void Keep(const Event& event, std::string_view text, Batch& out);
+  void ResumeStates(std::int64_t time, Batch& out);
   bool InChosenFrames(const Event& event, std::string_view text);
   bool Chosen(const Event& event);
   bool ChosenByName(const Event& event);
@@ -79,6 +83,7 @@ class Cutter final : public Source {
   bool any_timed_came_ = false;
   bool any_in_window_ = false;
   bool any_timed_kept_ = false;
+  InlineFolder inline_folder_{trace_};
   ThreadSelector threads_{"--thread", cuts_.threads};
   NameSelector names_{"--match", cuts_.names};
   NameSelector excluded_{"--exclude", cuts_.excluded_names};

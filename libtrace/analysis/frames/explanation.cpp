@@ -124,12 +124,26 @@ WorstFrame Explain(const Fold& fold, const Frame& frame, std::optional<std::size
                    .functions = SampledFunctions(trace, frame),
                    .gauges = Pressures(fold, frame)};
   const std::int64_t least_ns = std::max<std::int64_t>(worst.duration_ns - worst.typical_ns, 0) / kTrivialParts;
-  if (frame.thread != TrackId::kNone && times.thread_has_spans) {
-    const std::int64_t outside_ns = OutsideSpansNs(frame);
-    const std::int64_t typical_ns = times.outside_spans_ns.Percentile(50);
-    worst.outside = {outside_ns, typical_ns, outside_ns - typical_ns > least_ns};
+  const auto part = [&](std::int64_t ns, const Histogram& in_all_frames) {
+    const std::int64_t typical_ns = in_all_frames.Percentile(50);
+    return WorstFrame::Part{ns, typical_ns, ns - typical_ns > least_ns};
+  };
+  if (frame.thread != TrackId::kNone && times.thread_has_spans)
+    worst.outside = part(OutsideSpansNs(frame), times.outside_spans_ns);
+  if (const std::optional<StateTimes>& states = frame.states) {
+    const auto in_state = [&](ThreadState state) {
+      return part(static_cast<std::int64_t>(states->ns.at(Index(state))), times.in_state_ns.at(Index(state)));
+    };
+    worst.running = in_state(ThreadState::kRunning);
+    worst.runnable = in_state(ThreadState::kRunnable);
+    worst.blocked = in_state(ThreadState::kBlocked);
+    // Weights of different types do not compare, but the times that they stand for do.
+    const bool mostly_blocked = states->Blocked() > states->Running();
+    std::ranges::stable_partition(worst.functions, [&](const WorstFrame::Function& function) {
+      return (function.type == kBlockedSamples) == mostly_blocked;
+    });
   }
-  if (worst.outside || !worst.functions.empty()) worst.thread = trace.TrackName(frame.thread);
+  if (worst.outside || worst.running || !worst.functions.empty()) worst.thread = trace.TrackName(frame.thread);
   AddGrowths(fold, frame, least_ns, most_spans, worst);
   return worst;
 }

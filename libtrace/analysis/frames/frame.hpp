@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "libtrace/analysis/tasks/state_times.hpp"
 #include "libtrace/base/limits.hpp"
 #include "libtrace/order/frame_boundaries.hpp"
 
@@ -45,6 +46,7 @@ struct Frame : FrameBounds {
     TrackId elsewhere{};  // The track of that span.
   };
 
+  std::optional<StateTimes> states{};  // Of its own thread.
   std::vector<Work> work{};
   std::vector<Placement> placements{};  // One for each row of `work`, but only in the worst frames.
   // The weight of the stack samples on its own thread, by their type and innermost function.

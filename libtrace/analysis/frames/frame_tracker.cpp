@@ -14,7 +14,7 @@ constexpr std::size_t kWeightOfBundle = 32;
 
 }  // namespace
 
-FrameTracker::FrameTracker(const Trace& trace, std::function<void(const Frame&)> on_frame)
+FrameTracker::FrameTracker(const Trace& trace, std::function<void(Frame&)> on_frame)
     : on_frame_(std::move(on_frame)), boundaries_(trace, [this](FrameBoundaries::Slot slot) { EndFrame(slot); }) {
   by_slot_.push_back(&NewBundle());  // For the spans that are in no frame.
 }

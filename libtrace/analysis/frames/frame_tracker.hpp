@@ -27,7 +27,7 @@ using Slice = std::vector<SpanBundle*>;
 class FrameTracker {
  public:
   // `on_frame` gets each frame when it is over, with its gauges and without its work.
-  FrameTracker(const Trace& trace, std::function<void(const Frame&)> on_frame);
+  FrameTracker(const Trace& trace, std::function<void(Frame&)> on_frame);
 
   FrameBoundaries& boundaries() { return boundaries_; }
   void AddFrameEvent(const Event& event);
@@ -81,7 +81,7 @@ class FrameTracker {
   void Relieve(SpanBundle& bundle);
   void RelieveIfLong(SpanBundle& bundle);
 
-  std::function<void(const Frame&)> on_frame_;
+  std::function<void(Frame&)> on_frame_;
   FrameBoundaries boundaries_;
   std::deque<SpanBundle> bundles_;
   std::vector<SpanBundle*> free_;

@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 
 #include "libtrace/analysis/profiles/call_paths.hpp"
+#include "libtrace/analysis/profiles/system_code.hpp"
 #include "libtrace/model/stack_names.hpp"
 
 namespace ludus::trace {
@@ -144,9 +145,11 @@ void FunctionTable::Add(const Event& sample, const Batch& batch) {
   });
 }
 
-CallTree FunctionTable::TreeOf(Int128 Tally::*summed, const Trace& trace) const {
-  if (types_.empty()) return {CallTree::Unit::kSamples};
-  const auto& [id, type] = *types_.begin();
+CallTree FunctionTable::TreeOf(Int128 Tally::*summed, const Trace& trace, std::string_view type_name) const {
+  const auto chosen = std::ranges::find_if(
+      types_, [&](const auto& entry) { return type_name.empty() || trace.measures[entry.first].name == type_name; });
+  if (chosen == types_.end()) return {CallTree::Unit::kSamples};
+  const auto& [id, type] = *chosen;
   CallPaths paths(trace);
   for (std::uint32_t stack = 0; stack < type.by_stack.size(); ++stack) {
     const Tally& tally = type.by_stack[stack];
@@ -172,6 +175,25 @@ std::vector<FunctionRow> FunctionTable::RowsOfTracks(const Trace& trace) const {
   return rows;
 }
 
+std::vector<FunctionRow> FunctionTable::Owners(const Trace& trace) const {
+  constexpr std::size_t kMostOwners = 10;
+  const auto& [id, type] = *types_.begin();
+  constexpr std::array kOwnedTypes{kBlockedSamples, kAllocatedSamples, kLeakedSamples, kPeakSamples};
+  if (std::ranges::count(kOwnedTypes, trace.measures[id].name) == 0) return {};
+  std::map<std::string_view, Int128> by_name;
+  for (std::uint32_t stack = 0; stack < type.by_stack.size(); ++stack) {
+    if (type.by_stack[stack].weight == 0) continue;
+    const std::string_view name = trace.strings[OwnerOf(StackId{stack}, trace)];
+    by_name[name.empty() ? CallPaths::kUnknown : name] += type.by_stack[stack].weight;
+  }
+  std::vector<FunctionRow> rows;
+  rows.reserve(by_name.size());
+  for (const auto& [name, weight] : by_name) rows.push_back({.name = std::string(name), .self_weight = weight});
+  std::ranges::stable_sort(rows, std::greater(), &FunctionRow::self_weight);
+  rows.resize(std::min(rows.size(), kMostOwners));
+  return rows;
+}
+
 FunctionFigures FunctionTable::Figures(const Trace& trace, SortKey sort, bool as_tree, std::optional<std::size_t> top,
                                        std::size_t leaders) const {
   FunctionFigures figures;
@@ -185,6 +207,7 @@ FunctionFigures FunctionTable::Figures(const Trace& trace, SortKey sort, bool as
   const CallTree counts = TreeOf(&Tally::samples, trace);
   figures.samples = Samples(counts.Total());
   figures.weight = tree.Total();
+  figures.owners = Owners(trace);
   figures.rows = RowsByFunction(tree, counts);
   for (const FunctionRow& row : figures.rows) {
     if (row.name == kStackCutShort) figures.cut_short = row.total_samples;

@@ -20,6 +20,10 @@ class FunctionTable {
 
   // Of weights, with a node for each line of a function.
   [[nodiscard]] CallTree Tree(const Trace& trace) const { return TreeOf(&Tally::weight, trace); }
+  // The same for the type of that name.
+  [[nodiscard]] CallTree Tree(const Trace& trace, std::string_view type) const {
+    return TreeOf(&Tally::weight, trace, type);
+  }
   // A function that recurses counts once in a sample's total. The first `leaders` by self and by total weight are kept
   // beside the `top` rows.
   [[nodiscard]] FunctionFigures Figures(const Trace& trace, SortKey sort, bool as_tree, std::optional<std::size_t> top,
@@ -37,9 +41,10 @@ class FunctionTable {
   };
 
   // Whichever is summed, the tree has the same nodes.
-  [[nodiscard]] CallTree TreeOf(Int128 Tally::*summed, const Trace& trace) const;
+  [[nodiscard]] CallTree TreeOf(Int128 Tally::*summed, const Trace& trace, std::string_view type_name = {}) const;
 
   [[nodiscard]] std::vector<FunctionRow> RowsOfTracks(const Trace& trace) const;
+  [[nodiscard]] std::vector<FunctionRow> Owners(const Trace& trace) const;
 
   GroupBy by_;
   std::map<MeasureId, OfType> types_;

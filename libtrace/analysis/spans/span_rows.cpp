@@ -136,6 +136,7 @@ std::vector<SpanRow> SpanRows(const Fold& fold, SortKey key, std::string_view by
                                              .self_ns = totals.self_ns});
     row.repeats_others = fold.RepeatsOthers(group);
     row.counts = counts.Of(group);
+    row.waits = fold.waits().OfGroup(group, row.total_ns);
     row.last_name_at = row.name.size() - grouping.LastName(group).size();
     if (totals.durations.count() > 0) row.spread = SpreadOf(totals.durations);
   }

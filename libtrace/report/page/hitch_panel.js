@@ -12,6 +12,7 @@ import { formatMoment, formatTime, formatValue } from "./units.js";
  * @property {string} index
  * @property {string} thread Its own; empty if it has none, or that has no spans.
  * @property {HitchRow[]} spans
+ * @property {HitchRow[]} states What its own thread was doing.
  * @property {number} more Spans that are not listed.
  * @property {string[]} functions
  * @property {string[]} gauges
@@ -24,8 +25,9 @@ import { formatMoment, formatTime, formatValue } from "./units.js";
  * @param {string} heading
  * @param {HitchRow[]} spans
  * @param {number} longest What a whole bar stands for.
+ * @param {string} figure The title of the first time.
  */
-function growthTable(heading, spans, longest) {
+function growthTable(heading, spans, longest, figure = "self") {
   const rows = spans.map(([name, self, typical, thread]) => {
     const bar = html("span", { class: "growth" });
     bar.style.setProperty("--share", `${(100 * self) / longest}%`);
@@ -35,7 +37,7 @@ function growthTable(heading, spans, longest) {
     const label = html("td", { class: "text", title: name + where }, name, html("small", {}, where), bar);
     return html("tr", {}, label, ...times);
   });
-  const titles = [heading, "self", "typical"].map((title, place) =>
+  const titles = [heading, figure, "typical"].map((title, place) =>
     html("th", { scope: "col", class: place === 0 ? "text" : "" }, title),
   );
   const head = html("thead", {}, html("tr", {}, ...titles));
@@ -109,6 +111,7 @@ export class HitchPanel {
       [
         html("p", { class: "where" }, where),
         ...hitchSpans(hitch),
+        ...growthTable("what its thread was doing", hitch.states, Math.max(1, hitch.duration), "time"),
         ...remarkedList("Sampled most on its thread", hitch.functions),
         ...remarkedList("Gauges that stood out", hitch.gauges),
       ],

@@ -1,0 +1,137 @@
+#include "libtrace/analysis/tasks/wait_table.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace ludus::trace {
+namespace {
+
+// A thread's states begin and end a few microseconds away from its life.
+bool NearlyCovers(const StateTimes& times, Int128 duration_ns) {
+  return times.Sum() > 0 && Int128{times.Sum()} * 100 >= duration_ns * 99;
+}
+
+std::optional<std::int64_t> NumberOfTrack(const Trace& trace, TrackId track) {
+  return JsonView(trace.strings[trace.Key(track).label]).Integer();
+}
+
+}  // namespace
+
+void WaitTable::LookForStates() {
+  for (; !has_states_ && tracks_seen_ < trace_.TrackCount(); ++tracks_seen_)
+    has_states_ = trace_.Info(TrackId{tracks_seen_}).role == Role::kThreadStates;
+}
+
+WaitTable::Thread& WaitTable::ThreadWithNews(TrackId track) {
+  Thread*& thread = GrowTo(by_track_, Index(track));
+  if (thread == nullptr) thread = &threads_.emplace_back();
+  if (!std::exchange(thread->is_listed, true)) unswept_.push_back(thread);
+  return *thread;
+}
+
+void WaitTable::AddState(const Event& span) {
+  const std::string_view name = trace_.strings[span.name];
+  for (std::uint32_t state = 0; state < kThreadStateNames.size(); ++state) {
+    const bool has_place = name == kThreadStateNames.at(state);
+    if (has_place) ThreadWithNews(span.Writer()).states.push_back({span.time, span.End(), state});
+    if (has_place || name == kSummedStateNames.at(state)) totals_[span.Writer()].ns.at(state) += span.value;
+  }
+}
+
+void WaitTable::AddSpan(const Event& span, std::uint32_t group) {
+  if (span.thread != TrackId::kNone || span.id != 0) return;
+  GrowTo(groups_, group);
+  ThreadWithNews(span.track).spans.push_back({span.time, span.End(), group});
+}
+
+void WaitTable::AddFrameEvent(const Event& event) {
+  if (trace_.Key(event.Writer()).kind != TrackKind::kThread || event.Has(kOfGpu | kNoDuration)) return;
+  Thread& thread = ThreadWithNews(event.Writer());
+  for (const std::int64_t edge : {event.time, event.End()}) thread.frame_edges.try_emplace(edge, thread.swept);
+}
+
+// Gives each moment to the state that the thread was in, and to its innermost span.
+void WaitTable::Advance(Thread& thread, std::int64_t until) {
+  for (std::int64_t& now = thread.swept_until;;) {
+    for (; !thread.open.empty() && thread.open.back().end <= now; thread.open.pop_back())
+      groups_[thread.open.back().group].total.Add(thread.open.back().at_begin, thread.swept);
+    while (thread.next_state < thread.states.size() && thread.states[thread.next_state].end <= now) ++thread.next_state;
+    if (now >= until) return;
+    std::int64_t next = thread.open.empty() ? until : std::min(until, thread.open.back().end);
+    if (thread.next_state < thread.states.size()) {
+      const Stretch& state = thread.states[thread.next_state];
+      next = std::min(next, state.begin > now ? state.begin : state.end);
+      const std::uint64_t length = state.begin > now ? 0 : static_cast<std::uint64_t>(next) - now;
+      thread.swept.ns[state.what] += length;
+      if (!thread.open.empty()) groups_[thread.open.back().group].self.ns[state.what] += length;
+    }
+    now = next;
+  }
+}
+
+void WaitTable::Sweep(Thread& thread, std::int64_t until) {
+  auto span = thread.spans.begin();
+  const auto advance_to = [&](std::int64_t time) {
+    for (; span != thread.spans.end() && span->begin <= time; ++span) {
+      Advance(thread, span->begin);
+      thread.open.push_back({span->end, span->what, thread.swept});
+    }
+    Advance(thread, time);
+  };
+  for (auto edge = thread.frame_edges.lower_bound(thread.swept_until);
+       edge != thread.frame_edges.end() && edge->first <= until; ++edge) {
+    advance_to(edge->first);
+    edge->second = thread.swept;
+  }
+  advance_to(until);
+  thread.spans.erase(thread.spans.begin(), span);
+  const auto states_done = static_cast<std::ptrdiff_t>(std::exchange(thread.next_state, 0));
+  thread.states.erase(thread.states.begin(), thread.states.begin() + states_done);
+}
+
+void WaitTable::Settle(std::int64_t earliest_to_come) {
+  std::erase_if(unswept_, [&](Thread* thread) {
+    Sweep(*thread, earliest_to_come);
+    thread->is_listed = !thread->spans.empty() || !thread->open.empty() ||
+                        thread->frame_edges.upper_bound(earliest_to_come) != thread->frame_edges.end();
+    return !thread->is_listed;
+  });
+}
+
+std::optional<StateTimes> WaitTable::TakeFrame(const FrameBounds& frame) {
+  Thread* const thread = Index(frame.thread) < by_track_.size() ? by_track_[Index(frame.thread)] : nullptr;
+  if (thread == nullptr || !frame.duration) return std::nullopt;
+  auto& edges = thread->frame_edges;
+  const std::int64_t end_time = frame.begin + *frame.duration;
+  const auto begin = edges.find(frame.begin);
+  const auto end = edges.find(end_time);
+  StateTimes times;
+  if (begin != edges.end() && end != edges.end() && end_time <= thread->swept_until)
+    times.Add(begin->second, end->second);
+  edges.erase(edges.begin(), edges.lower_bound(end_time));
+  return NearlyCovers(times, *frame.duration) ? std::optional(times) : std::nullopt;
+}
+
+void WaitTable::EndRun() {
+  unswept_.clear();
+  by_track_.clear();
+  threads_.clear();
+}
+
+std::optional<SpanWaits> WaitTable::OfGroup(std::uint32_t group, Int128 total_ns) const {
+  if (group >= groups_.size() || !NearlyCovers(groups_[group].total, total_ns)) return std::nullopt;
+  return groups_[group];
+}
+
+std::vector<ThreadRow> WaitTable::Rows() const {
+  std::vector<ThreadRow> rows;
+  rows.reserve(totals_.size());
+  for (const auto& [thread, times] : totals_) {
+    rows.push_back({trace_.TrackName(thread), NumberOfTrack(trace_, trace_.ProcessOf(thread)),
+                    NumberOfTrack(trace_, thread), trace_.Key(thread).run, times});
+  }
+  std::ranges::stable_sort(rows, std::greater(), [](const ThreadRow& row) { return row.times.Running(); });
+  return rows;
+}
+
+}  // namespace ludus::trace

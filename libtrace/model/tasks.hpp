@@ -1,0 +1,69 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "libtrace/model/trace.hpp"
+
+// How a recording says what became of its processes and threads. Both are spans, so they are cut, merged and exported
+// like any others. Their tracks have roles, which keep them out of the totals of the program's own spans.
+
+namespace ludus::trace {
+
+inline bool IsAboutTask(const Event& event, const Trace& trace) {
+  const Role role = trace.Info(event.track).role;
+  return role == Role::kThreadStates || role == Role::kProcessLane;
+}
+
+// A stretch that a thread spent in one state is an async span of this category, written by that thread.
+inline constexpr std::string_view kThreadStatesCategory = "ludus.thread";
+
+enum class ThreadState : std::uint8_t {
+  kRunning,
+  kRunnable,  // Waiting for a CPU.
+  kBlocked,   // In a sleep, a lock or I/O, or stopped.
+};
+inline constexpr std::array<std::string_view, 3> kThreadStateNames{"running", "runnable", "blocked"};
+// Where only sums are known, they are laid end to end. The length of such a span is true, and its place is not.
+inline constexpr std::array<std::string_view, 3> kSummedStateNames{"running, summed", "runnable, summed",
+                                                                   "blocked, summed"};
+
+// The types of sample that `record` takes beside those of the CPU.
+inline constexpr std::string_view kBlockedSamples = "blocked";
+inline constexpr std::string_view kAllocatedSamples = "allocated";
+inline constexpr std::string_view kLeakedSamples = "leaked";
+inline constexpr std::string_view kPeakSamples = "peak";
+
+// A process is a span of this category, named by its command line. Its measures are its CPU time, and those of the
+// counts below that are known. The span without a pid stands for the CPU time that no listed process accounts for.
+inline constexpr std::string_view kProcessCategory = "ludus.process";
+
+enum class ProcessCount : std::uint8_t {
+  kPid,
+  kParentPid,
+  kExitCode,
+  kSignal,
+  kUserTime,
+  kSystemTime,
+  kPeakResident,
+  kRead,
+  kWritten,
+  kSeenToEnd,  // 1 if the figures were read after it had ended. Otherwise they are lower bounds.
+};
+inline constexpr std::array<std::string_view, 10> kProcessCountNames{
+    "pid",       "parent_pid",     "exit_code",  "signal",        "user_ns",
+    "system_ns", "peak_rss_bytes", "read_bytes", "written_bytes", "seen_to_end"};
+
+// What is known of a process.
+class ProcessCounts {
+ public:
+  std::optional<std::int64_t>& operator[](ProcessCount count) { return counts_.at(Index(count)); }
+  const std::optional<std::int64_t>& operator[](ProcessCount count) const { return counts_.at(Index(count)); }
+
+ private:
+  std::array<std::optional<std::int64_t>, kProcessCountNames.size()> counts_{};
+};
+
+}  // namespace ludus::trace
