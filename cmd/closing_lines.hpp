@@ -23,6 +23,7 @@ class ClosingLines final : public trace::Sink {
   void Write(const trace::Batch& batch) override {
     counters_.Clear();
     for (const trace::Event& event : batch.events) {
+      if (IsAboutTask(event, trace_)) continue;
       if (event.kind == trace::Kind::kSpan || event.kind == trace::Kind::kBegin) ++spans_;
       if (event.kind == trace::Kind::kCounter && IsOurs(event.track)) counters_.Add(event);
       if (event.kind == trace::Kind::kSample) ++samples_;

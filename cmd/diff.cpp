@@ -21,7 +21,7 @@ namespace {
 constexpr const char* kRunning = "Running";
 constexpr const char* kRecording = "Recording, as in record";
 // An experiment decides these itself, or they attach to a program that it would not have started.
-constexpr std::array<std::string_view, 4> kNotPassedOn{"--repeat", "--warmup", "--quiet", "--pid"};
+constexpr std::array<std::string_view, 5> kNotPassedOn{"--repeat", "--warmup", "--quiet", "--pid", "--no-inline"};
 
 void ShowFailedRun(const std::vector<std::string>& output, const trace::JobOutcome& outcome) {
   for (const std::string& line : output) Say(trace::ForTerminal(line) + '\n');
@@ -60,7 +60,7 @@ struct Diff {
     if (run || experiment.self_check) {
       if (experiment.duet && !recording.options.collect.empty())
         throw UsageError("in a duet both programs would write the file of --collect; use {trace}");
-      CheckStackOptions(recording.options.stacks);
+      CheckRecordingOptions(recording.options);
     } else if (!running_options.empty()) {
       throw UsageError(*std::min_element(running_options.begin(), running_options.end()) +
                        " needs --run or --self-check");
@@ -123,6 +123,7 @@ struct Diff {
   }
 
   int Run(const std::vector<std::string>& operands) {
+    if (run || experiment.self_check) recording.options.stacks.no_inline = reading.TakeNoInline();
     CheckUsage(operands);
     const trace::Rules from_file = rules_path.empty() ? trace::Rules{} : trace::ReadRules(rules_path);
     trace::Rules rules = given;

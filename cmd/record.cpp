@@ -13,6 +13,7 @@
 #include "converters/live_capture.hpp"
 #include "converters/typhon/live.hpp"
 #include "libtrace/base/units.hpp"
+#include "libtrace/record/flight/flight_recorder.hpp"
 #include "libtrace/record/process/child.hpp"
 #include "libtrace/record/process/exit_status.hpp"
 
@@ -41,6 +42,7 @@ struct Record {
   RecordSettings settings;
   Writing writing{"capture.sgpt"};
   std::optional<trace::Endpoint> engine;
+  trace::RingOptions ring;
   std::vector<std::string> program_options;  // Those that were given.
 
   int Run(const std::vector<std::string>& command) {
@@ -61,11 +63,15 @@ struct Record {
     options.command = command;
     options.open_trace = OpenAnyTrace;
     CheckTarget();
-    CheckStackOptions(options.stacks);
+    CheckRecordingOptions(options);
+    CheckRing();
     options.output_to_stderr = writing.path() == "-" || writing.path() == "/dev/stdout";
     const trace::Format& format = writing.FormatToRecord();
     trace::Trace trace;
-    trace::Recorder recorder(trace, options);
+    trace::Trace unwritten;  // All that a ring has seen.
+    trace::Recorder recorder(options.for_ring ? unwritten : trace, options);
+    std::optional<trace::FlightRecorder> windows;
+    if (options.for_ring) windows.emplace(recorder, unwritten, trace, ring);
     std::vector<std::string> inputs = options.collect;
     if (!command.empty()) inputs.push_back(command[0]);
     const auto output = writing.Open(trace::Output::Mode::kAsItGoes, inputs);
@@ -73,7 +79,7 @@ struct Record {
       Warn(fmt::format("{} is written when a run ends; only sgpt survives a killed recorder", format.name));
     ClosingLines closing(trace);
     const trace::LiveTotals totals =
-        CaptureLive(recorder, trace, *output,
+        CaptureLive(windows ? static_cast<trace::Source&>(*windows) : recorder, trace, *output,
                     {.format = &format, .byte_budget = settings.byte_budget, .warn = Warn, .observer = &closing});
     for (const std::string& warning : RecordingWarnings(totals, trace, output->name())) Warn(warning);
     writing.WarnOfLosses(totals.unwritten);
@@ -115,6 +121,25 @@ struct Record {
     return kDone;
   }
 
+  void CheckRing() const {
+    if (ring.trigger_frame_ns && !settings.options.for_ring) throw UsageError("--trigger-frame needs --ring");
+    if (settings.options.for_ring && (settings.options.repeat > 1 || !settings.options.collect.empty()))
+      throw UsageError("--ring keeps parts of one live run, so it cannot take --repeat or --collect");
+  }
+
+  std::vector<Option> RingOptions() {
+    constexpr std::int64_t kShortestRingNs = 1'000'000;
+    constexpr const char* kGroup = "Flight recorder";
+    return {{"--ring", "TIME", "Keep only the last TIME; write it on SIGUSR1 and at the end",
+             [this](const std::string& time) {
+               ring.length_ns = ParseDuration(time, kShortestRingNs);
+               settings.options.for_ring = true;
+             },
+             kGroup},
+            {"--trigger-frame", "TIME", "Also write it around each frame longer than TIME",
+             [this](const std::string& time) { ring.trigger_frame_ns = ParseDuration(time, 1); }, kGroup}};
+  }
+
   void CheckTarget() const {
     const trace::RecordOptions& options = settings.options;
     if (options.pid.has_value() != options.command.empty())
@@ -137,15 +162,19 @@ Command RecordCommand() {
                   "  ludus-prof record -e cycles,instructions --repeat 10 --warmup 2 -- ./solver\n"
                   "  ludus-prof record --heap --per-span instructions,heap -- ./game\n"
                   "  ludus-prof record --stacks -- make -j8\n"
+                  "  ludus-prof record --stacks --waits --heap=stacks -- ./game\n"
+                  "  ludus-prof record --ring 5s --trigger-frame 50ms -- ./game\n"
                   "  ludus-prof record --pid 4242 --frame-limit 600\n"
                   "  ludus-prof record -- ./bake --trace-to {trace}\n"
                   "  ludus-prof record -o - -- make | ludus-prof convert - -o build.json\n"
                   "  ludus-prof record --typhon localhost:9100 --duration 30s"};
+  state->settings.options.processes = state->settings.options.waits = true;
   state->writing.AddOptions(command);
   for (const Option& option : RecordingOptions(state->settings)) {
     const bool suits_stream = std::count(kStreamOptions.begin(), kStreamOptions.end(), option.LongName()) > 0;
     command.options.push_back(suits_stream ? option : Noted(option, state->program_options));
   }
+  for (const Option& option : state->RingOptions()) command.options.push_back(Noted(option, state->program_options));
   command.options.push_back({"--typhon", "HOST:PORT", "Record a Typhon engine's live stream instead",
                              [state](const std::string& text) { state->engine = trace::Endpoint::Parse(text); }});
   command.least_operands = 0;

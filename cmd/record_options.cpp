@@ -113,7 +113,22 @@ std::vector<Option> RecordingOptions(RecordSettings& settings) {
       {"--interval", "TIME", "Time between samples (default: 10ms)",
        [&options](const std::string& time) { options.interval_ns = ParseDuration(time, kShortestIntervalNs); }},
       {"--pss", "", "Also sample proportional set size, which is slow", Enable(options.pss)},
-      {"--heap", "", "Account for malloc and new: counts, bytes, live and peak", Enable(options.heap)},
+      {"--heap", "[=stacks]", "Account for malloc and new; =stacks says who allocated",
+       [&options](const std::string& how) {
+         if (!how.empty() && how != "stacks") throw trace::Error("use --heap or --heap=stacks");
+         options.heap = true;
+         options.heap_stacks = options.heap_stacks || !how.empty();
+       }},
+      {"--heap-interval", "SIZE", "Bytes between heap samples; 1 takes every allocation",
+       [&options](const std::string& text) {
+         const std::uint64_t size = trace::ParseSize(text);
+         if (size < 1 || size > 1U << 30U) throw trace::Error("the size must be from 1 to 1G");
+         options.heap_interval = size;
+       }},
+      {"--waits", "", "Time threads' waits; with --stacks, also where they block",
+       [&options](const std::string&) { options.waits = options.blocked_stacks = true; }},
+      {"--no-waits", "", "Leave out the waits, which record times by default",
+       [&options](const std::string&) { options.waits = options.blocked_stacks = false; }},
       {"--duration", "TIME", "End each run after this long",
        [&options](const std::string& time) { options.duration_ns = ParseDuration(time, 1); }},
       {"--repeat", "N", "Record this many runs into the one capture", set_runs(options.repeat, 1)},
@@ -128,8 +143,10 @@ std::vector<Option> RecordingOptions(RecordSettings& settings) {
   return all;
 }
 
-void CheckStackOptions(const StackOptions& options) {
-  if ((options.frequency || options.no_inline) && options.unwinding == StackOptions::kNone)
+void CheckRecordingOptions(const trace::RecordOptions& recording) {
+  const StackOptions& options = recording.stacks;
+  if (recording.heap_interval && !recording.heap_stacks) throw UsageError("--heap-interval needs --heap=stacks");
+  if ((options.frequency || (options.no_inline && !recording.heap_stacks)) && options.unwinding == StackOptions::kNone)
     throw UsageError("--frequency and --no-inline need --stacks");
   if (options.copied_bytes && options.unwinding != StackOptions::kDwarf)
     throw UsageError("--stack-size needs --stacks, and has no effect on --stacks=fp");

@@ -21,7 +21,7 @@ struct RecordSettings {
 std::vector<Option> RecordingOptions(RecordSettings& settings);
 
 // Throws UsageError for an option that would have no effect.
-void CheckStackOptions(const trace::StackOptions& options);
+void CheckRecordingOptions(const trace::RecordOptions& recording);
 
 // A TraceOpener for any format.
 trace::OpenedTrace OpenAnyTrace(const std::string& path);

@@ -12,7 +12,7 @@ PROBE_HEADERS = "libtrace/target/include"
 
 # A folder may include itself, these, and all that they may include. It takes in the sub-folders that are not listed.
 ARROWS: dict[str, list[str]] = {
-    "cmd": ["libtrace/experiment", "libtrace/report", "converters"],
+    "cmd": ["libtrace/experiment", "libtrace/record/flight", "libtrace/report", "converters"],
     "converters": ["libtrace/analysis", "libtrace/transform", "libtrace/symbols"],
     # With this library a program exports its own probe's capture.
     "converters/probe_export": ["converters", "libtrace/record/probes/decoding", "libtrace/target/probe"],
@@ -22,8 +22,10 @@ ARROWS: dict[str, list[str]] = {
     "libtrace/analysis": ["libtrace/order"],
     "libtrace/transform": ["libtrace/order"],
     "libtrace/order": ["libtrace/io", "libtrace/model"],
-    "libtrace/record": ["libtrace/record/heap", "libtrace/record/stacks"],
-    "libtrace/record/heap": ["libtrace/record/probes"],
+    "libtrace/record": ["libtrace/record/heap", "libtrace/record/tasks"],
+    "libtrace/record/flight": ["libtrace/record"],
+    "libtrace/record/tasks": ["libtrace/record/stacks"],
+    "libtrace/record/heap": ["libtrace/record/probes", "libtrace/record/stacks"],
     "libtrace/record/probes": ["libtrace/record/probes/decoding", "libtrace/record/counters"],
     "libtrace/record/probes/decoding": ["libtrace/model", "libtrace/target/shared"],
     "libtrace/record/stacks": ["libtrace/record/counters", "libtrace/symbols"],

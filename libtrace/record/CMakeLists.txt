@@ -1,7 +1,7 @@
 # A library of its own, since a program that exports its own capture links it.
 add_subdirectory(probes/decoding)
 
-ludus_library(record FOLDERS process counters stacks probes heap
+ludus_library(record FOLDERS process counters stacks probes heap tasks flight
   PUBLIC ludus::io ludus::model PRIVATE ludus::probe_reader ludus::symbols)
 target_include_directories(ludus_record SYSTEM PRIVATE ${PFM_INCLUDE_DIR})
 

@@ -19,6 +19,7 @@
 #include "libtrace/record/process/supervisor.hpp"
 #include "libtrace/record/process/wait_meter.hpp"
 #include "libtrace/record/stacks/stack_meter.hpp"
+#include "libtrace/record/tasks/task_meter.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -36,6 +37,8 @@ std::int64_t After(std::int64_t time, std::int64_t delay) { return time + std::m
 }  // namespace
 
 struct Recorder::Shared {
+  explicit Shared(bool for_ring) : signals(for_ring) {}
+
   std::string program;  // Its path.
   std::optional<HeapShim> shim;
   std::vector<PerfEvent> events;
@@ -43,6 +46,7 @@ struct Recorder::Shared {
   std::string clock = MonotonicClockName();
   SignalWatch signals;
   std::optional<Launcher> launcher;
+  std::shared_ptr<ThreadTracks> threads;
   int interrupted_by = 0;
 };
 
@@ -59,7 +63,10 @@ class Recorder::Session {
     std::unique_ptr<ProbeMeter> probes =
         MakeProbeMeter(options.probe, options.label.empty() ? "record" : options.label);
     probes_ = probes.get();
-    std::unique_ptr<HeapMeter> heap = shared.shim ? MakeHeapMeter(*shared.shim) : nullptr;
+    std::unique_ptr<HeapMeter> heap =
+        shared.shim
+            ? MakeHeapMeter(*shared.shim, {options.heap_stacks, options.heap_interval, options.stacks.no_inline})
+            : nullptr;
     if (options.pid) {
       run_.command = attachment_.emplace(*options.pid).Command();
       run_.settings["attached"] = "yes";
@@ -76,6 +83,8 @@ class Recorder::Session {
     const int pid = child_ ? child_->pid() : options.pid.value_or(0);
     Subject subject{trace, run_, trace.Process(index_, std::to_string(pid)), pid};
     if (child_) subject.orphans = [&child = *child_] { return child.Orphans(); };
+    if (options.for_ring) subject.threads->StartRecycling();
+    shared.threads = subject.threads;
     const std::string& program = run_.command[0];
     trace.Info(subject.process).name = trace.strings.Intern(ToValidUtf8(program.substr(program.rfind('/') + 1)));
     if (!options.probes_only) {
@@ -84,8 +93,13 @@ class Recorder::Session {
     }
     meters_.push_back(std::move(probes));
     if (options.process_wait && child_) meters_.push_back(MakeWaitMeter(subject, *child_));
-    std::unique_ptr<Meter> stacks = MakeStackMeter(subject, options.stacks, !child_);
-    const bool drains_slowly = stacks != nullptr;  // It reads debug information as it goes.
+    // Stacks come first to the memory that may be locked.
+    std::unique_ptr<StackMeter> stacks = MakeStackMeter(subject, options.stacks, !child_);
+    if (options.processes || options.waits) {
+      meters_.push_back(MakeTaskMeter(subject, child_ ? &*child_ : nullptr, options.waits,
+                                      stacks && options.blocked_stacks ? &stacks->sampler() : nullptr));
+    }
+    const bool drains_slowly = stacks != nullptr || options.heap_stacks;  // They read debug information as they go.
     if (stacks) meters_.push_back(std::move(stacks));
     supervisor_ = child_ ? std::make_unique<Supervisor>(shared.signals, *child_)
                          : std::make_unique<Supervisor>(shared.signals, attachment_.value());
@@ -104,6 +118,7 @@ class Recorder::Session {
       throw Error(fmt::format("process {} has no probe; see ludus-probe(3), or use 'record --pid'", pid));
     }
     if (child_) child_->Release();
+    for (const auto& meter : meters_) meter->Begin();
     if (drains_slowly) supervisor_->TakeThread();
     supervisor_->EndRunAt(After(run_.base_ns, options.duration_ns.value_or(INT64_MAX)));
     // The first snapshot comes early, so that a short program has one, but not before the loader has mapped it.
@@ -207,7 +222,7 @@ class Recorder::Session {
 };
 
 Recorder::Recorder(Trace& trace, RecordOptions options)
-    : trace_(trace), options_(std::move(options)), shared_(std::make_unique<Shared>()) {
+    : trace_(trace), options_(std::move(options)), shared_(std::make_unique<Shared>(options_.for_ring)) {
   RaiseOwnLimits();
   if (!options_.pid) shared_->program = CheckRunnable(options_.command.at(0));
   if (!options_.pid)
@@ -229,6 +244,9 @@ Recorder::Recorder(Trace& trace, RecordOptions options)
 }
 
 Recorder::~Recorder() = default;
+
+bool Recorder::TakeUserSignal() const { return shared_->signals.TakeUserSignal(); }
+ThreadTracks& Recorder::threads() const { return *shared_->threads; }
 
 bool Recorder::Next(Batch& batch) {
   for (; options_.warmup > 0 && shared_->interrupted_by == 0; --options_.warmup) {

@@ -9,6 +9,7 @@
 #include "libtrace/model/stream.hpp"
 #include "libtrace/record/collector.hpp"
 #include "libtrace/record/probes/probe_options.hpp"
+#include "libtrace/record/process/thread_tracks.hpp"
 #include "libtrace/record/stacks/stack_options.hpp"
 
 namespace ludus::trace {
@@ -19,8 +20,14 @@ struct RecordOptions {
   std::vector<std::string> events;  // None: the default set.
   bool require_events = false;
   bool pss = false;
-  bool process_wait = false;  // Only of a command.
-  bool heap = false;          // Only of a command.
+  bool process_wait = false;                   // Only of a command.
+  bool heap = false;                           // Only of a command.
+  bool heap_stacks = false;                    // Needs `heap`.
+  std::optional<std::uint64_t> heap_interval;  // Bytes between samples. By default it grows with the bytes allocated.
+  bool processes = false;
+  bool waits = false;           // Implies `processes`.
+  bool blocked_stacks = false;  // Needs `waits` and `stacks`.
+  bool for_ring = false;        // See FlightRecorder.
   StackOptions stacks;
   std::int64_t interval_ns = 10'000'000;
   std::optional<std::int64_t> duration_ns;
@@ -48,6 +55,9 @@ class Recorder final : public Source {
 
   // As a shell would give it, for the first run that failed.
   [[nodiscard]] int exit_status() const { return exit_status_; }
+  // These two are for a ring. The threads are those of the latest run.
+  [[nodiscard]] bool TakeUserSignal() const;
+  [[nodiscard]] ThreadTracks& threads() const;
 
  private:
   class Session;

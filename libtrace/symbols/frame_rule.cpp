@@ -105,6 +105,10 @@ FrameRule FrameRule::OfSize(std::uint64_t bytes) {
   return rule;
 }
 
+bool FrameRule::NeedsFramePointer() const {
+  return !program.empty() && program[0].code == DW_OP_bregx && program[0].which == kFramePointer;
+}
+
 Unwound FrameRule::Apply(const StackCopy& stack, Registers& registers) const {
   if (outermost) return Unwound::kOutermost;
   const std::uint64_t stack_pointer = registers[kStackPointer];

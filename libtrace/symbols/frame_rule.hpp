@@ -41,6 +41,7 @@ struct FrameRule {
   // address in a register, code that has a frame keeps the address at the bottom of it.
   static FrameRule OfSize(std::uint64_t bytes);
 
+  [[nodiscard]] bool NeedsFramePointer() const;
   Unwound Apply(const StackCopy& stack, Registers& registers) const;
 };
 

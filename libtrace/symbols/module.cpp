@@ -1,5 +1,7 @@
 #include "libtrace/symbols/module.hpp"
 
+#include <utility>
+
 #include "libtrace/symbols/unwind_table.hpp"
 
 namespace ludus::trace::stacks {
@@ -19,10 +21,10 @@ Module::~Module() = default;
 
 Place& Module::PlaceAt(std::uint64_t offset, bool with_rule) {
   const auto [index, added] = offsets_.Intern(offset);
-  if (!added) return places_[index];
-  Place& place = places_.emplace_back(Place{*this, offset});
-  if (with_rule && generated_rules_) place.rule = generated_rules_->RuleAt(offset);
-  if (!with_rule || !file_ || !file_.IsIntact()) return place;
+  Place& place = added ? places_.emplace_back(Place{*this, offset}) : places_[index];
+  if (!with_rule || std::exchange(place.has_sought_rule, true)) return place;
+  if (generated_rules_) place.rule = generated_rules_->RuleAt(offset);
+  if (!file_ || !file_.IsIntact()) return place;
   if (!unwind_table_) unwind_table_ = std::make_unique<UnwindTable>(file_);
   place.rule = unwind_table_->RuleAt(offset);
   return place;

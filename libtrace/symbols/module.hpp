@@ -21,6 +21,7 @@ struct Place {
   Module& module;
   std::uint64_t offset;
   FrameRule rule{};                  // The sampler's.
+  bool has_sought_rule = false;      // The sampler's.
   std::uint64_t listed_in = 0;       // The sampler's: the last StackBatch that asked for its name.
   std::vector<Call> calls{};         // The namer's, until the meter has made them into frames.
   std::vector<StackFrame> frames{};  // The meter's, with no callers.

@@ -40,6 +40,7 @@ struct Process {
 class Processes {
  public:
   Process& operator[](int pid) { return processes_[pid]; }
+  Process* Find(int pid) { return processes_.contains(pid) ? &processes_[pid] : nullptr; }
 
   // Takes the process as it is now from /proc.
   void AddRunning(int pid, const std::vector<int>& threads);

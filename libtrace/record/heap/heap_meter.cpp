@@ -7,9 +7,12 @@
 
 #include <fmt/format.h>
 
+#include "libtrace/base/error.hpp"
 #include "libtrace/base/utf8.hpp"
+#include "libtrace/model/stack_names.hpp"
 #include "libtrace/model/well_known.hpp"
 #include "libtrace/record/heap/heap_shim.hpp"
+#include "libtrace/record/heap/heap_stacks.hpp"
 #include "libtrace/record/probes/decoding/probe_names.hpp"
 #include "libtrace/record/probes/probe_listener.hpp"
 #include "libtrace/record/process/proc.hpp"
@@ -23,7 +26,8 @@ constexpr std::int64_t kLookForUnseenEveryNs = 100'000'000;
 constexpr int kMostLedgersAtOnce = 256;
 
 struct LedgerUnmapper {
-  void operator()(heap::Ledger* ledger) const { munmap(ledger, sizeof *ledger); }
+  std::size_t size;
+  void operator()(heap::Ledger* ledger) const { munmap(ledger, size); }
 };
 using MappedLedger = std::unique_ptr<heap::Ledger, LedgerUnmapper>;
 
@@ -32,9 +36,15 @@ MappedLedger MapLedger(const Descriptor& file) {
   struct stat status {};
   const int seals = fcntl(file.get(), F_GET_SEALS);
   if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 || fstat(file.get(), &status) != 0) return nullptr;
-  if (status.st_size != sizeof(heap::Ledger)) return nullptr;
-  void* const memory = mmap(nullptr, sizeof(heap::Ledger), PROT_READ, MAP_SHARED, file.get(), 0);
-  return MappedLedger(memory == MAP_FAILED ? nullptr : static_cast<heap::Ledger*>(memory));
+  const auto size = static_cast<std::size_t>(status.st_size);
+  if (size != sizeof(heap::Ledger) && size != sizeof(heap::LedgerWithCalls)) return nullptr;
+  void* const memory = mmap(nullptr, size, PROT_READ, MAP_SHARED, file.get(), 0);
+  return {memory == MAP_FAILED ? nullptr : static_cast<heap::Ledger*>(memory), {size}};
+}
+
+const heap::LedgerWithCalls* WithCalls(const MappedLedger& ledger) {
+  const bool has_calls = ledger.get_deleter().size == sizeof(heap::LedgerWithCalls);
+  return has_calls ? reinterpret_cast<const heap::LedgerWithCalls*>(ledger.get()) : nullptr;
 }
 
 void Add(const heap::Totals& part, heap::Totals& sum) {
@@ -56,11 +66,14 @@ const char* WhyPartlySeen(const heap::Ledger& ledger) {
 
 class ProcessTreeHeapMeter final : public HeapMeter {
  public:
-  explicit ProcessTreeHeapMeter(const HeapShim& shim) : shim_(shim) {}
+  ProcessTreeHeapMeter(const HeapShim& shim, const HeapOptions& options) : shim_(shim), options_(options) {}
 
   [[nodiscard]] std::vector<std::string> Variables() const override {
     std::vector<std::string> variables = listener_.Variables(heap::kInvitationVariable);
     for (const std::string& variable : shim_.Variables()) variables.push_back(variable);
+    // It is always set, or the value of a recorder around this one would hold.
+    variables.push_back(fmt::format("{}={}", heap::kIntervalVariable,
+                                    options_.stacks ? std::to_string(options_.interval.value_or(0)) : ""));
     return variables;
   }
 
@@ -73,6 +86,13 @@ class ProcessTreeHeapMeter final : public HeapMeter {
     manifest.accounts_heap = true;
     subject.run.settings["heap"] = "yes";
     next_look_ = ClockNs() + kLookForUnseenEveryNs / 10;
+    if (!options_.stacks) return;
+    subject.run.settings[kHeapIntervalSetting] = options_.interval ? std::to_string(*options_.interval) : "growing";
+    try {
+      stacks_.emplace(subject, options_.no_inline);
+    } catch (const Error& error) {
+      subject.run.unavailable.push_back({"stacks of the heap", error.what()});
+    }
   }
 
   void Sample(std::int64_t time, Batch& batch) override {
@@ -80,18 +100,23 @@ class ProcessTreeHeapMeter final : public HeapMeter {
     Report(time, batch);
   }
 
-  bool Drain(Batch& /*batch*/) override {
-    if (stopped_) return false;
+  bool Drain(Batch& batch) override {
+    if (stopped_) return stacks_ && stacks_->Drain(true, batch);
     const bool more = TakeArrivals();
     RetireEnded();
     if (ClockNs() >= next_look_) LookForUnseen();
-    return more;
+    if (!stacks_) return more;
+    for (const auto& [pid, process] : living_) {
+      if (const heap::LedgerWithCalls* const shared = WithCalls(process.ledger)) stacks_->Follow(pid, shared->calls);
+    }
+    return stacks_->Drain(false, batch) || more;
   }
 
   void Stop() override {
     listener_.Close();
     while (TakeArrivals()) RetireEnded();
     RetireEnded();
+    for (const auto& [pid, process] : living_) AddStacks(pid, process, HeapStacks::Live::kLeaked);
     stopped_ = true;
   }
 
@@ -130,7 +155,7 @@ class ProcessTreeHeapMeter final : public HeapMeter {
     for (int count = 0; count < kMostLedgersAtOnce; ++count) {
       const std::optional<ProbeListener::Arrival> arrival = listener_.NextArrival();
       if (!arrival) return false;
-      Retire(arrival->pid);  // What it was before an exec.
+      Retire(arrival->pid, HeapStacks::Live::kReplaced);  // What it was before an exec.
       root_arrived_ = root_arrived_ || arrival->pid == subject_->pid;
       MappedLedger ledger = MapLedger(arrival->region);
       if (ledger != nullptr && ledger->bypassed == 0) {
@@ -158,15 +183,25 @@ class ProcessTreeHeapMeter final : public HeapMeter {
     return totals;
   }
 
-  void Retire(int pid) {
-    if (const auto process = living_.extract(pid)) Add(Read(pid, process.mapped()), ended_);
+  void AddStacks(int pid, const Accounted& process, HeapStacks::Live live) {
+    const heap::LedgerWithCalls* const shared = WithCalls(process.ledger);
+    if (!stacks_ || shared == nullptr) return;
+    const bool is_sound = !process.ledger->Has(heap::kUnseenFree) && !process.ledger->Has(heap::kSaturated);
+    stacks_->Add(pid, *shared, is_sound ? live : HeapStacks::Live::kUnknown);
+  }
+
+  void Retire(int pid, HeapStacks::Live live) {
+    const auto process = living_.extract(pid);
+    if (!process) return;
+    Add(Read(pid, process.mapped()), ended_);
+    AddStacks(pid, process.mapped(), live);
   }
 
   // The program itself stays, so that the last reading tells what it never freed.
   void RetireEnded() {
     for (auto process = living_.begin(); process != living_.end();) {
       const int pid = process++->first;
-      if (pid != subject_->pid && kill(pid, 0) != 0 && errno == ESRCH) Retire(pid);
+      if (pid != subject_->pid && kill(pid, 0) != 0 && errno == ESRCH) Retire(pid, HeapStacks::Live::kLeaked);
     }
   }
 
@@ -189,7 +224,7 @@ class ProcessTreeHeapMeter final : public HeapMeter {
         check.settled = true;
       }
       if (!reason) continue;
-      Retire(pid);
+      Retire(pid, HeapStacks::Live::kReplaced);
       unseen_->Add(pid, *reason, NameOf(pid));
     }
     shim_checks_ = std::move(checks);
@@ -242,6 +277,8 @@ class ProcessTreeHeapMeter final : public HeapMeter {
   };
 
   const HeapShim& shim_;
+  HeapOptions options_;
+  std::optional<HeapStacks> stacks_;
   ProbeListener listener_{probe::Settings{}};
   std::unique_ptr<Subject> subject_;
   std::string program_;
@@ -263,6 +300,8 @@ class ProcessTreeHeapMeter final : public HeapMeter {
 
 }  // namespace
 
-std::unique_ptr<HeapMeter> MakeHeapMeter(const HeapShim& shim) { return std::make_unique<ProcessTreeHeapMeter>(shim); }
+std::unique_ptr<HeapMeter> MakeHeapMeter(const HeapShim& shim, const HeapOptions& options) {
+  return std::make_unique<ProcessTreeHeapMeter>(shim, options);
+}
 
 }  // namespace ludus::trace

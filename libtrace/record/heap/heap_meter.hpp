@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,12 @@ class HeapMeter : public Meter {
   virtual void Start(const Subject& subject, const std::string& program, ProbeManifest& manifest) = 0;
 };
 
-std::unique_ptr<HeapMeter> MakeHeapMeter(const HeapShim& shim);
+struct HeapOptions {
+  bool stacks = false;
+  std::optional<std::uint64_t> interval{};  // Between their samples, in bytes.
+  bool no_inline = false;
+};
+
+std::unique_ptr<HeapMeter> MakeHeapMeter(const HeapShim& shim, const HeapOptions& options);
 
 }  // namespace ludus::trace

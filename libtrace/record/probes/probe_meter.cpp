@@ -49,6 +49,7 @@ class ProcessTreeProbeMeter final : public ProbeMeter {
     const bool use_tsc = settings_.use_tsc != 0;
     run_ = std::make_unique<ProbeRun>(ProbeRun{subject.trace, subject.trace.Key(subject.process).run,
                                                TickClock(probe::ReadClockPair(use_tsc)), true, use_tsc});
+    run_->shared_track = [threads = subject.threads](int pid, int tid) { return threads->Of(pid, tid); };
     root_ = subject.pid;
     orphans_ = subject.orphans;
     missed_ = std::make_unique<MissedProcesses>(subject.run, "spans");

@@ -5,7 +5,6 @@
 
 #include <array>
 #include <cerrno>
-#include <cstdio>
 
 #include <fmt/format.h>
 
@@ -40,27 +39,15 @@ Attachment::Attachment(int pid)
 }
 
 std::vector<std::string> Attachment::Command() const {
-  const std::string line = ReadSmallFile(fmt::format("/proc/{}/cmdline", pid_)).value_or("");
-  std::vector<std::string> words;
-  for (std::size_t start = 0; start < line.size(); start += words.back().size() + 1) words.emplace_back(&line[start]);
+  std::vector<std::string> words = CommandOf(pid_);
   if (words.empty()) words.push_back(NameOf(pid_));
   return words;
 }
 
 std::optional<Attachment::Times> Attachment::ReadTimes() const {
-  const std::string text = (stat_ ? ReadSmallFile(stat_.get()) : std::nullopt).value_or("");
-  const std::size_t name_end = text.rfind(')');
-  char state = 0;
-  std::array<long long, 4> ticks{};  // Its own, and those of children that it has waited for.
-  long threads = 0;
-  if (name_end == std::string::npos ||
-      std::sscanf(&text[name_end], ") %c %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %lld %lld %lld %lld %*s %*s %ld",
-                  &state, &ticks[0], &ticks[1], &ticks[2], &ticks[3], &threads) != 6) {
-    return std::nullopt;
-  }
-  const std::int64_t tick_ns = 1'000'000'000 / sysconf(_SC_CLK_TCK);
-  return Times{(ticks[0] + ticks[2]) * tick_ns, (ticks[1] + ticks[3]) * tick_ns,
-               (state == 'Z' || state == 'X') && threads <= 1};
+  const std::optional<ProcessStat> stat = ParseStat((stat_ ? ReadSmallFile(stat_.get()) : std::nullopt).value_or(""));
+  if (!stat) return std::nullopt;
+  return Times{stat->user_ns, stat->system_ns, (stat->state == 'Z' || stat->state == 'X') && stat->threads <= 1};
 }
 
 bool Attachment::Update(Run& run) const {

@@ -137,6 +137,7 @@ bool Child::Reap(Run& run) {
     // Listing children is dear, so first ask whether any has ended.
     siginfo_t ended{};
     if (waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid == 0) return false;
+    before_reaping_(ended.si_pid);
     reaped_ = ReapItself(run);
   }
   left_orphans_ = ReapOrphans();

@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -44,6 +45,9 @@ class Child {
   // that have ended so far.
   bool Reap(Run& run);
 
+  // Gets the pid of the child, or of an orphan, when it has ended and can still be looked at.
+  void BeforeReaping(std::function<void(int pid)> look) { before_reaping_ = std::move(look); }
+
   [[nodiscard]] bool LeftOrphans() const { return left_orphans_; }
   [[nodiscard]] int pid() const { return pid_; }
   // What the scheduler had accounted to its first thread when it ended.
@@ -60,6 +64,7 @@ class Child {
 
   std::string program_;
   std::string last_schedstat_;
+  std::function<void(int pid)> before_reaping_ = [](int) {};
   std::vector<int> strangers_;  // The children that we had before.
   std::int64_t user_ns_ = 0;
   std::int64_t system_ns_ = 0;

@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <vector>
 
 #include "libtrace/io/clock.hpp"
 #include "libtrace/model/trace.hpp"
+#include "libtrace/record/process/thread_tracks.hpp"
 
 namespace ludus::trace {
 
@@ -17,6 +19,7 @@ struct Subject {
   int pid;
   // Lists the descendants that no longer have a parent to be found by.
   std::function<std::vector<int>()> orphans = [] { return std::vector<int>(); };
+  std::shared_ptr<ThreadTracks> threads = std::make_shared<ThreadTracks>(trace, process);
 };
 
 // One kind of measurement of one run. What it cannot measure goes in the run's `unavailable`.
@@ -27,6 +30,8 @@ class Meter {
   Meter& operator=(const Meter&) = delete;
   virtual ~Meter() = default;
 
+  // The run's clock has started, and the program is running.
+  virtual void Begin() {}
   // `time` counts from the run's start, and is the same for every meter.
   virtual void Sample(std::int64_t time, Batch& batch) = 0;
   // For a meter that the target fills, called every few milliseconds. True if more is waiting than suits one batch.

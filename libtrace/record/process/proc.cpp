@@ -2,10 +2,13 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <cerrno>
 #include <charconv>
 #include <memory>
 
@@ -50,6 +53,54 @@ std::optional<std::uint64_t> BytesField(std::string_view text, std::string_view 
   std::uint64_t kibibytes = 0;
   if (std::from_chars(field.data(), field.data() + field.size(), kibibytes).ec != std::errc{}) return std::nullopt;
   return kibibytes * 1024;
+}
+
+std::optional<std::int64_t> NumberField(std::string_view text, std::string_view key) {
+  const std::string_view field = FieldOf(text, key).value_or("");
+  std::int64_t number = 0;
+  if (std::from_chars(field.data(), field.data() + field.size(), number).ec != std::errc{}) return std::nullopt;
+  return number;
+}
+
+std::optional<ProcessStat> ParseStat(std::string_view text) {
+  const std::size_t name_start = text.find('(') + 1;
+  const std::size_t name_end = text.rfind(") ");
+  if (name_end == std::string_view::npos || name_end + 2 >= text.size()) return std::nullopt;
+  // By their numbers in proc(5).
+  std::array<std::int64_t, 53> fields{};
+  std::size_t at = name_end + 2;
+  for (std::size_t number = 4; number < fields.size() && (at = text.find(' ', at) + 1) != 0; ++number)
+    std::from_chars(text.data() + at, text.data() + text.size(), fields.at(number));
+  constexpr std::int64_t kExitingFlag = 4;
+  const std::int64_t tick_ns = 1'000'000'000 / sysconf(_SC_CLK_TCK);
+  return ProcessStat{.name = std::string(text.substr(name_start, name_end - name_start)),
+                     .state = text[name_end + 2],
+                     .parent = static_cast<int>(fields[4]),
+                     .threads = fields[20],
+                     .start_ticks = static_cast<std::uint64_t>(fields[22]),
+                     .user_ns = (fields[14] + fields[16]) * tick_ns,
+                     .system_ns = (fields[15] + fields[17]) * tick_ns,
+                     .has_reaped = fields[11] > 0,  // Every process has had a page fault.
+                     .is_exiting = (fields[9] & kExitingFlag) != 0,
+                     .wait_status = static_cast<int>(fields[52])};
+}
+
+std::optional<ProcessStat> StatOf(int pid) {
+  return ParseStat(ReadSmallFile(fmt::format("/proc/{}/stat", pid)).value_or(""));
+}
+
+std::vector<std::string> CommandOf(int pid) {
+  const std::string line = ReadSmallFile(fmt::format("/proc/{}/cmdline", pid)).value_or("");
+  std::vector<std::string> words;
+  for (std::size_t start = 0; start < line.size(); start += words.back().size() + 1) words.emplace_back(&line[start]);
+  return words;
+}
+
+bool ThreadExists(int pid, int tid) { return syscall(SYS_tgkill, pid, tid, 0) == 0 || errno != ESRCH; }
+
+std::string OwnNameOf(int pid, int tid) {
+  const std::string name = tid != pid ? NameOf(tid) : "";
+  return name.empty() || name == NameOf(pid) ? "" : name;
 }
 
 std::vector<int> NumbersIn(const std::string& folder) {

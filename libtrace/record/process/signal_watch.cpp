@@ -36,7 +36,7 @@ namespace {
 
 }  // namespace
 
-SignalWatch::SignalWatch() {
+SignalWatch::SignalWatch(bool takes_user_signal) {
   sigset_t watched;
   sigemptyset(&watched);
   sigaddset(&watched, SIGCHLD);
@@ -50,6 +50,9 @@ SignalWatch::SignalWatch() {
   const struct sigaction by_default {};  // If it were ignored, a child's status would be thrown away.
   sigaction(SIGCHLD, &by_default, &original_child_action_);
   pthread_sigmask(SIG_BLOCK, &watched, &original_mask_);
+  sigemptyset(&user_signal_);
+  if (takes_user_signal) sigaddset(&user_signal_, SIGUSR1);
+  pthread_sigmask(SIG_BLOCK, &user_signal_, nullptr);
 
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
@@ -69,7 +72,14 @@ SignalWatch::~SignalWatch() {
   // A Ctrl-C that ended the target may still be pending, and must not end us before the capture is closed.
   for (signalfd_siginfo late{}; read(signals_.get(), &late, sizeof late) > 0;) {
   }
+  while (TakeUserSignal()) {
+  }
   RestoreOriginal();
+}
+
+bool SignalWatch::TakeUserSignal() const {
+  const timespec no_wait{};
+  return sigtimedwait(&user_signal_, nullptr, &no_wait) == SIGUSR1;
 }
 
 void SignalWatch::RestoreOriginal() const {

@@ -19,7 +19,8 @@ class SignalWatch {
     bool whole_group;
   };
 
-  SignalWatch();
+  // With `takes_user_signal`, SIGUSR1 waits for TakeUserSignal.
+  explicit SignalWatch(bool takes_user_signal = false);
   SignalWatch(const SignalWatch&) = delete;
   SignalWatch& operator=(const SignalWatch&) = delete;
   ~SignalWatch();
@@ -27,12 +28,16 @@ class SignalWatch {
   // Returns at the deadline on the monotonic clock, or earlier with a signal or when a child has changed.
   std::optional<Received> WaitUntil(std::int64_t deadline_ns);
 
+  // Whether SIGUSR1 has come since the last call. Does not wait.
+  [[nodiscard]] bool TakeUserSignal() const;
+
   // Blocked and ignored signals survive exec, so a child calls this first.
   void RestoreOriginal() const;
 
  private:
   bool WitnessGot(int number);
 
+  sigset_t user_signal_{};
   sigset_t original_mask_{};
   struct sigaction original_child_action_ {};
   Descriptor signals_;

@@ -1,5 +1,7 @@
 #include "libtrace/record/stacks/record_reader.hpp"
 
+#include <algorithm>
+
 #include "libtrace/io/clock.hpp"
 #include "libtrace/record/process/namespaces.hpp"
 
@@ -53,16 +55,10 @@ void RecordReader::Read(std::string_view record) {
     const auto task = fields.Read<TaskFields>();
     processes_.Exit(task.pid, task.tid);
   } else if (header.type == PERF_RECORD_LOST) {
-    stack_batch_.lost += fields.Read<std::array<std::uint64_t, 2>>()[1];
+    gatherer_.batch().lost += fields.Read<std::array<std::uint64_t, 2>>()[1];
   } else if (header.type == PERF_RECORD_THROTTLE) {
-    ++stack_batch_.throttled;
+    ++gatherer_.batch().throttled;
   }
-}
-
-StackBatch RecordReader::Take() {
-  ++batch_number_;
-  stack_batch_.retired = processes_.TakeRetired();
-  return std::exchange(stack_batch_, {});
 }
 
 void RecordReader::ReadMapping(ByteReader& fields, std::int64_t unix_ns) {
@@ -75,21 +71,45 @@ void RecordReader::ReadSample(ByteReader& fields, bool in_kernel) {
   const auto address = fields.Read<std::uint64_t>();
   const auto [pid, tid] = fields.Read<std::array<int, 2>>();
   const auto time = fields.Read<std::int64_t>() + clock_offset_ns_;
-  if (stack_batch_.places.size() > kMostPlacesWaiting) {
-    ++stack_batch_.dropped;
-    return;
-  }
+  if (!HasRoom()) return;
   Process& process = processes_[pid];
   Process::Thread& thread = process.threads[tid];
-  const std::size_t first = stack_batch_.places.size();
-  if (in_kernel) Add(kernel_.PlaceAt(address, false));
+  places_.clear();
+  if (in_kernel) places_.push_back(&kernel_.PlaceAt(address, false));
   const bool has_chain = (event_.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
-  const std::size_t first_in_program = stack_batch_.places.size();
-  Unwound ending = has_chain ? FollowChain(fields, pid, process) : Unwind(fields, pid, process);
+  Unwound ending = has_chain ? FollowChain(fields, pid, process) : UnwindSample(fields, pid, process);
   // In the midst of exec or exit, a thread has no program.
-  if (in_kernel && stack_batch_.places.size() == first_in_program) ending = Unwound::kOutermost;
-  stack_batch_.samples.push_back({time, pid, tid, first, stack_batch_.places.size(), ending,
-                                  std::exchange(thread.announced, true) ? std::nullopt : std::optional(thread.name)});
+  if (in_kernel && places_.size() == 1) ending = Unwound::kOutermost;
+  StackBatch::Sample sample{time, pid, tid, ending};
+  if (!std::exchange(thread.announced, true)) sample.thread_name = thread.name;
+  gatherer_.Add(std::move(sample), places_);
+}
+
+bool RecordReader::HasRoom() {
+  StackBatch& batch = gatherer_.batch();
+  const bool has_room = batch.places.size() <= kMostPlacesWaiting;
+  if (!has_room) ++batch.dropped;
+  return has_room;
+}
+
+HeldStack RecordReader::UnwindBlocked(int pid, const Registers& registers, const StackCopy& stack,
+                                      const FramePointerFinder& finder) {
+  places_.clear();
+  Process* const process = processes_.Find(pid);
+  const Unwound ending = process != nullptr ? Unwind(pid, *process, registers, stack, finder) : Unwound::kUnknown;
+  // Where a call leaves its return address in a register, not knowing that one looks like the end of the stack.
+  HeldStack held{places_, places_.size() > 1 ? ending : Unwound::kUnknown};
+  for (const Place* place : places_) {
+    if (held.modules.empty() || held.modules.back().get() != &place->module)
+      held.modules.push_back(place->module.shared_from_this());
+  }
+  return held;
+}
+
+void RecordReader::Add(StackBatch::Sample sample, const HeldStack& stack) {
+  if (!HasRoom()) return;
+  gatherer_.Add(std::move(sample), stack.places);
+  std::ranges::copy(stack.modules, std::back_inserter(gatherer_.batch().borrowed));
 }
 
 // Where a chain of frame pointers leaves the code, there is no telling whether it ended or broke.
@@ -100,27 +120,37 @@ Unwound RecordReader::FollowChain(ByteReader& fields, int pid, Process& process)
     if (address >= PERF_CONTEXT_MAX) continue;
     Place* const place = processes_.PlaceAt(pid, process, (address & kCodeAddressMask) - (depth > 0 ? 1 : 0), false);
     if (place == nullptr) break;
-    Add(*place);
+    places_.push_back(place);
     ++depth;
   }
   return depth == 0 ? Unwound::kUnknown : depth >= event_.sample_max_stack ? Unwound::kCutShort : Unwound::kOutermost;
 }
 
-Unwound RecordReader::Unwind(ByteReader& fields, int pid, Process& process) {
+Unwound RecordReader::UnwindSample(ByteReader& fields, int pid, Process& process) {
   const auto abi = fields.Read<std::uint64_t>();
   if (abi == PERF_SAMPLE_REGS_ABI_NONE) return Unwound::kUnknown;
   Registers registers{};
   for (const std::uint8_t which : kSampledRegisters) registers[which] = fields.Read<std::uint64_t>();
   const std::string_view room = fields.Bytes(fields.Read<std::uint64_t>());
   const StackCopy stack{registers[kStackPointer], room.substr(0, room.empty() ? 0 : fields.Read<std::uint64_t>())};
+  if (abi == PERF_SAMPLE_REGS_ABI_64) return Unwind(pid, process, registers, stack);
+  if (Place* const place = processes_.PlaceAt(pid, process, registers[kProgramCounter], true)) places_.push_back(place);
+  return Unwound::kUnknown;
+}
+
+Unwound RecordReader::Unwind(int pid, Process& process, Registers registers, const StackCopy& stack,
+                             const FramePointerFinder& finder) {
   bool made_call = false;
   bool in_chain = false;
   for (std::size_t depth = 0; depth < kDeepestStack; ++depth) {
     // A return address may be the first of another line, or of another function.
     Place* const place = processes_.PlaceAt(pid, process, registers[kProgramCounter] - (made_call ? 1 : 0), true);
     if (place == nullptr) return Unwound::kUnknown;
-    Add(*place);
-    if (abi != PERF_SAMPLE_REGS_ABI_64) return Unwound::kUnknown;
+    places_.push_back(place);
+    if (finder && registers[kFramePointer] == 0 && place->rule.NeedsFramePointer()) {
+      registers[kFramePointer] = finder(place->rule, registers);
+      if (registers[kFramePointer] == 0) return Unwound::kUnknown;
+    }
     // A chain of frame pointers ends in a null one; anywhere else that is only a number.
     const bool has_table = !place->rule.program.empty();
     if (std::exchange(in_chain, !has_table) && !has_table && registers[kFramePointer] == 0) return Unwound::kOutermost;
@@ -128,13 +158,6 @@ Unwound RecordReader::Unwind(ByteReader& fields, int pid, Process& process) {
     made_call = !place->rule.interrupts;
   }
   return Unwound::kCutShort;
-}
-
-void RecordReader::Add(Place& place) {
-  stack_batch_.places.push_back(&place);
-  if (place.listed_in == batch_number_ || (place.listed_in != 0 && !place.module.Changes())) return;
-  place.listed_in = batch_number_;
-  stack_batch_.unnamed.push_back(&place);
 }
 
 }  // namespace ludus::trace::stacks

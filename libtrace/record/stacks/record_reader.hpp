@@ -3,6 +3,7 @@
 #include <linux/perf_event.h>
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,28 +11,19 @@
 #include <vector>
 
 #include "libtrace/io/bytes.hpp"
-#include "libtrace/symbols/processes.hpp"
+#include "libtrace/record/stacks/stack_batch.hpp"
 
 namespace ludus::trace::stacks {
 
-// The samples of a stretch of time, unwound.
-struct StackBatch {
-  struct Sample {
-    std::int64_t time;  // On the monotonic clock.
-    int pid, tid;
-    std::size_t first_place, end_place;  // From the innermost out.
-    Unwound ending;
-    std::optional<std::string> thread_name;  // If that is news.
-  };
-
-  std::vector<Sample> samples;
-  std::vector<Place*> places;
-  std::vector<Place*> unnamed;
-  std::vector<std::shared_ptr<Module>> retired;
-  std::uint64_t lost = 0;     // By the kernel.
-  std::uint64_t dropped = 0;  // By us.
-  std::uint64_t throttled = 0;
+// A stack that stays valid whatever becomes of its process.
+struct HeldStack {
+  std::vector<Place*> places{};  // From the innermost out.
+  Unwound ending = Unwound::kUnknown;
+  std::vector<std::shared_ptr<Module>> modules{};
 };
+
+// Gives the frame pointer that a rule needs and the registers lack, or zero.
+using FramePointerFinder = std::function<std::uint64_t(const FrameRule&, const Registers&)>;
 
 // Turns the kernel's records, given in time order, into stacks.
 class RecordReader {
@@ -43,24 +35,31 @@ class RecordReader {
 
   [[nodiscard]] std::int64_t TimeOf(std::string_view record) const;
   void Read(std::string_view record);
-  StackBatch Take();
+  // Only the stack pointer and the program counter need be known.
+  HeldStack UnwindBlocked(int pid, const Registers& registers, const StackCopy& stack,
+                          const FramePointerFinder& finder);
+  void Add(StackBatch::Sample sample, const HeldStack& stack);
+  StackBatch Take() { return gatherer_.Take(); }
 
   Processes& processes() { return processes_; }
 
  private:
   void ReadSample(ByteReader& fields, bool in_kernel);
   void ReadMapping(ByteReader& fields, std::int64_t unix_ns);
+  // These three append to `places_`.
   Unwound FollowChain(ByteReader& fields, int pid, Process& process);
-  Unwound Unwind(ByteReader& fields, int pid, Process& process);
-  void Add(Place& place);
+  Unwound UnwindSample(ByteReader& fields, int pid, Process& process);
+  Unwound Unwind(int pid, Process& process, Registers registers, const StackCopy& stack,
+                 const FramePointerFinder& finder = {});
+  bool HasRoom();
 
   perf_event_attr event_;
   std::int64_t clock_offset_ns_;  // The kernel's samples know nothing of our time namespace.
   std::int64_t clock_to_unix_ns_;
-  Processes processes_;
+  StackGatherer gatherer_;
+  Processes& processes_ = gatherer_.processes();
   Module kernel_{kKernel, MakeKernelNamer()};
-  StackBatch stack_batch_;
-  std::uint64_t batch_number_ = 1;
+  std::vector<Place*> places_;  // Of the sample in hand.
 };
 
 }  // namespace ludus::trace::stacks

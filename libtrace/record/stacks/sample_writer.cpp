@@ -16,15 +16,12 @@ constexpr std::size_t kMostWaiting = 4U << 20U;
 constexpr std::size_t kLateSamplesAtOnce = 10'000;
 constexpr std::size_t kMostTroubledModules = 16;
 
-// Running into a limit would end the whole recording.
-bool IsNear(const Limit& limit, std::size_t amount) { return amount > limit.most / 4 * 3; }
-
 }  // namespace
 
-SampleWriter::SampleWriter(Trace& trace, TrackId process, std::uint64_t cycles)
-    : trace_(trace), process_(process), run_(trace.runs[trace.Key(process).run]) {
+SampleWriter::SampleWriter(const Subject& subject, std::uint64_t cycles)
+    : trace_(subject.trace), run_(subject.run), threads_(subject.threads) {
   if (cycles == 0) return;
-  const Measure weight{MeasureKind::kWeight, trace.measures.Intern(MeasureKind::kWeight, "cycles", "count"),
+  const Measure weight{MeasureKind::kWeight, trace_.measures.Intern(MeasureKind::kWeight, "cycles", "count"),
                        static_cast<std::int64_t>(cycles)};
   weight_ = WithMeasures({&weight, 1}, "");
 }
@@ -35,7 +32,7 @@ void SampleWriter::Write(const StackBatch& stack_batch, bool is_last, Batch& bat
     if (!place->nameless) NoteProblem(place->module, place->module.namer().Problem());
   }
   for (const StackBatch::Sample& taken : stack_batch.samples) {
-    const WaitingSamples::Sample sample{taken.time, ThreadOf(taken), taken.ending};
+    const WaitingSamples::Sample sample{taken.time, ThreadOf(taken), taken.ending, taken.weights, taken.of_heap};
     if (sample.time < run_.base_ns) continue;
     const auto places = std::span(stack_batch.places).subspan(taken.first_place, taken.end_place - taken.first_place);
     if (const auto nameless = std::ranges::find(places, true, &Place::nameless); nameless != places.end()) {
@@ -84,11 +81,17 @@ bool SampleWriter::WriteLate(Batch& batch) {
 }
 
 void SampleWriter::Add(const WaitingSamples::Sample& sample, std::span<Place* const> places, Batch& batch) {
-  batch.Add({.time = sample.time - run_.base_ns,
-             .value = Index(StackOf(places, sample.ending)),
-             .track = sample.thread,
-             .kind = Kind::kSample},
-            weight_);
+  StackId stack = StackOf(places, sample.ending);
+  // An allocation belongs to whoever said new, as it does to whoever called malloc.
+  while (sample.of_heap && trace_.strings[trace_.Frame(stack).function].starts_with("operator new"))
+    stack = trace_.Frame(stack).caller;
+  batch.Add(
+      {.time = std::min(sample.time - run_.base_ns, sample.of_heap ? run_.wall_ns.value_or(INT64_MAX) : INT64_MAX),
+       .value = Index(stack),
+       .track = sample.thread,
+       .kind = Kind::kSample,
+       .flags = sample.of_heap ? unsigned{kNoDuration} : 0U},
+      sample.weights.empty() ? weight_ : sample.weights);
 }
 
 void SampleWriter::NoteProblem(const Module& module, std::string_view problem) {
@@ -101,7 +104,8 @@ void SampleWriter::NoteProblem(const Module& module, std::string_view problem) {
 void SampleWriter::MakeFrames(Place& place) {
   StringTable& strings = trace_.strings;
   const StringId module = strings.Intern(ToValidUtf8(place.module.name()));
-  const bool crowded = IsNear(kNameLimit, strings.size()) || IsNear(kNameBytesLimit, strings.bytes());
+  const bool crowded = kNameLimit.IsNear(strings.size()) || kNameBytesLimit.IsNear(strings.bytes());
+  const bool has_inlining = place.module.name() != kKernel;
   place.frames.clear();
   place.nameless = place.module.Changes() && place.calls.front().function == kGeneratedCode;
   for (const Call& call : std::exchange(place.calls, {})) {
@@ -109,7 +113,8 @@ void SampleWriter::MakeFrames(Place& place) {
     place.frames.push_back({.function = strings.Intern(ToValidUtf8(call.function)),
                             .module = module,
                             .file = strings.Intern(ToValidUtf8(call.file)),
-                            .line = call.line});
+                            .line = call.line,
+                            .fields = strings.Intern(place.frames.empty() || !has_inlining ? "" : kInlinedFrame)});
   }
 }
 
@@ -117,7 +122,7 @@ StackId SampleWriter::StackOf(std::span<Place* const> places, Unwound ending) {
   const auto marked = [&](std::string_view why) {
     return trace_.InternStack({.function = trace_.strings.Intern(why)});
   };
-  if (IsNear(kStackLimit, trace_.StackCount())) {
+  if (kStackLimit.IsNear(trace_.StackCount())) {
     const StackId caller = marked(kTooManyStacks);
     if (places.empty() || trace_.StackCount() > kStackLimit.most / 8 * 7) return caller;
     const StackFrame& leaf = places.front()->frames.back();
@@ -136,25 +141,8 @@ StackId SampleWriter::StackOf(std::span<Place* const> places, Unwound ending) {
 }
 
 TrackId SampleWriter::ThreadOf(const StackBatch::Sample& sample) {
-  if (IsNear(kTrackLimit, trace_.TrackCount())) {
-    const TrackId* const known = threads_.Find(std::uint64_t{Index(sample.pid)} << 32U | Index(sample.tid));
-    return known != nullptr ? *known : trace_.Thread(process_, "others");
-  }
-  TrackId& thread = threads_[std::uint64_t{Index(sample.pid)} << 32U | Index(sample.tid)];
-  if (thread == TrackId::kNone)
-    thread =
-        trace_.Thread(trace_.Process(trace_.Key(process_).run, std::to_string(sample.pid)), std::to_string(sample.tid));
-  if (!sample.thread_name) return thread;
-  const StringId name = trace_.strings.Intern(ToValidUtf8(*sample.thread_name));
-  Name(thread, name);
-  if (sample.tid == sample.pid) Name(trace_.ProcessOf(thread), name);
-  return thread;
-}
-
-// The kernel's names are short, and give way to any other.
-void SampleWriter::Name(TrackId track, StringId name) {
-  StringId& given = GrowTo(given_names_, Index(track));
-  if (trace_.Info(track).name == given) trace_.Info(track).name = given = name;
+  if (sample.thread_name) threads_->Name(sample.pid, sample.tid, *sample.thread_name);
+  return threads_->Of(sample.pid, sample.tid);
 }
 
 }  // namespace ludus::trace::stacks

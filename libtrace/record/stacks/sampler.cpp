@@ -4,7 +4,6 @@
 #include <sys/eventfd.h>
 
 #include <algorithm>
-#include <queue>
 
 #include "libtrace/io/clock.hpp"
 
@@ -43,25 +42,25 @@ void Sampler::Run() {
   }
 }
 
-// A sample on one CPU may need a mapping made on another. That was in its ring before the sample was taken, so merging
-// all that is older than the start of the merge puts it first.
 void Sampler::ReadUntil(std::int64_t time) {
-  using Front = std::pair<std::int64_t, Ring*>;
-  std::priority_queue<Front, std::vector<Front>, std::greater<>> fronts;
-  const auto offer = [&](Ring& ring) {
-    if (const std::string_view record = ring.Front(); !record.empty()) fronts.emplace(reader_.TimeOf(record), &ring);
-  };
-  std::for_each(rings_.begin(), rings_.end(), offer);
-  while (!fronts.empty() && fronts.top().first <= time) {
-    Ring& ring = *fronts.top().second;
-    fronts.pop();
-    {
-      const std::lock_guard lock(reading_);
-      reader_.Read(ring.Front());
-    }
-    ring.Pop();
-    offer(ring);
-  }
+  const std::lock_guard emptying(emptying_);
+  const auto time_of = [this](std::string_view record) { return reader_.TimeOf(record); };
+  ReadInOrder(rings_, time, time_of, [this](std::string_view record) {
+    const std::lock_guard lock(reading_);
+    reader_.Read(record);
+  });
+}
+
+HeldStack Sampler::Unwind(int pid, const Registers& registers, const StackCopy& stack,
+                          const FramePointerFinder& finder) {
+  ReadUntil(ClockNs());  // For the code that the process has mapped by now.
+  const std::lock_guard lock(reading_);
+  return reader_.UnwindBlocked(pid, registers, stack, finder);
+}
+
+void Sampler::Add(StackBatch::Sample sample, const HeldStack& stack) {
+  const std::lock_guard lock(reading_);
+  reader_.Add(std::move(sample), stack);
 }
 
 }  // namespace ludus::trace::stacks

@@ -6,8 +6,8 @@
 #include <future>
 #include <mutex>
 
+#include "libtrace/record/counters/ring.hpp"
 #include "libtrace/record/stacks/record_reader.hpp"
-#include "libtrace/record/stacks/ring.hpp"
 
 namespace ludus::trace::stacks {
 
@@ -22,6 +22,9 @@ class Sampler {
 
   // What has been unwound since the last call. After Stop, that is all that came before it.
   StackBatch Take();
+  // For a thread that is blocked now, and then for each sample of that wait. Any thread may call these two.
+  HeldStack Unwind(int pid, const Registers& registers, const StackCopy& stack, const FramePointerFinder& finder);
+  void Add(StackBatch::Sample sample, const HeldStack& stack);
   // Does not wait.
   void Stop();
 
@@ -31,6 +34,7 @@ class Sampler {
 
   std::deque<Ring>& rings_;
   RecordReader& reader_;
+  std::mutex emptying_;  // The rings. It is taken before the next.
   std::mutex reading_;
   Descriptor wake_;
   std::atomic<std::int64_t> stop_time_ = INT64_MAX;

@@ -28,16 +28,6 @@ constexpr std::size_t kAllRings = 256U << 20U;
 constexpr std::uint64_t kRingLastsMs = 250;
 constexpr std::uint64_t kSecondNs = 1'000'000'000;
 
-perf_event_attr OnMonotonicClock(std::uint64_t software_event) {
-  perf_event_attr attr{};
-  attr.size = sizeof attr;
-  attr.type = PERF_TYPE_SOFTWARE;
-  attr.config = software_event;
-  attr.use_clockid = 1;
-  attr.clockid = CLOCK_MONOTONIC;
-  return attr;
-}
-
 perf_event_attr SamplingEvent(const StackOptions& options, bool running, PerfKernel& kernel) {
   perf_event_attr attr = OnMonotonicClock(PERF_COUNT_SW_CPU_CLOCK);
   attr.inherit = attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = attr.sample_id_all = 1;
@@ -119,7 +109,7 @@ StackEvents::StackEvents(const Subject& subject, const StackOptions& options, bo
           "too little memory may be locked for the samples, as all of a user's recordings share "
           "kernel.perf_event_mlock_kb; raise ulimit -l, or lower --stack-size");
     }
-    MapRings(size);
+    MapRings(cpus_, size, size / 4, kernel, rings_);
   }
 
   const PerfEvent cycles = ResolveEvent("cycles", kernel);
@@ -146,18 +136,6 @@ std::size_t StackEvents::LargestRing(const StackOptions& options) const {
   const std::size_t allowance = kernel_.Setting("perf_event_mlock_kb", 0) * 1024;
   const std::size_t room = std::max<std::size_t>(locked.rlim_cur / cpus_.size(), allowance / 2);
   return std::min(size, std::bit_floor(room - std::min<std::size_t>(room, getpagesize())));
-}
-
-// A ring belongs to an idle event of our own, which no thread of the program takes with it when it ends.
-void StackEvents::MapRings(std::size_t size) {
-  perf_event_attr owner = OnMonotonicClock(PERF_COUNT_SW_DUMMY);
-  owner.disabled = owner.exclude_kernel = owner.exclude_hv = owner.watermark = 1;
-  owner.wakeup_watermark = static_cast<std::uint32_t>(size / 4);
-  for (const int cpu : cpus_) {
-    Descriptor event(OpenAsPermitted(owner, 0, cpu, kernel_));
-    if (!event) throw Error(ExplainRefusal(errno, 0, kernel_));
-    if (!rings_.emplace_back(std::move(event), size)) return rings_.clear();
-  }
 }
 
 int StackEvents::Open(const PerfEvent& event, std::uint64_t period, const std::vector<int>& threads) {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "libtrace/record/counters/perf_events.hpp"
+#include "libtrace/record/counters/ring.hpp"
 #include "libtrace/record/process/meter.hpp"
-#include "libtrace/record/stacks/ring.hpp"
 #include "libtrace/record/stacks/stack_options.hpp"
 
 namespace ludus::trace {
@@ -26,14 +26,13 @@ class StackEvents {
   // As they were opened.
   [[nodiscard]] const perf_event_attr& attr() const { return attr_; }
   [[nodiscard]] bool on_cycles() const { return on_cycles_; }
-  std::deque<stacks::Ring>& rings() { return rings_; }
+  std::deque<Ring>& rings() { return rings_; }
 
   void Disable();
   [[nodiscard]] Totals ReadTotals() const;
 
  private:
   [[nodiscard]] std::size_t LargestRing(const StackOptions& options) const;
-  void MapRings(std::size_t size);
   // Zero, or the error number.
   int Open(const PerfEvent& event, std::uint64_t period, const std::vector<int>& threads);
   int OpenOne(const perf_event_attr& encoding, int thread, std::size_t ring);
@@ -42,7 +41,7 @@ class StackEvents {
   perf_event_attr attr_;
   bool on_cycles_ = false;
   std::vector<int> cpus_;  // By ring.
-  std::deque<stacks::Ring> rings_;
+  std::deque<Ring> rings_;
   std::vector<std::vector<Descriptor>> events_;  // By thread.
 };
 

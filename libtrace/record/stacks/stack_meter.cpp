@@ -1,37 +1,32 @@
 #include "libtrace/record/stacks/stack_meter.hpp"
-#include "libtrace/record/counters/followed_time.hpp"
 
-#include <future>
+#include <algorithm>
 #include <optional>
 
 #include <fmt/format.h>
 
 #include "libtrace/base/error.hpp"
 #include "libtrace/model/stack_names.hpp"
+#include "libtrace/record/counters/followed_time.hpp"
 #include "libtrace/record/process/proc.hpp"
-#include "libtrace/record/stacks/sample_writer.hpp"
+#include "libtrace/record/stacks/sample_pipeline.hpp"
 #include "libtrace/record/stacks/sampler.hpp"
 #include "libtrace/record/stacks/stack_events.hpp"
 
 namespace ludus::trace {
 namespace {
 
-constexpr std::int64_t kTakeEveryNs = 50'000'000;
-
-// A sample passes through three threads. The sampler's unwinds it at once. Another names the addresses that are new,
-// which may take seconds. The recorder's, which also keeps the run's time, only makes an event of it.
-class StackMeter final : public Meter {
+class CpuStackMeter final : public StackMeter {
  public:
-  StackMeter(const Subject& subject, const StackOptions& options, bool running)
+  CpuStackMeter(const Subject& subject, const StackOptions& options, bool running)
       : subject_(subject),
-        no_inline_(options.no_inline),
         period_ns_(1'000'000'000 / options.Frequency()),
         events_(subject, options, running),
         reader_(events_.attr()),
-        writer_(subject.trace, subject.process, events_.on_cycles() ? events_.attr().sample_period : 0) {
+        pipeline_(subject, options.no_inline, events_.on_cycles() ? events_.attr().sample_period : 0) {
     const perf_event_attr& attr = events_.attr();
     subject.run.settings["stacks"] = options.unwinding == StackOptions::kDwarf ? "dwarf" : "fp";
-    if (no_inline_) subject.run.settings["stacks_inline"] = "no";
+    if (options.no_inline) subject.run.settings["stacks_inline"] = "no";
     subject.run.settings["stacks_event"] = events_.on_cycles() ? "cycles" : "cpu-clock";
     subject.run.settings[kStackFrequencySetting] = std::to_string(options.Frequency());
     if (attr.exclude_kernel != 0) {
@@ -49,9 +44,11 @@ class StackMeter final : public Meter {
 
   void Sample(std::int64_t /*time*/, Batch& /*batch*/) override {}
 
+  stacks::Sampler& sampler() override { return sampler_.value(); }
+
   bool Drain(Batch& batch) override {
-    const bool more = NameAndWrite(batch);
-    return writer_.WriteLate(batch) || more;
+    return pipeline_.Drain(
+        stopped_, [&] { return TakeSamples(batch); }, batch);
   }
 
   void Stop() override {
@@ -90,40 +87,15 @@ class StackMeter final : public Meter {
     return "no thread ran for a whole period; raise --frequency";
   }
 
-  // True if there is more to write at once.
-  bool NameAndWrite(Batch& batch) {
-    if (naming_.valid()) {
-      if (!stopped_ && naming_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return false;
-      naming_.get();
-      Write(batch);
-    }
-    if (!stopped_ && ClockNs() < next_take_ns_) return false;
-    next_take_ns_ = ClockNs() + kTakeEveryNs;
-    stack_batch_ = sampler_->Take();
-    if (stack_batch_.unnamed.empty()) {
-      Write(batch);
-      return false;
-    }
-    naming_ = std::async(std::launch::async, [this] { Name(); });
-    return stopped_;
-  }
-
-  void Name() {
-    for (stacks::Place* place : stack_batch_.unnamed) {
-      place->calls = place->module.namer().CallsAt(place->offset);
-      if (no_inline_ && place->module.name() != stacks::kKernel) place->calls.resize(1);
-    }
-  }
-
-  void Write(Batch& batch) {
-    const std::int64_t base_ns = subject_.run.base_ns;
-    sampled_ = sampled_ || !stack_batch_.samples.empty() || stack_batch_.dropped > 0;
-    writer_.Write(stack_batch_, stopped_, batch);
-    const std::int64_t time = subject_.run.wall_ns.value_or(ClockNs() - base_ns);
-    lost_ += stack_batch_.lost;
-    AddLoss(kLostSamples, stack_batch_.lost + stack_batch_.dropped, time, batch);
-    AddLoss(kThrottledSamples, stack_batch_.throttled, time, batch);
-    stack_batch_ = {};
+  stacks::StackBatch TakeSamples(Batch& batch) {
+    stacks::StackBatch taken = sampler().Take();
+    const auto is_of_cpu = [](const stacks::StackBatch::Sample& sample) { return sample.weights.empty(); };
+    sampled_ = sampled_ || std::ranges::any_of(taken.samples, is_of_cpu) || taken.dropped > 0;
+    const std::int64_t time = subject_.run.wall_ns.value_or(ClockNs() - subject_.run.base_ns);
+    lost_ += taken.lost;
+    AddLoss(kLostSamples, taken.lost + taken.dropped, time, batch);
+    AddLoss(kThrottledSamples, taken.throttled, time, batch);
+    return taken;
   }
 
   void AddLoss(std::string_view name, std::uint64_t count, std::int64_t time, Batch& batch) {
@@ -136,15 +108,11 @@ class StackMeter final : public Meter {
   }
 
   Subject subject_;
-  bool no_inline_;
   std::uint64_t period_ns_;
   StackEvents events_;
   stacks::RecordReader reader_;
-  stacks::SampleWriter writer_;
+  stacks::SamplePipeline pipeline_;
   std::optional<stacks::Sampler> sampler_;
-  stacks::StackBatch stack_batch_;
-  std::future<void> naming_;  // Of `stack_batch_`.
-  std::int64_t next_take_ns_ = 0;
   std::uint64_t lost_ = 0;
   bool sampled_ = false;
   bool stopped_ = false;
@@ -152,11 +120,11 @@ class StackMeter final : public Meter {
 
 }  // namespace
 
-std::unique_ptr<Meter> MakeStackMeter(const Subject& subject, const StackOptions& options, bool running) {
+std::unique_ptr<StackMeter> MakeStackMeter(const Subject& subject, const StackOptions& options, bool running) {
   if (options.unwinding == StackOptions::kNone) return nullptr;
   try {
     stacks::LoadLibdw();
-    return std::make_unique<StackMeter>(subject, options, running);
+    return std::make_unique<CpuStackMeter>(subject, options, running);
   } catch (const Error& error) {
     subject.run.unavailable.push_back({"stacks", error.what()});
     return nullptr;

@@ -7,8 +7,17 @@
 
 namespace ludus::trace {
 
+namespace stacks {
+class Sampler;
+}
+
+class StackMeter : public Meter {
+ public:
+  virtual stacks::Sampler& sampler() = 0;
+};
+
 // Samples the call stacks of a process and its descendants, from now if it is running and else from its next exec. Null
 // if that was not asked for, or is refused.
-std::unique_ptr<Meter> MakeStackMeter(const Subject& subject, const StackOptions& options, bool running);
+std::unique_ptr<StackMeter> MakeStackMeter(const Subject& subject, const StackOptions& options, bool running);
 
 }  // namespace ludus::trace

@@ -5,6 +5,7 @@
 #include <memory>
 #include <set>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "libtrace/symbols/module.hpp"
@@ -19,6 +20,8 @@ class WaitingSamples {
     std::int64_t time;
     TrackId thread;
     Unwound ending;
+    std::string weights;
+    bool of_heap;
   };
 
   // `places` go from the innermost out.

@@ -21,22 +21,12 @@ constinit Ledger* ledger = nullptr;
 constinit probe::RecorderLink recorder;
 constinit bool has_started = false;
 constinit bool was_forked = false;
+constinit std::optional<Word> sampling_interval;
 constinit pthread_key_t exit_key = 0;
 constinit std::array<bool, kMostAccounts> taken{};
 
 // For threads that have none of their own, under the mutex.
 constexpr std::uint32_t kCommonAccount = 0;
-
-class Locked {
- public:
-  Locked() { pthread_mutex_lock(&process.mutex); }
-  Locked(const Locked&) = delete;
-  Locked& operator=(const Locked&) = delete;
-  ~Locked() { pthread_mutex_unlock(&process.mutex); }
-
- private:
-  Uncounted uncounted_;  // Or a signal handler that allocates would wait for its own thread.
-};
 
 // Its figures stay, for the next thread to add to.
 void GiveUpAccount(void* account) {
@@ -52,15 +42,17 @@ probe::Failure ShareLedger(bool bypassed) {
   const std::uint32_t used = ledger != nullptr ? ledger->Used() : kCommonAccount + 1;
   // A child has its parent's libraries.
   const std::uint32_t findings = ledger != nullptr ? ledger->findings & (kDeepBinding | kOwnEntryPoints) : 0;
-  const int file = probe::MakeRegionFile("ludus-heap", sizeof(Ledger));
+  const std::size_t size = sampling_interval ? sizeof(LedgerWithCalls) : sizeof(Ledger);
+  const int file = probe::MakeRegionFile("ludus-heap", size);
   if (file < 0) return probe::LastFailure();
   void* const memory =
-      mmap(ledger, sizeof(Ledger), PROT_READ | PROT_WRITE, MAP_SHARED | (ledger != nullptr ? MAP_FIXED : 0), file, 0);
+      mmap(ledger, size, PROT_READ | PROT_WRITE, MAP_SHARED | (ledger != nullptr ? MAP_FIXED : 0), file, 0);
   if (memory != MAP_FAILED) {
     ledger = static_cast<Ledger*>(memory);
     ledger->accounts_used = used;
     ledger->bypassed = bypassed ? 1 : 0;
     ledger->findings = findings;
+    if (sampling_interval) StartSampling(static_cast<LedgerWithCalls*>(memory)->calls, *sampling_interval);
   }
   const probe::Failure failure = memory != MAP_FAILED ? recorder.HandOver(file) : probe::Failure::kNoMemory;
   close(file);
@@ -69,7 +61,12 @@ probe::Failure ShareLedger(bool bypassed) {
 
 bool OpenLedger(bool bypassed) {
   was_forked = std::exchange(has_started, true);
-  if (!was_forked) recorder.Open(kInvitationVariable);
+  if (!was_forked) {
+    recorder.Open(kInvitationVariable);
+    for (const char* digit = secure_getenv(kIntervalVariable); digit != nullptr && *digit >= '0' && *digit <= '9';
+         ++digit)
+      sampling_interval = 10 * sampling_interval.value_or(0) + (*digit - '0');
+  }
   if (!recorder.IsInvited()) return false;
   const bool is_ready =
       was_forked || (KeepFromChildren(&process, sizeof process) && pthread_key_create(&exit_key, GiveUpAccount) == 0);
@@ -126,6 +123,7 @@ void Settle() {
   static constinit std::array<std::int64_t, kMostAccounts> balances{};
   for (std::uint32_t index = 0; index < used; ++index) live += balances[index] = ledger->accounts[index].Balance();
   const std::int64_t peak = std::max(static_cast<std::int64_t>(ledger->peak_bytes.load()), live);
+  if (process.samples.calls != nullptr && static_cast<Word>(peak) > ledger->peak_bytes) ++process.samples.calls->peaks;
   ledger->peak_bytes.store(peak, std::memory_order_relaxed);
 
   std::int64_t share = threads == 1 ? peak - live : (peak - live) / threads;
@@ -163,8 +161,21 @@ bool MoveWindow(const void* block) {
     return nullptr;
   }
   KeepSize(block, size);
-  WithAccount([size](Account& account) { Debit(account, size); });
+  Word weight = 0;
+  WithAccount([&](Account& account) { weight = Debit(account, size) ? WeightOfSample(account, size) : 0; });
+  if (weight > 0) Sample(block, size, weight);
   return block;
+}
+
+std::optional<Block> TakeKnown(void* address) {
+  BlockSizes::Entry* const entry = process.sizes.Find(address);
+  // A thread that is busy may hold the mutex.
+  if (entry != nullptr && *entry == BlockSizes::kSampled && !this_thread.busy) {
+    *entry = BlockSizes::kVacant;
+    return TakeSampled(address);
+  }
+  const std::optional<std::size_t> size = process.sizes.Take(address);
+  return size ? std::optional(Block{*size}) : std::nullopt;
 }
 
 // A program's own malloc comes before ours, and may or may not pass requests on.
@@ -203,34 +214,56 @@ void* NoteAllocationSlowly(void* block, std::size_t size) {
   return is_usual ? NoteSmall(block, size, *entry) : NoteAnyAllocation(block, size);
 }
 
-std::optional<std::size_t> TakeSize(void* block) {
+void* SampleIfChosen(void* block, std::size_t size) {
+  if (const Word weight = WeightOfSample(*this_thread.account, size); weight > 0) Sample(block, size, weight);
+  return block;
+}
+
+void PutBack(void* address, const Block& block) {
+  KeepSize(address, block.size);
+  if (block.weight > 0) PutSampled(address, block);
+}
+
+std::optional<Block> TakeBlock(void* block) {
   if (block == nullptr || process.state != Process::kCounting) return std::nullopt;
   // A forked child knows nothing of the blocks that it inherited, so there an unknown block is no sign of anything.
   const BlockSizes::Entry* const entry = process.sizes.Find(block);
   if ((entry == nullptr || *entry == 0) && !was_forked && !ledger->Has(kSaturated)) NoteFinding(kUnseenAllocation);
-  return process.sizes.Take(block);
+  return TakeKnown(block);
 }
 
 void NoteFreeSlowly(void* block) {
   if (MoveWindow(block) && NoteUsualFree(block)) return;
-  if (const std::optional<std::size_t> size = TakeSize(block)) CountFree(*size);
+  if (const std::optional<Block> taken = TakeBlock(block)) CountFree(*taken);
 }
 
 void NoteFinding(Finding finding) {
   if (!this_thread.busy && Start() && !ledger->Has(finding)) ledger->findings |= finding;
 }
 
-void CountFree(std::size_t size) {
+void CountFree(const Block& block) {
   if (this_thread.busy) return;
   if (process.unsettled.get() != 0) Settle();
-  WithAccount([size](Account& account) { Credit(account, size); });
+  WithAccount([&](Account& account) { Credit(account, block.size); });
+  if (block.weight > 0) ChangeNode(block, 0, 0 - block.weight);
 }
 
 void Restate(void* block, std::size_t size) {
-  const std::optional<std::size_t> counted = this_thread.busy ? std::nullopt : process.sizes.Take(block);
+  std::optional<Block> counted = this_thread.busy ? std::nullopt : TakeKnown(block);
   if (!counted) return;
-  KeepSize(block, size);
-  WithAccount([&](Account& account) { account.allocated_bytes.Add(size - *counted); });
+  const Word change = size - std::exchange(counted->size, size);
+  // The bytes that it was sampled by stay as they were, unless it stands for itself.
+  if (counted->weight > 0 && counted->weight + change == size) {
+    ChangeNode(*counted, change, change);
+    counted->weight = size;
+  }
+  PutBack(block, *counted);
+  WithAccount([&](Account& account) {
+    account.allocated_bytes.Add(change);
+    if (account.stretch_bytes == 0) return;
+    account.next_sample.Add(change);
+    account.stretch_end += change;
+  });
 }
 
 }  // namespace ludus::heap

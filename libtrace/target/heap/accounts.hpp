@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "libtrace/target/heap/block_sizes.hpp"
+#include "libtrace/target/heap/samples.hpp"
 #include "libtrace/target/shared/heap_layout.hpp"
 
 // Counting blocks as they come and go. Nothing in the shim may allocate, or need the C++ runtime.
@@ -25,6 +26,7 @@ struct alignas(64U << 10U) Process {
   std::atomic<State> state{kFresh};
   alignas(128) pthread_mutex_t mutex{};
   std::uint32_t settlements = 0;
+  Samples samples{};
 };
 extern Process process;
 
@@ -49,22 +51,39 @@ class Uncounted {
   Thread saved_ = this_thread;
 };
 
+class Locked {
+ public:
+  Locked() { pthread_mutex_lock(&process.mutex); }
+  Locked(const Locked&) = delete;
+  Locked& operator=(const Locked&) = delete;
+  ~Locked() { pthread_mutex_unlock(&process.mutex); }
+
+ private:
+  Uncounted uncounted_;  // Or a signal handler that allocates would wait for its own thread.
+};
+
 // These take every case. A null block is a failure.
 void* NoteAllocationSlowly(void* block, std::size_t size);
 void NoteFreeSlowly(void* block);
-void CountFree(std::size_t size);
-// Forgets a block that is about to be freed, and gives its size if it was counted.
-std::optional<std::size_t> TakeSize(void* block);
+void CountFree(const Block& block);
+// Forgets a block that is about to be freed. Nothing unless it was counted.
+std::optional<Block> TakeBlock(void* block);
+// For one that was not freed after all.
+void PutBack(void* address, const Block& block);
+// For a block that has taken the thread's own account past its next sample.
+void* SampleIfChosen(void* block, std::size_t size);
 void NoteFinding(Finding finding);
 // Gives a block that has just been counted the size that was really asked for.
 void Restate(void* block, std::size_t size);
 
-[[gnu::always_inline]] inline void Debit(Account& account, std::size_t size) {
+// True if the block may be one to sample.
+[[gnu::always_inline]] inline bool Debit(Account& account, std::size_t size) {
   account.allocations.Add(1);
-  account.allocated_bytes.Add(size);
+  const Word allocated = account.allocated_bytes.Add(size);
   if (account.IsAboveCeiling()) [[unlikely]] {
     if (process.unsettled.get() == 0) process.unsettled.Set(1);
   }
+  return allocated > account.next_sample.once();
 }
 
 [[gnu::always_inline]] inline void Credit(Account& account, std::size_t size) {
@@ -74,7 +93,9 @@ void Restate(void* block, std::size_t size);
 
 [[gnu::always_inline]] inline void* NoteSmall(void* block, std::size_t size, BlockSizes::Entry& entry) {
   entry = static_cast<BlockSizes::Entry>(BlockSizes::kSmall + size);
-  Debit(*this_thread.account, size);
+  if (Debit(*this_thread.account, size)) [[unlikely]] {
+    return SampleIfChosen(block, size);
+  }
   return block;
 }
 

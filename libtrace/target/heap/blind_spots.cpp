@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "libtrace/target/heap/accounts.hpp"
+#include "libtrace/target/heap/backtrace.hpp"
 #include "libtrace/target/heap/next.hpp"
 
 // Noticing the ways in which a program goes past malloc and free, or is hindered by the shim.
@@ -142,7 +143,9 @@ void* dlmopen(Lmid_t space, const char* path, int flags) noexcept {
 
 int dlclose(void* library) noexcept {
   LookAtNewLibraries();
-  return Dlclose::Call(library);
+  const int result = Dlclose::Call(library);
+  ForgetLoadedCode();
+  return result;
 }
 
 int mlockall(int flags) noexcept {

@@ -23,6 +23,7 @@ class BlockSizes {
   static constexpr Entry kVacant = 1;
   static constexpr Entry kSmall = 2;
   static constexpr std::size_t kMostSmallSize = 0x7FFF - kSmall;
+  static constexpr Entry kSampled = 0xFFFE;
 
   // The entries of one stretch of addresses. A thread keeps the one that it used last, and mostly needs no other.
   class Window {
@@ -73,6 +74,11 @@ class BlockSizes {
   Outcome Put(const void* block, std::size_t size);
   // Forgets a block, and gives its size if it was known.
   std::optional<std::size_t> Take(const void* block);
+  // The size of a sampled block is kept elsewhere. The mark sends its free down the slow path.
+  void MarkSampled(const void* block) {
+    Take(block);
+    if (Entry* const entry = Find(block)) *entry = kSampled;
+  }
   // For a block that is not counted, so that its free is not taken for that of a block which we missed.
   void Acknowledge(const void* block);
 

@@ -50,14 +50,14 @@ size_t Product(size_t count, size_t size) {
 
 // One free and one allocation. The old size is taken first, since another thread may be given the address at once.
 void* Reallocate(void* block, size_t size) {
-  const std::optional<size_t> old_size = TakeSize(block);
+  const std::optional<Block> old = TakeBlock(block);
   const Word mark = AllocationMark();
   void* const moved = Realloc::Call(block, size);
   const bool counted = AllocationMark() != mark;
-  if (old_size && moved == nullptr && size > 0) {
-    process.sizes.Put(block, *old_size);
-  } else if (old_size) {
-    CountFree(*old_size);
+  if (old && moved == nullptr && size > 0) {
+    PutBack(block, *old);
+  } else if (old) {
+    CountFree(*old);
   }
   if (!counted) return NoteAllocation(moved, size);
   Restate(moved, size);

@@ -41,6 +41,11 @@ struct alignas(128) Account {
   Count frees;
   Count failures;
   Count ceiling;  // While no account's balance is above its own, there is no new peak.
+  // For samples, these count the bytes that the account has allocated. Those are cut into stretches, and one byte of
+  // each is chosen at random.
+  Count next_sample;
+  Word stretch_end;
+  Word stretch_bytes;
 
   // Below zero in a thread that frees what others allocated.
   [[nodiscard]] std::int64_t Balance() const {

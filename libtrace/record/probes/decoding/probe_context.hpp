@@ -30,6 +30,8 @@ struct ProbeRun {
   std::size_t most_tracks = kTrackLimit.most;
   std::uint64_t pooled_threads = 0;  // Those that came when there were too many tracks to give each its own.
   std::uint64_t refused_names = 0;
+  // Gives a thread's track, where other measurements have threads too.
+  std::function<TrackId(int pid, int tid)> shared_track{};
 
   [[nodiscard]] Run& run() const { return trace.runs[index]; }
   // Running into the limit on tracks would end the whole recording, so they are given out more sparingly near it.
@@ -57,6 +59,11 @@ class ProbedProcess {
     track_ = run.trace.Process(run.index, std::to_string(pid_));
     if (StringId& name = run.trace.Info(track_).name; name == StringId::kEmpty) name = run.trace.strings.Intern(name_);
     return track_;
+  }
+  TrackId TrackOfThread(int tid) {
+    const TrackId process = Track();
+    const int outer = outer_tid(tid);
+    return run.shared_track ? run.shared_track(pid_, outer) : run.trace.Thread(process, std::to_string(outer));
   }
   [[nodiscard]] bool CanHaveTrack() const { return track_ != TrackId::kNone || !run.IsOutOfTracks(); }
   Event Loss(std::int64_t time, std::uint64_t count, std::string_view what) {

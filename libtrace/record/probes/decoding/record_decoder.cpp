@@ -35,7 +35,7 @@ RecordDecoder::Thread* RecordDecoder::ThreadOf(const Writer& writer, Batch& batc
     if (!thread.pooled && run.IsOutOfTracks()) return nullptr;
     Abandon(thread, thread.time, batch);
     if (!run.IsShortOfTracks()) {
-      thread = {.track = trace_.Thread(process_.Track(), std::to_string(process_.outer_tid(writer.tid)))};
+      thread = {.track = process_.TrackOfThread(writer.tid)};
     } else if (!thread.pooled) {
       thread = {.track = trace_.Thread(process_.Track(), std::to_string(kFirstPooledId + writer.bucket)),
                 .pooled = true};
