@@ -35,7 +35,12 @@ constexpr auto kHitch = 200ms;
 std::mutex assets;
 std::atomic<bool> holds_assets;
 std::atomic<bool> crowded;
-void* volatile last_block;
+
+// So that the compiler keeps the allocation.
+[[gnu::always_inline]] inline void* Used(void* block) {
+  asm volatile("" : "+r"(block) : : "memory");
+  return block;
+}
 
 [[gnu::always_inline]] inline void Work(std::chrono::nanoseconds cpu_time) {
   const auto now = [] {
@@ -73,14 +78,14 @@ extern "C" {
 }
 
 [[gnu::noinline]] void LeakTextures() {
-  for (int block = 0; block < 4000; ++block) last_block = new char[100];
+  for (int block = 0; block < 4000; ++block) Used(new char[100]);
 }
 
 [[gnu::noinline]] void BuildMeshes() {
-  for (int block = 0; block < 4000; ++block) std::free(last_block = std::malloc(300));
+  for (int block = 0; block < 4000; ++block) std::free(Used(std::malloc(300)));
 }
 
-[[gnu::noinline]] void UnpackLevel() { std::free(last_block = std::calloc(30, 1U << 20U)); }
+[[gnu::noinline]] void UnpackLevel() { std::free(Used(std::calloc(30, 1U << 20U))); }
 }
 
 namespace {
