@@ -130,7 +130,7 @@ struct Record {
   std::vector<Option> RingOptions() {
     constexpr std::int64_t kShortestRingNs = 1'000'000;
     constexpr const char* kGroup = "Flight recorder";
-    return {{"--ring", "TIME", "Keep only the last TIME; write it on SIGUSR1 and at the end",
+    return {{"--ring", "TIME", "Keep the last TIME; write it on SIGUSR1 or at exit",
              [this](const std::string& time) {
                ring.length_ns = ParseDuration(time, kShortestRingNs);
                settings.options.for_ring = true;

@@ -113,7 +113,7 @@ std::vector<Option> RecordingOptions(RecordSettings& settings) {
       {"--interval", "TIME", "Time between samples (default: 10ms)",
        [&options](const std::string& time) { options.interval_ns = ParseDuration(time, kShortestIntervalNs); }},
       {"--pss", "", "Also sample proportional set size, which is slow", Enable(options.pss)},
-      {"--heap", "[=stacks]", "Account for malloc and new; =stacks says who allocated",
+      {"--heap", "[=stacks]", "Count malloc and new; =stacks says who allocated",
        [&options](const std::string& how) {
          if (!how.empty() && how != "stacks") throw trace::Error("use --heap or --heap=stacks");
          options.heap = true;
@@ -125,7 +125,7 @@ std::vector<Option> RecordingOptions(RecordSettings& settings) {
          if (size < 1 || size > 1U << 30U) throw trace::Error("the size must be from 1 to 1G");
          options.heap_interval = size;
        }},
-      {"--waits", "", "Time threads' waits; with --stacks, also where they block",
+      {"--waits", "", "Time threads' waits; with --stacks, find where",
        [&options](const std::string&) { options.waits = options.blocked_stacks = true; }},
       {"--no-waits", "", "Leave out the waits, which record times by default",
        [&options](const std::string&) { options.waits = options.blocked_stacks = false; }},

@@ -144,6 +144,7 @@ std::unique_ptr<trace::TraceFile> Reading::Open(const std::string& path, bool ke
   options.read.keep_text = keep_text;
   options.read.measures = measures;
   options.read.order = order;
+  options.with_tasks = true;
   options.on_progress = [path](const trace::Progress& progress) { ShowReading(path, progress); };
   return std::make_unique<trace::TraceFile>(path, std::move(options));
 }

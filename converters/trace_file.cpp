@@ -3,6 +3,7 @@
 #include "converters/formats.hpp"
 #include "libtrace/base/error.hpp"
 #include "libtrace/model/measure_arguments.hpp"
+#include "libtrace/model/tasks.hpp"
 #include "libtrace/order/orderer.hpp"
 
 namespace ludus::trace {
@@ -56,6 +57,7 @@ TraceFile::~TraceFile() = default;
 
 bool TraceFile::Next(Batch& batch) {
   if (!NamingTheFile([&] { return (cutter_ ? cutter_ : lifter_)->Next(batch); })) return false;
+  if (!options_.with_tasks) std::erase_if(batch.events, [&](const Event& event) { return IsAboutTask(event, trace_); });
   if (const MeasureForm form = options_.read.measures; form != MeasureForm::kTyped)
     SpellMeasures(batch, trace_, form == MeasureForm::kBoth);
   events_delivered_ += batch.events.size();

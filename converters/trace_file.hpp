@@ -21,6 +21,8 @@ struct TraceFileOptions {
   ReadOptions read;
   Cuts cuts;
   std::function<void(const Progress&)> on_progress;  // Called often.
+  // Also give the spans that stand for a recording's processes and its threads' states.
+  bool with_tasks = false;
 };
 
 // A trace in any format, as an ordered and cut source. Its errors start with the file's name.

@@ -124,8 +124,9 @@ TEST_CASE("a capture can go down a pipe, and the program's output steps aside") 
   const Shell shell;
   shell.Write("Makefile", "all:\n\t@echo built\n");
   const Outcome outcome = shell.Run(
-      "ludus-prof record -o - -- make | ludus-prof convert - --to chrome-json | jq -r '.traceEvents[].ph' | sort -u");
-  CHECK((outcome.status == 0 && outcome.out == "C\nM\n" && Contains(outcome.err, "built")));
+      "ludus-prof record -o - -- make | ludus-prof convert - --to chrome-json | jq -r '.traceEvents[].ph' | grep "
+      "'[CMX]' | sort -u");
+  CHECK((outcome.status == 0 && outcome.out == "C\nM\nX\n" && Contains(outcome.err, "built")));
 }
 
 TEST_CASE("an interrupt reaches the program once, whether sent to the group or to the recorder") {

@@ -54,8 +54,8 @@ RunMetrics MetricsOf(const Fold& fold, const Run& run) {
   for (std::uint32_t path = 0; path < fold.groups().size(); ++path) metrics.spans.push_back(FiguresOf(fold, path));
   // The heap's totals are exact and are gated as such. Its samples only explain them, unless --weight chose those.
   const CallTree samples = fold.functions().Tree(fold.trace());
-  if (samples.weighting.type != kAllocatedSamples || !fold.trace().weights_left_out.empty())
-    metrics.calls = CallsToKeep(samples);
+  const bool only_explain = run.settings.contains(kHeapIntervalSetting) && samples.weighting.type == kAllocatedSamples;
+  if (!only_explain || !fold.trace().weights_left_out.empty()) metrics.calls = CallsToKeep(samples);
   metrics.allocators = AllocatorsOf(fold.functions().Tree(fold.trace(), kAllocatedSamples));
   AddProcessFigures(run, metrics.figures);
   // With nothing else to say how long the work took, a loss of parallelism would go unseen.

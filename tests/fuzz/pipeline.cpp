@@ -49,7 +49,8 @@ void ExpectJson(const std::string& text) {
 // Our own reader checks every rule of the model, so this also finds a reader that broke one.
 void ExpectReadable(const Format& format, const MemoryFile& written) {
   try {
-    TraceFile file(written.Path(), {.format = std::string(format.name), .read = {}, .cuts = {}, .on_progress = {}});
+    TraceFile file(written.Path(),
+                   {.format = std::string(format.name), .read = {}, .cuts = {}, .on_progress = {}, .with_tasks = true});
     Pump(file, file.trace(), {});
     for (const DefectTally& tally : file.trace().defects.List())
       Expect(tally.info.code != "bad-record" && tally.info.code != "truncated", "sound output: " + tally.Message());
@@ -146,7 +147,8 @@ void Consume(Source& ordered, Trace& trace, Choices& choices) {
 
 void ReadFile(std::string_view format, std::string_view input) {
   Choices choices(input);
-  TraceFileOptions options{.format = std::string(format), .read = {}, .cuts = ChooseCuts(choices), .on_progress = {}};
+  TraceFileOptions options{
+      .format = std::string(format), .read = {}, .cuts = ChooseCuts(choices), .on_progress = {}, .with_tasks = true};
   options.read.keep_text = !choices.OneIn(3);
   constexpr std::array kForms{MeasureForm::kTyped, MeasureForm::kTyped, MeasureForm::kBoth, MeasureForm::kArguments};
   options.read.measures = kForms.at(choices.Below(kForms.size()));
@@ -164,7 +166,8 @@ void ReadFile(std::string_view format, std::string_view input) {
 std::optional<std::uint64_t> CountEvents(std::string_view format, std::string_view input) {
   const MemoryFile content(input);
   try {
-    TraceFile file(content.Path(), {.format = std::string(format), .read = {}, .cuts = {}, .on_progress = {}});
+    TraceFile file(content.Path(),
+                   {.format = std::string(format), .read = {}, .cuts = {}, .on_progress = {}, .with_tasks = true});
     std::uint64_t count = 0;
     for (Batch batch; file.Next(batch);) count += batch.events.size();
     return count;

@@ -63,6 +63,13 @@ std::string Shell::Output(const std::string& script) const {
   return outcome.out;
 }
 
+std::string Shell::AsOtherUser(const std::string& programs) const {
+  Output("mkdir bin lib; for name in ludus-prof " + programs + R"sh(; do cp "$(command -v $name)" bin; done
+    cp "$(dirname "$(command -v ludus-prof)")/../lib/libludus-heap.so" lib; chmod a+rx ..; chmod -R a+rwX .)sh");
+  return std::string(geteuid() == 0 ? "setpriv --reuid 65534 --regid 65534 --clear-groups " : "") +
+         "env PATH=$PWD/bin:/usr/bin:/bin ";
+}
+
 void Shell::Write(const std::string& name, const std::string& content) const {
   std::ofstream(Path(name), std::ios::binary) << content;
 }

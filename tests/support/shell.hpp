@@ -39,6 +39,10 @@ class Shell {
   Json Parsed(const std::string& script) const { return Json::Parse(Output(script)); }
   Json Summary(const std::string& arguments) const { return Parsed("ludus-prof summarize --format json " + arguments); }
 
+  // Copies the tool and these built programs to where anyone can run them, and gives the words that go before a command
+  // to run it as a user who is not root.
+  [[nodiscard]] std::string AsOtherUser(const std::string& programs) const;
+
   void Write(const std::string& name, const std::string& content) const;
   [[nodiscard]] std::string Read(const std::string& name) const;
   // Sorted, hidden ones included.

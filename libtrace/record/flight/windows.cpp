@@ -183,6 +183,8 @@ void Windows::Close(bool is_last) {
     if (event.kind == Kind::kSpan && event.time <= end) GiveOut(event, text);
     return true;
   });
+  // Those that are open at the very end stay unfinished, since they show where the program crashed.
+  if (is_last) open_.clear();
   for (const auto& [track, spans] : open_) {
     for (auto open = spans.rbegin(); open != spans.rend(); ++open) {
       Event span = open->begin;

@@ -2,7 +2,9 @@
 //
 //   hitches causes                  the frames below, and a leak
 //   hitches soak SECONDS AT...      a sleep at each of those seconds, while threads come and go
-//   hitches soak-and-crash SECONDS AT...
+//   hitches allocate [MESHES]       only the allocations of those frames
+//
+// With "-and-crash" after its name, a mode ends in SIGKILL.
 
 #include <pthread.h>
 #include <sched.h>
@@ -16,6 +18,7 @@
 #include <ctime>
 #include <mutex>
 #include <string>
+#include <string_view>
 #include <thread>
 #include <vector>
 
@@ -30,6 +33,7 @@ constexpr int kSleepFrame = 10;
 constexpr int kPreemptedFrame = 15;
 constexpr int kOutsideFrame = 20;
 constexpr int kFrames = 25;
+constexpr int kMeshes = 4000;
 constexpr auto kHitch = 200ms;
 
 std::mutex assets;
@@ -81,8 +85,8 @@ extern "C" {
   for (int block = 0; block < 4000; ++block) Used(new char[100]);
 }
 
-[[gnu::noinline]] void BuildMeshes() {
-  for (int block = 0; block < 4000; ++block) std::free(Used(std::malloc(300)));
+[[gnu::noinline]] void BuildMeshes(int count) {
+  for (int block = 0; block < count; ++block) std::free(Used(std::malloc(300)));
 }
 
 [[gnu::noinline]] void UnpackLevel() { std::free(Used(std::calloc(30, 1U << 20U))); }
@@ -118,6 +122,12 @@ std::thread HoldAssets() {
   return loader;
 }
 
+void Allocate(int frame, int meshes) {
+  if (frame == 2) UnpackLevel();
+  LeakTextures();
+  BuildMeshes(meshes);
+}
+
 void ShowCauses() {
   cpu_set_t all;
   sched_getaffinity(0, sizeof all, &all);
@@ -131,9 +141,7 @@ void ShowCauses() {
     if (crowded.exchange(false)) sched_setaffinity(0, sizeof all, &all);
     WaitForDisk(frame == kSleepFrame);
     if (frame == kOutsideFrame) CompileShaders();
-    if (frame == 2) UnpackLevel();
-    LeakTextures();
-    BuildMeshes();
+    Allocate(frame, kMeshes);
   }
   LUDUS_PROFILE_FRAME();
   for (std::thread& thread : threads) thread.join();
@@ -153,9 +161,11 @@ void Soak(double seconds, std::vector<double> hitches_at) {
 }  // namespace
 
 int main(int count, char** words) {
-  const std::string mode = count > 1 ? words[1] : "";
+  const std::string_view mode = count > 1 ? words[1] : "";
   if (mode == "causes") {
     ShowCauses();
+  } else if (mode.starts_with("allocate")) {
+    for (int frame = 0; frame < kFrames; ++frame) Allocate(frame, count > 2 ? std::stoi(words[2]) : kMeshes);
   } else if (mode.starts_with("soak") && count > 2) {
     std::vector<double> hitches_at;
     for (int word = 3; word < count; ++word) hitches_at.push_back(std::stod(words[word]));
@@ -163,5 +173,5 @@ int main(int count, char** words) {
   } else {
     return 2;
   }
-  if (mode == "soak-and-crash") raise(SIGKILL);
+  if (mode.ends_with("-and-crash")) raise(SIGKILL);
 }
