@@ -58,6 +58,18 @@ TEST_CASE("sampled weights are unbiased, and the totals stay exact") {
   CHECK(allocated("capture.sgpt") == allocated("plain.sgpt"));
 }
 
+TEST_CASE("by default the interval grows, so that a long run is only sampled") {
+  const Shell shell;
+  shell.Output("ludus-prof record --heap=stacks -- heap-target malloc-loop 3000000");
+  const std::int64_t exact =
+      shell.Summary("capture.sgpt")["counters"].Named("Memory/heap.AllocatedBytes")["last"].Int();
+  CHECK(std::abs(SumOf(shell, "allocated") - exact) < exact / 100);
+  const auto is_exact = [&](const char* type, const char* series) {
+    return SumOf(shell, type) == shell.Summary("capture.sgpt")["counters"].Named(series)["last"].Int();
+  };
+  CHECK(!(is_exact("allocated", "Memory/heap.AllocatedBytes") && is_exact("leaked", "Memory/heap.LiveRequestedBytes")));
+}
+
 TEST_CASE("the samples add up to the accounts through every function, threads and forks") {
   const Shell shell;
   const std::string mode = GENERATE("family", "threads", "spawn");

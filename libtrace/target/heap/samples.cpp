@@ -26,10 +26,14 @@ Word Mixed(Word bits) {
   return bits ^ bits >> 32U;
 }
 
-void BeginStretch(Account& account) {
+Word CurrentInterval() {
   const Samples& samples = process.samples;
   const Word grown = samples.allocated.load(std::memory_order_relaxed) / kSamplesInAllBytes;
-  account.stretch_bytes = samples.interval != 0 ? samples.interval : std::clamp<Word>(grown, 1, kLongestGrownInterval);
+  return samples.interval != 0 ? samples.interval : std::clamp<Word>(grown, 1, kLongestGrownInterval);
+}
+
+void BeginStretch(Account& account) {
+  account.stretch_bytes = CurrentInterval();
   const Word chance = Mixed(account.stretch_end + seed + Mixed(reinterpret_cast<std::uintptr_t>(&account)));
   account.next_sample.Set(account.stretch_end + ((chance >> 32U) * account.stretch_bytes >> 32U));
   account.stretch_end += account.stretch_bytes;
@@ -140,6 +144,11 @@ Word WeightOfSample(Account& account, std::size_t size) {
   if (size >= 2 * account.stretch_bytes) {
     account.next_sample.Add(size);
     account.stretch_end += size;
+    // Such blocks never end a stretch, so without this the interval could not grow past them.
+    if (CurrentInterval() >= 2 * account.stretch_bytes) {
+      account.stretch_end = allocated;
+      BeginStretch(account);
+    }
     return size;
   }
   Word weight = 0;
