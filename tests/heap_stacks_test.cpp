@@ -98,6 +98,41 @@ TEST_CASE("a program that uses musl gets its stacks") {
   CHECK(WeightOf(shell, "leaked", "main") == 123456);
 }
 
+TEST_CASE("a stack that the program made itself is not read past its end, and the loader may be the command") {
+#if defined(__x86_64__)
+  const Shell shell;
+  shell.Write("fiber.c", R"(#include <stdlib.h>
+    #include <sys/mman.h>
+    void* volatile kept;
+    void Job(void) { kept = malloc(54321); }
+    __attribute__((noinline)) void Switch(char* top) {
+      volatile char room[2000];
+      room[0] = 0;
+      asm volatile("mov %%rsp,%%rbx; mov %0,%%rsp; call Job; mov %%rbx,%%rsp" : : "r"(top)
+                   : "rax", "rbx", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "memory");
+    }
+    int main(void) {
+      char* stack = mmap(0, 1 << 17, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+      mprotect(stack + (1 << 16), 1 << 16, PROT_NONE);
+      Switch(stack + (1 << 16));
+    })");
+  shell.Output("cc -O1 fiber.c -o fiber && ludus-prof record --heap=stacks -- /lib64/ld-linux-x86-64.so.2 ./fiber");
+  CHECK(WeightOf(shell, "leaked", "Job") == 54321);
+#else
+  Skip("its fiber is written for x86-64");
+#endif
+}
+
+TEST_CASE("diff names the owner of a new leak") {
+  const Shell shell;
+  shell.Write("cache.cpp", R"(#include <string>
+    void Cache(bool leaks) { auto* text = new std::string(5000, 'x'); if (!leaks) delete text; }
+    int main(int count, char**) { for (int turn = 0; turn < 1000; ++turn) Cache(count > 1); })");
+  shell.Output("c++ -g cache.cpp -o cache");
+  const Outcome outcome = shell.Run("ludus-prof diff --run --runs 1 --heap=stacks --format json ./cache './cache leak'");
+  CHECK(Json::Parse(outcome.out)["blame"].Text() == R"(["Cache"])");
+}
+
 TEST_CASE("diff names the function that allocates more, from a baseline too") {
   const Shell shell;
   shell.Output(
@@ -117,6 +152,8 @@ TEST_CASE("options that would do nothing are refused") {
   const Shell shell;
   for (const std::string options : {"--heap=all", "--heap --heap-interval 1", "--heap=stacks --heap-interval 0"})
     CHECK(shell.Run("ludus-prof record " + options + " -- true").status == 2);
+  shell.Output("ludus-prof record --heap=stacks -- sample-game --frames 3");
+  CHECK(shell.Run("ludus-prof convert capture.sgpt --frames 1 --weight leaked --to folded").status == 2);
 }
 
 }  // namespace

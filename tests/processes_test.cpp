@@ -78,6 +78,13 @@ TEST_CASE("short-lived processes are listed") {
     return Skip("without perf, the kernel does not tell of new processes");
   const auto is_true = [](const Json& process) { return process["command"].At(0).String().ends_with("true"); };
   CHECK(std::ranges::count_if(summary["processes"].Items(), is_true) == 200);
+  for (const Json& process : summary["processes"].Items()) CHECK(process["cpu_ns"].Text() != "0");
+
+  const std::string script = "for n in $(seq 20); do sh -c :; done";
+  shell.Output("ludus-prof record -- sh -c '" + script + "'");
+  const Json nested = shell.Summary("capture.sgpt");
+  const auto is_parent = [&](const Json& process) { return Contains(process["command"].Text(), script); };
+  CHECK(std::ranges::count_if(nested["processes"].Items(), is_parent) == 1);
 }
 
 }  // namespace

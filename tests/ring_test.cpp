@@ -52,6 +52,16 @@ class MadeSoak {
     return ranges;
   }
 
+  // A frame of this length, with SIGUSR1 in its middle.
+  void SignalledFrame(std::int64_t ns) {
+    live_.Add(Kind::kFrameMark, "FrameMark", now_).id = ++frames_;
+    live_.Number();
+    for (Batch batch; live_.Next(batch);) windows_.Add(batch);
+    windows_.Advance(now_ + ns / 2);
+    windows_.Trigger(now_ + ns / 2);
+    now_ += ns;
+  }
+
   void Finish() {
     live_.trace.runs[0].wall_ns = now_;
     windows_.Finish();
@@ -102,6 +112,15 @@ TEST_CASE("a frame that is longer than the ring is kept whole") {
   CHECK(soak.kept.runs.at(0).unavailable.empty());
 }
 
+TEST_CASE("a signal in the midst of a long frame does not lose that frame") {
+  MadeSoak soak;
+  soak.Frames(500);
+  soak.SignalledFrame(5000 * kMillisecond);
+  soak.Frames(500);
+  CHECK(soak.Take() == Ranges{{500, 511}});
+  CHECK(soak.kept.runs.at(0).tags.at("window") == "SIGUSR1");
+}
+
 std::vector<Json> WindowsOf(const Shell& shell) { return shell.Summary("capture.sgpt")["runs"].Items(); }
 
 TEST_CASE("a real hitch is kept with its cause, and so is the time before a crash") {
@@ -115,6 +134,9 @@ TEST_CASE("a real hitch is kept with its cause, and so is the time before a cras
   REQUIRE(windows.size() >= 2);
   CHECK(windows.front()["signal"].IsNull());
   CHECK(windows.back()["signal"].Int() == 9);
+  CHECK(windows.front()["tags"]["window"].String() == "slow frame");
+  REQUIRE(summary["processes"].Size() == 1);
+  CHECK(summary["processes"].At(0)["wall_ns"].Int() > 4000 * kMillisecond);
   const Json& worst = summary["frames"]["worst"].At(0);
   CHECK(worst["spans"].At(0)["name"].String() == "Stream");
   CHECK(worst["index"].Int() > 20);

@@ -79,6 +79,17 @@ TEST_CASE("the frame's own thread comes first and adds up, however many spans it
         worst["duration_ns"].Int() - worst["typical_ns"].Int());
 }
 
+TEST_CASE("a frame has no rise of a series if part of it was read together with an earlier frame's") {
+  const Shell shell;
+  std::string json = "[";
+  for (const int time : {0, 100, 200, 300}) json += fmt::format(R"({{"ph":"i","name":"FrameMark","ts":{}}},)", time);
+  for (const auto& [time, bytes] : {std::pair(10, 0), {210, 500}, {220, 500}})
+    json += fmt::format(R"({{"ph":"C","name":"Memory/a","ts":{},"args":{{"AllocatedBytes":{}}}}},)", time, bytes);
+  json.back() = ']';
+  shell.Write("game.json", json);
+  CHECK(!Contains(shell.Summary("game.json --per-frame")["frames"].At(2)["deltas"].Text(), ":0"));
+}
+
 TEST_CASE("a background sleep is no cause, even under the name of a span of the frame's thread") {
   const Shell shell;
   const Json worst = WorstOf(shell, {.step_us = 10'000, .more = Span("Draw", 2, 17'000, 2'000'000)});

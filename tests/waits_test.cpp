@@ -71,6 +71,20 @@ TEST_CASE("a lock, a sleep, a preemption, work outside spans and a leak each get
     CHECK(Contains(text, words));
 }
 
+TEST_CASE("the samples of very short waits add up to the time that was spent in them") {
+  const Shell shell;
+  shell.Write("naps.c", "#include <unistd.h>\nint main(void) { for (int n = 0; n < 3000; ++n) usleep(30); }\n");
+  shell.Output("cc naps.c -o naps && ludus-prof record --stacks --waits -- ./naps");
+  if (!HasWaits(shell.Summary("capture.sgpt"))) return;
+  const Json summary = shell.Summary("capture.sgpt --weight blocked");
+  std::int64_t sampled = 0;
+  for (const Json& function : summary["functions"].Items()) sampled += function["self_weight"].Int();
+  // A sample also holds the time from the wake-up until the thread ran.
+  const Json& thread = summary["threads"].At(0);
+  CHECK(sampled > thread["blocked_ns"].Int() * 95 / 100);
+  CHECK(sampled < (thread["blocked_ns"].Int() + thread["runnable_ns"].Int()) * 105 / 100);
+}
+
 TEST_CASE("waits are on by default, keep through conversions, and are no spans of the program's") {
   const Shell shell;
   shell.Output("ludus-prof record -- sample-game --frames 20; ludus-prof record --no-waits -o off.sgpt -- sleep 0.02");

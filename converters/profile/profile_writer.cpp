@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "libtrace/base/error.hpp"
 #include "libtrace/model/measure_arguments.hpp"
 
 namespace ludus::trace {
@@ -56,6 +57,8 @@ void ProfileWriter::Finish() {
     written.push_back(id);
     types_.push_back({type.name, type.unit});
   }
+  if (!sampled && !trace_.weights_left_out.empty())
+    throw Error("the cuts leave no samples of the type that --weight chose");
   if (!sampled) {
     written.push_back(MeasureId::kNone);
     types_.push_back({"wall", "ns"});

@@ -96,7 +96,7 @@ std::string EncodeBaseline(const Baseline& baseline) {
   if (!baseline.allocators.empty()) {
     json.Objects("allocators", baseline.allocators, [&](const Allocator& allocator) {
       json.Field("calls", allocator.calls).Field("module", allocator.module).Field("file", allocator.file);
-      json.Field("line", allocator.line).Field("bytes", allocator.bytes);
+      json.Field("line", allocator.line).Field("bytes", allocator.bytes).Field("peak_bytes", allocator.peak_bytes);
     });
   }
   return json.Close('}').Take();
@@ -146,7 +146,7 @@ Baseline DecodeBaseline(JsonView object) {
                                                    entry["module"].String(),
                                                    entry["file"].String(),
                                                    static_cast<std::uint32_t>(Count(entry["line"], 0, UINT32_MAX)),
-                                                   Count(entry["bytes"])});
+                                                   Count(entry["bytes"]), Count(entry["peak_bytes"])});
     for (const JsonView call : entry["calls"].Elements()) allocator.calls.push_back(call.String());
     if (allocator.calls.empty()) RefuseMember();
   }

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 
+#include "libtrace/analysis/profiles/system_code.hpp"
 #include "libtrace/model/stack_names.hpp"
 
 namespace ludus::trace {
@@ -35,21 +36,29 @@ struct AllocationTally {
   std::map<Chain, double> gain_by_chain;
 };
 
-}  // namespace
-
-std::vector<Allocator> AllocatorsOf(const CallTree& allocated) {
-  const CallTree tree = WithoutHeaderCode(allocated);
-  std::map<Chain, Allocator> by_chain;
+void AddChains(const CallTree& tree, std::int64_t Allocator::*counted, std::map<Chain, Allocator>& by_chain) {
+  std::vector<std::uint32_t> owners(tree.nodes.size(), CallTree::kRoot);
   for (std::uint32_t node = 1; node < tree.nodes.size(); ++node) {
+    const CallTree::Call& own = tree.CallOf(node);
+    owners[node] = IsSystemCode(own.name, own.module, own.file) ? owners[tree.nodes[node].parent] : node;
     if (tree.nodes[node].self == 0) continue;
+    const std::uint32_t owner = owners[node] != CallTree::kRoot ? owners[node] : node;
     Chain chain;
-    for (std::uint32_t call = node; call != CallTree::kRoot && chain.size() < kCallsInChain;
+    for (std::uint32_t call = owner; call != CallTree::kRoot && chain.size() < kCallsInChain;
          call = tree.nodes[call].parent)
       chain.push_back(tree.CallOf(call).name);
-    const CallTree::Call& call = tree.CallOf(node);
+    const CallTree::Call& call = tree.CallOf(owner);
     Allocator& known = by_chain.try_emplace(chain, Allocator{chain, call.module, call.file, call.line}).first->second;
-    known.bytes = static_cast<std::int64_t>(std::min<Int128>(known.bytes + tree.nodes[node].self, INT64_MAX));
+    known.*counted = static_cast<std::int64_t>(std::min<Int128>(known.*counted + tree.nodes[node].self, INT64_MAX));
   }
+}
+
+}  // namespace
+
+std::vector<Allocator> AllocatorsOf(const CallTree& allocated, const CallTree& at_peak) {
+  std::map<Chain, Allocator> by_chain;
+  AddChains(allocated, &Allocator::bytes, by_chain);
+  AddChains(at_peak, &Allocator::peak_bytes, by_chain);
   std::vector<Allocator> allocators;
   allocators.reserve(by_chain.size());
   for (auto& [chain, allocator] : by_chain) allocators.push_back(std::move(allocator));
@@ -58,7 +67,7 @@ std::vector<Allocator> AllocatorsOf(const CallTree& allocated) {
   return allocators;
 }
 
-std::vector<FunctionGain> AllocationGains(const Capture& base, const Capture& head) {
+std::vector<FunctionGain> AllocationGains(const Capture& base, const Capture& head, std::int64_t Allocator::*counted) {
   std::map<std::string, AllocationTally> tallies;
   for (const Capture* side : {&head, &base}) {
     const auto runs = static_cast<double>(side->size());
@@ -68,7 +77,7 @@ std::vector<FunctionGain> AllocationGains(const Capture& base, const Capture& he
       for (const Allocator& allocator : metrics.allocators) {
         const CallTree::Call function{allocator.calls[0], allocator.module, allocator.file, allocator.line};
         AllocationTally& tally = tallies.try_emplace(function.name, AllocationTally{{function}, 0, {}}).first->second;
-        const double bytes = static_cast<double>(allocator.bytes) / runs;
+        const double bytes = static_cast<double>(allocator.*counted) / runs;
         (side == &head ? tally.gain.head_weight : tally.gain.base_weight) += bytes;
         tally.gain_by_chain[allocator.calls] += side == &head ? bytes : -bytes;
         tally.variance += interval * bytes / runs;

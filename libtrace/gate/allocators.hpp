@@ -8,10 +8,10 @@
 
 namespace ludus::trace {
 
-// The heaviest, from a tree of allocated bytes.
-std::vector<Allocator> AllocatorsOf(const CallTree& allocated);
+// The heaviest, from the trees of those two types of sample. What the system's libraries allocate counts for its owner.
+std::vector<Allocator> AllocatorsOf(const CallTree& allocated, const CallTree& at_peak);
 
-// The functions that allocate more in a run of the head than sampling can explain; most first.
-std::vector<FunctionGain> AllocationGains(const Capture& base, const Capture& head);
+// The functions that have more of these bytes in a run of the head than sampling can explain; most first.
+std::vector<FunctionGain> AllocationGains(const Capture& base, const Capture& head, std::int64_t Allocator::*counted);
 
 }  // namespace ludus::trace

@@ -137,7 +137,9 @@ Comparison Compare(const Capture& base, const Capture& head, const Rules& rules,
     comparison.net = table.IndexOf(*net);
   comparison.findings = Blame(table);
   if (comparison.verdict == Verdict::kRegressed) comparison.functions = FunctionGains(table);
-  if (HeapHasGrown(comparison)) comparison.allocators = AllocationGains(base, head);
+  if (!HeapHasGrown(comparison)) return comparison;
+  comparison.allocators = AllocationGains(base, head, &Allocator::bytes);
+  comparison.holders = AllocationGains(base, head, &Allocator::peak_bytes);
   return comparison;
 }
 

@@ -80,6 +80,7 @@ struct Allocator {
   std::string file;
   std::uint32_t line = 0;
   std::int64_t bytes = 0;
+  std::int64_t peak_bytes = 0;  // What it held when the heap was at its highest.
 };
 
 struct Baseline {

@@ -20,9 +20,10 @@ constexpr std::array<Field<std::optional<std::int64_t>>, 7> kFigures{{
     {"started_unix_ns", &Run::started_unix_ns},
 }};
 constexpr std::array<Field<std::string>, 2> kTexts{{{"label", &Run::label}, {"note", &Run::note}}};
-constexpr std::array<Field<std::map<std::string, std::string>>, 2> kTables{{
+constexpr std::array<Field<std::map<std::string, std::string>>, 3> kTables{{
     {"machine", &Run::machine},
     {"settings", &Run::settings},
+    {"tags", &Run::tags},
 }};
 
 constexpr std::array<std::string_view, 3> kDesigns{"unpaired", "interleaved", "duet"};
@@ -73,6 +74,7 @@ void Absorb(const Run& part, Run& whole) {
   AppendNew(part.unavailable, whole.unavailable);
   AppendNew(part.missing_traces, whole.missing_traces);
   AppendNew(part.collected_defects, whole.collected_defects);
+  whole.tags.insert(part.tags.begin(), part.tags.end());
   whole.sites.insert(part.sites.begin(), part.sites.end());
   if (!whole.memory_coverage) whole.memory_coverage = part.memory_coverage;
   if (!whole.gpu_timing) whole.gpu_timing = part.gpu_timing;

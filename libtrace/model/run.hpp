@@ -59,6 +59,10 @@ struct GpuTiming {
   std::vector<std::pair<std::string, std::int64_t>> untimed;
 };
 
+// Tags that have a meaning to ludus-prof.
+inline constexpr const char* kCommitTag = "commit";
+inline constexpr const char* kWindowTag = "window";  // What made the flight recorder keep this run.
+
 struct Baseline;
 struct MergedInput;
 
@@ -110,6 +114,8 @@ struct Run {
   // Frame graphs as JSON text, by a hash of it (gpu.hpp).
   std::map<std::string, std::string> graphs;
   std::size_t graph_bytes = 0;
+
+  std::map<std::string, std::string> tags{};  // The user's.
 
   [[nodiscard]] bool WasRecorded() const { return !command.empty(); }
   [[nodiscard]] Int128 Absolute(std::int64_t time) const { return Int128{base_ns} + time; }

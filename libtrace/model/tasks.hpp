@@ -51,10 +51,11 @@ enum class ProcessCount : std::uint8_t {
   kRead,
   kWritten,
   kSeenToEnd,  // 1 if the figures were read after it had ended. Otherwise they are lower bounds.
+  kWallTime,   // A cut may shorten the span, but all of these are of the whole life.
 };
-inline constexpr std::array<std::string_view, 10> kProcessCountNames{
+inline constexpr std::array<std::string_view, 11> kProcessCountNames{
     "pid",       "parent_pid",     "exit_code",  "signal",        "user_ns",
-    "system_ns", "peak_rss_bytes", "read_bytes", "written_bytes", "seen_to_end"};
+    "system_ns", "peak_rss_bytes", "read_bytes", "written_bytes", "seen_to_end", "wall_ns"};
 
 // What is known of a process.
 class ProcessCounts {

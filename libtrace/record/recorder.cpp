@@ -37,14 +37,12 @@ std::int64_t After(std::int64_t time, std::int64_t delay) { return time + std::m
 }  // namespace
 
 struct Recorder::Shared {
-  explicit Shared(bool for_ring) : signals(for_ring) {}
-
   std::string program;  // Its path.
   std::optional<HeapShim> shim;
   std::vector<PerfEvent> events;
   std::map<std::string, std::string> machine = DescribeMachine();
   std::string clock = MonotonicClockName();
-  SignalWatch signals;
+  SignalWatch signals{true};  // Without a ring SIGUSR1 does nothing, which is better than ending the recording.
   std::optional<Launcher> launcher;
   std::shared_ptr<ThreadTracks> threads;
   int interrupted_by = 0;
@@ -222,7 +220,7 @@ class Recorder::Session {
 };
 
 Recorder::Recorder(Trace& trace, RecordOptions options)
-    : trace_(trace), options_(std::move(options)), shared_(std::make_unique<Shared>(options_.for_ring)) {
+    : trace_(trace), options_(std::move(options)), shared_(std::make_unique<Shared>()) {
   RaiseOwnLimits();
   if (!options_.pid) shared_->program = CheckRunnable(options_.command.at(0));
   if (!options_.pid)

@@ -150,6 +150,7 @@ Document ComparisonDocument(const Comparison& comparison, bool with_warnings) {
       Findings(comparison),
       Gains(TabulateGains(comparison)),
       Gains(TabulateAllocationGains(comparison)),
+      Gains(TabulateHoldingGains(comparison)),
       Budgets(comparison),
       {"To settle it", Advice(comparison)},
       Metrics("Unsettled", comparison, &Metric::Unsettled),

@@ -101,7 +101,8 @@ std::vector<std::string> Blamed(const Comparison& comparison) {
     if (is_part && seen.insert(finding.name).second) names.push_back(finding.name);
   }
   if (!names.empty()) return names;
-  for (const FunctionGain& gain : comparison.allocators) names.push_back(gain.function.name);
+  for (const FunctionGain& gain : comparison.allocators.empty() ? comparison.holders : comparison.allocators)
+    names.push_back(gain.function.name);
   return names;
 }
 
@@ -167,6 +168,12 @@ Table TabulateAllocationGains(const Comparison& comparison) {
   return table;
 }
 
+Table TabulateHoldingGains(const Comparison& comparison) {
+  Table table = TabulateFunctionGains(comparison.holders, {std::string(kPeakSamples), "bytes"});
+  table.section.title = "Functions that hold more at the heap's peak";
+  return table;
+}
+
 std::string ComparisonJson(const Comparison& comparison) {
   const Sensitivity sensitivity = SensitivityOf(comparison);
   const auto detectable = [](const Metric* metric) {
@@ -196,6 +203,7 @@ std::string ComparisonJson(const Comparison& comparison) {
     }
     WriteJson(json.Key("functions"), TabulateGains(comparison));
     WriteJson(json.Key("allocators"), TabulateAllocationGains(comparison));
+    WriteJson(json.Key("holders"), TabulateHoldingGains(comparison));
     WriteJson(json.Key("budgets"), TabulateBudgets(comparison));
     WriteJson(json.Key("metrics"), MetricColumns(comparison).AddRows(comparison.table.metrics));
     json.Field("added", NamesOf(OnlyIn(comparison, true))).Field("removed", NamesOf(OnlyIn(comparison, false)));

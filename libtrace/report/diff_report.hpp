@@ -27,6 +27,7 @@ std::vector<const Metric*> OnlyIn(const Comparison& comparison, bool head);
 TableOf<Metric> MetricColumns(const Comparison& comparison);
 Table TabulateGains(const Comparison& comparison);
 Table TabulateAllocationGains(const Comparison& comparison);
+Table TabulateHoldingGains(const Comparison& comparison);
 
 // The size of regression that a pass rules out: the largest bound of any metric that the pass rests on. Nothing if the
 // runs are too few to measure noise.

@@ -34,14 +34,29 @@ void AppendFigure(std::string& line, const std::vector<const Run*>& runs, std::s
   if (values.size() > 1) line += fmt::format(" ({} to {})", format(values.front()), format(values.back()));
 }
 
+std::string WindowsLine(const std::vector<const Run*>& windows) {
+  std::map<std::string, std::size_t> triggers;
+  for (const Run* window : windows) {
+    if (const auto trigger = window->tags.find(kWindowTag); trigger != window->tags.end()) ++triggers[trigger->second];
+  }
+  std::string list;
+  for (const auto& [trigger, count] : triggers) AppendItem(list, fmt::format("{}: {}", trigger, count));
+  return fmt::format("{}; the figures cover only {} of the flight recorder ({})", Outcome(*windows.back()),
+                     Plural(windows.size(), "window"), list);
+}
+
 void AppendCommand(std::vector<std::string>& lines, const std::vector<const Run*>& runs) {
   const Run& first = *runs.front();
   lines.push_back((first.label.empty() ? "" : first.label + ": ") + ForShell(first.command));
   if (!first.note.empty()) lines.push_back(first.note);
 
+  if (first.tags.contains(kWindowTag)) return lines.push_back(WindowsLine(runs));
+  std::string line;
+  for (const auto& [key, value] : first.tags) AppendItem(line, key + "=" + value);
+  if (!line.empty()) lines.push_back(std::exchange(line, {}));
+
   std::map<std::string, std::size_t> outcomes;
   for (const Run* run : runs) ++outcomes[Outcome(*run)];
-  std::string line;
   for (const auto& [outcome, count] : outcomes) {
     AppendItem(line, runs.size() == 1 ? outcome : fmt::format("{} in {}", outcome, Plural(count, "run")));
   }
@@ -64,7 +79,7 @@ Table TabulateRuns(const Summary& summary) {
   table.Add("peak_rss_bytes", &Run::peak_rss_bytes);
   table.Add("started_unix_ns", &Run::started_unix_ns).NotInCsv();
   table.Add("label", &Run::label).NotInCsv().Add("note", &Run::note).NotInCsv();
-  for (const auto& [key, map] : {std::pair("machine", &Run::machine), std::pair("settings", &Run::settings)}) {
+  for (const auto& [key, map] : {std::pair("machine", &Run::machine), std::pair("settings", &Run::settings), std::pair("tags", &Run::tags)}) {
     table.AddObject(key, [entries = map](JsonWriter& json, const Run& run) {
       for (const auto& [name, value] : run.*entries) json.Field(name, value);
     });

@@ -37,7 +37,7 @@ std::vector<SummaryPart> PartsOf(const Summary& summary, std::size_t most_rows =
        .key = "derived"},
       {.table = TabulateStacks(summary.functions), .key = "stacks"},
       {.table = TabulateWeight(summary.functions), .key = "weight"},
-      {.table = TabulateOwners(summary.functions), .key = "owners", .section = 4},
+      {.table = TabulateOwners(summary), .key = "owners", .section = 4},
       {.table = TabulateFunctions(summary.functions, false),
        .key = "functions",
        .section = has_tree ? 0 : 4,

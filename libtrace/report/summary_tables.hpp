@@ -41,7 +41,7 @@ std::string SeriesValueText(const CounterTotals& totals, Number value);
 
 Table TabulateStacks(const FunctionFigures& functions);
 Table TabulateWeight(const FunctionFigures& functions);
-Table TabulateOwners(const FunctionFigures& functions);
+Table TabulateOwners(const Summary& summary);
 Table TabulateFunctions(const FunctionFigures& functions, bool as_tree);
 
 Table TabulateThreads(const Summary& summary, std::size_t most_rows);

@@ -64,7 +64,7 @@ Table TabulateProcesses(const Summary& summary) {
   table.Add("", ShortCommand).Show(kLastPlace, "command");
   table.Add("exit_code", CountOf(ProcessCount::kExitCode)).Show(6, "status").As(StatusText);
   table.Add("signal", CountOf(ProcessCount::kSignal));
-  table.Add("wall_ns", &ProcessRow::wall_ns).Show(2, "wall", "ns");
+  table.Add("wall_ns", CountOf(ProcessCount::kWallTime)).Show(2, "wall", "ns");
   table.Add("cpu_ns", &ProcessRow::cpu_ns).Show(1, "cpu", "ns");
   table.Add("user_ns", CountOf(ProcessCount::kUserTime)).Add("system_ns", CountOf(ProcessCount::kSystemTime));
   const auto add_bytes = [&](ProcessCount count, int place, const char* title) {
@@ -88,11 +88,14 @@ Table TabulateProcessesForPeople(const Summary& summary, std::size_t most_rows) 
   table.Limit(most_rows);
   Int128 unlisted_ns = 0;
   bool any_bound = false;
+  bool any_short = false;
   for (std::size_t place = 0; place < summary.processes.size(); ++place) {
     const ProcessRow& row = summary.processes[place];
     if (place < most_rows) any_bound |= IsLowerBound(row);
+    if (place < most_rows) any_short |= ShortCommand(row) != row.command;
     if (place >= most_rows && !row.counts[ProcessCount::kPid]) unlisted_ns += row.cpu_ns.value_or(0);
   }
+  if (any_short) table.section.notes.emplace_back("... options and folders are left out; --format json has them");
   if (any_bound) table.section.notes.emplace_back("* at least: the process was last read before its end");
   if (unlisted_ns > 0) {
     table.section.notes.push_back(

@@ -55,7 +55,8 @@ void AddGrowths(const Fold& fold, const Frame& frame, std::int64_t least_ns, std
         static_cast<std::int64_t>((self_ns - typical) * own_ns / std::max<std::int64_t>(self_ns, 1));
     const bool is_own = own_growth > least_ns || placement.elsewhere == TrackId::kNone;
     const std::int64_t growth = is_own ? own_growth : self_ns - typical - own_growth;
-    if (!most && growth <= least_ns) continue;
+    // A page also shows ordinary frames, where nothing grew much and the largest spans are wanted.
+    if ((!most || worst.duration_ns / 2 >= worst.typical_ns) && growth <= least_ns) continue;
     (is_own ? own : others)
         .push_back({static_cast<double>(growth),
                     {fold.groups().Name(work.group), work.self_ns, typical,

@@ -92,7 +92,10 @@ void FrameTracker::AddReading(const Event& sample, const CounterTable::Reading& 
     Rise& rise = GrowTo(rises_, reading.series);
     rise.amount += reading.amount->Approximate();
     rise.frames += static_cast<double>(index - *previous);
-    if (index - *previous > 1) return;
+    // Part of this frame's rise cannot be told from that of the frames before it.
+    std::optional<std::uint64_t>& unknown_in = GrowTo(rise_unknown_in_, Index(sample.track));
+    if (index - *previous > 1) unknown_in = index;
+    if (unknown_in == index) return;
   }
   Number& amount = by_slot_[slot]->frame.gauges[reading.series];
   amount = behaviour == Behaviour::kLevel ? *reading.amount : amount + *reading.amount;

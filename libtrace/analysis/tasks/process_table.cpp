@@ -3,10 +3,16 @@
 #include <algorithm>
 #include <span>
 
+#include "libtrace/base/utf8.hpp"
+
 namespace ludus::trace {
 namespace {
 
 constexpr const char* kPooledProcesses = "[processes beyond the limit of this list]";
+constexpr std::size_t kLongestCommand = 32U << 10U;
+// Once the commands have taken this much memory, the later ones are kept short.
+constexpr std::size_t kRoomForCommands = 64U << 20U;
+constexpr std::size_t kShortCommand = 200;
 
 void AddUp(const std::optional<std::int64_t>& part, std::optional<std::int64_t>& sum) {
   if (part) sum = static_cast<std::int64_t>(std::min<Int128>(Int128{sum.value_or(0)} + *part, INT64_MAX));
@@ -30,16 +36,17 @@ void RankAndPool(std::vector<ProcessRow>& rows) {
 }  // namespace
 
 void ProcessTable::Add(const Event& span, std::string_view text) {
-  ProcessRow& row = rows_.emplace_back(ProcessRow{std::string(trace_.strings[span.name]), trace_.Key(span.track).run});
+  const std::string_view command =
+      trace_.strings[span.name].substr(0, command_bytes_ < kRoomForCommands ? kLongestCommand : kShortCommand);
+  command_bytes_ += command.size();
+  ProcessRow& row = rows_.emplace_back(ProcessRow{ToValidUtf8(command), trace_.Key(span.track).run});
   for (const Measure& measure : Measures(text)) {
     const auto* const name = std::ranges::find(kProcessCountNames, trace_.measures[measure.id].name);
     const auto count = static_cast<ProcessCount>(name - kProcessCountNames.begin());
-    // What a process used is of its whole life, and not of the part that a cut has kept.
-    if (measure.value < 0 || (span.Has(kClipped) && count > ProcessCount::kSignal)) continue;
+    if (measure.value < 0) continue;
     if (measure.id == MeasureId::kCpuTime) row.cpu_ns = measure.value;
     if (name != kProcessCountNames.end()) row.counts[count] = measure.value;
   }
-  if (row.counts[ProcessCount::kPid]) row.wall_ns = span.value;
   if (rows_.size() > 2 * kMostRows) RankAndPool(rows_);
 }
 

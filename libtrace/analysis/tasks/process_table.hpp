@@ -12,7 +12,6 @@ namespace ludus::trace {
 struct ProcessRow {
   std::string command;  // As a shell would take it.
   std::uint32_t run = 0;
-  std::optional<std::int64_t> wall_ns{};
   std::optional<std::int64_t> cpu_ns{};
   ProcessCounts counts{};
 };
@@ -31,6 +30,7 @@ class ProcessTable {
  private:
   const Trace& trace_;
   std::vector<ProcessRow> rows_;
+  std::size_t command_bytes_ = 0;
 };
 
 }  // namespace ludus::trace

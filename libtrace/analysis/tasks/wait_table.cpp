@@ -127,7 +127,9 @@ std::vector<ThreadRow> WaitTable::Rows() const {
   std::vector<ThreadRow> rows;
   rows.reserve(totals_.size());
   for (const auto& [thread, times] : totals_) {
-    rows.push_back({trace_.TrackName(thread), NumberOfTrack(trace_, trace_.ProcessOf(thread)),
+    // As in top, a thread with no name of its own goes by its process's.
+    const TrackId named = trace_.Info(thread).name != StringId::kEmpty ? thread : trace_.ProcessOf(thread);
+    rows.push_back({trace_.TrackName(named), NumberOfTrack(trace_, trace_.ProcessOf(thread)),
                     NumberOfTrack(trace_, thread), trace_.Key(thread).run, times});
   }
   std::ranges::stable_sort(rows, std::greater(), [](const ThreadRow& row) { return row.times.Running(); });

@@ -37,9 +37,10 @@ void Windows::Add(const Batch& batch) {
 }
 
 void Windows::Add(const Event& event, std::string_view text) {
-  // A capacity holds for all later windows, so it is given out again when one opens.
-  if (event.kind == Kind::kCounter && live_.Info(event.track).behaviour == Behaviour::kCapacity)
-    capacities_[event.track] = event;
+  // A capacity or a level holds until it is next written, so it is given out again when a window opens.
+  const Behaviour behaviour = live_.Info(event.track).behaviour;
+  if (event.kind == Kind::kCounter && (behaviour == Behaviour::kCapacity || behaviour == Behaviour::kLevel))
+    lasting_readings_[event.track] = event;
   if (Offer(event, text)) ring_.Add(event, text);
   if (event.kind == Kind::kFrameMark || event.kind == Kind::kFrame) NoteFrame(event);
 }
@@ -59,6 +60,7 @@ void Windows::End(const Event& end, std::string_view text) {
 }
 
 void Windows::NoteFrame(const Event& event) {
+  saw_frames_ = true;
   std::optional<Event> first = event;
   if (event.kind == Kind::kFrameMark) {
     const auto [last, is_first] = last_marks_.try_emplace(live_.ProcessOf(event.track), event);
@@ -71,15 +73,24 @@ void Windows::NoteFrame(const Event& event) {
     if (!window_ || first->time > window_->end) ring_.Add(*first, {});
   }
   const std::int64_t end = event.End() + TimeAfterFrame();
-  Keep(std::min(end - options_.length_ns, first->time - TimeAfterFrame()), end);
+  Keep(std::min(end - options_.length_ns, first->time - TimeAfterFrame()), end, "slow frame");
 }
 
-void Windows::Keep(std::int64_t begin, std::int64_t end) {
+// The frame that is under way may be the reason for the signal, and could not be added to this window later.
+void Windows::Trigger(std::int64_t time) {
+  std::int64_t begin = time - options_.length_ns;
+  for (const auto& [process, mark] : last_marks_) {
+    if (mark.time >= whole_since_) begin = std::min(begin, mark.time);
+  }
+  Keep(begin, time, "SIGUSR1");
+}
+
+void Windows::Keep(std::int64_t begin, std::int64_t end, const char* trigger) {
   if (window_ && (begin <= window_->end || kept_.runs.size() == kRunLimit.most)) {
     window_->end = std::max(window_->end, end);
   } else {
     if (window_) Close(false);
-    Open(std::max<std::int64_t>(begin, 0), end);
+    Open(std::max<std::int64_t>(begin, 0), end, trigger);
   }
   if (std::max(begin, window_->begin) < std::max(overflowed_until_, whole_since_)) {
     const Unavailable lack{"the first part of a window",
@@ -94,14 +105,14 @@ void Windows::Keep(std::int64_t begin, std::int64_t end) {
   BeginOpenSpans();
 }
 
-void Windows::Open(std::int64_t begin, std::int64_t end) {
+void Windows::Open(std::int64_t begin, std::int64_t end, const char* trigger) {
   const auto run = static_cast<std::uint32_t>(kept_.runs.size());
   kept_.EnsureRun(run);
-  window_.emplace(Window{begin, end, run, Importer(live_, kept_)});
+  window_.emplace(Window{begin, end, run, trigger, Importer(live_, kept_)});
   window_->importer.SetRun(run);
   out_.emplace_back().run = run;
-  for (const auto& [series, capacity] : capacities_) {
-    if (capacity.time < begin) GiveOut(capacity, {});
+  for (const auto& [series, reading] : lasting_readings_) {
+    if (reading.time < begin) GiveOut(reading, {});
   }
 }
 
@@ -166,6 +177,7 @@ void Windows::Describe(bool is_last) {
   Run& run = kept_.runs[window_->run];
   std::vector<Unavailable> lacks = std::move(run.unavailable);
   run = live;
+  run.tags[kWindowTag] = window_->trigger;
   for (const Unavailable& lack : lacks) {
     if (std::ranges::count(run.unavailable, lack) == 0) run.unavailable.push_back(lack);
   }
@@ -180,7 +192,8 @@ void Windows::Describe(bool is_last) {
 void Windows::Close(bool is_last) {
   const std::int64_t end = window_->end;
   ring_.Sift([&](const Event& event, std::string_view text) {
-    if (event.kind == Kind::kSpan && event.time <= end) GiveOut(event, text);
+    // A process is listed once, with the figures of its whole life, in the window in which it ended.
+    if (event.kind == Kind::kSpan && event.time <= end && live_.Info(event.track).role != Role::kProcessLane) GiveOut(event, text);
     return true;
   });
   // Those that are open at the very end stay unfinished, since they show where the program crashed.
@@ -217,8 +230,10 @@ void Windows::Advance(std::int64_t now) {
 
 void Windows::Finish() {
   const std::int64_t end = live_.runs.front().wall_ns.value_or(0);
-  Keep(end - options_.length_ns, INT64_MAX - 1);
+  Keep(end - options_.length_ns, INT64_MAX - 1, "end");
   Close(true);
+  if (options_.trigger_frame_ns && !saw_frames_)
+    kept_.runs.back().unavailable.push_back({"slow frames", "--trigger-frame needs a program that marks its frames"});
 }
 
 bool Windows::TakeBatch(Batch& batch) {

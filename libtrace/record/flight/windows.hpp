@@ -28,7 +28,7 @@ class Windows {
 
   void Add(const Batch& batch);
   // For the window that ends then.
-  void Trigger(std::int64_t time) { Keep(time - options_.length_ns, time); }
+  void Trigger(std::int64_t time);
   // After each batch.
   void Advance(std::int64_t now);
   // Once the live run is over and described. Triggers the last window.
@@ -41,6 +41,7 @@ class Windows {
   struct Window {
     std::int64_t begin, end;
     std::uint32_t run;
+    const char* trigger;  // The first, if several were joined.
     Importer importer;
     std::map<TrackId, std::pair<int, TrackId>> threads{};  // The thread that a live track last stood for, and its copy.
     std::set<std::uint64_t> begun{};  // By position: the spans whose begins have been given out, and whose ends not.
@@ -53,8 +54,8 @@ class Windows {
   void Add(const Event& event, std::string_view text);
   void End(const Event& end, std::string_view text);
   void NoteFrame(const Event& event);
-  void Keep(std::int64_t begin, std::int64_t end);
-  void Open(std::int64_t begin, std::int64_t end);
+  void Keep(std::int64_t begin, std::int64_t end, const char* trigger);
+  void Open(std::int64_t begin, std::int64_t end, const char* trigger);
   void Close(bool is_last);
   void Describe(bool is_last);
   // True if the event is still needed.
@@ -73,11 +74,12 @@ class Windows {
   std::int64_t overflowed_until_ = INT64_MIN;
   std::int64_t next_recycling_ = 0;
   std::map<TrackId, std::vector<OpenSpan>> open_;
-  std::map<TrackId, Event> capacities_;
+  std::map<TrackId, Event> lasting_readings_;
   std::map<TrackId, Event> last_marks_;  // By process.
   std::optional<Window> window_;
   std::deque<Batch> out_;
   std::uint64_t position_ = 0;
+  bool saw_frames_ = false;
 };
 
 }  // namespace ludus::trace

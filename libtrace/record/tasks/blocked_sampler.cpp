@@ -59,8 +59,20 @@ std::uint64_t FindFramePointer(const Descriptor& memory, const stacks::FrameRule
 
 void BlockedSampler::Take(const TaskNews& news) {
   if (news.kind > TaskNews::kBlocked && news.kind != TaskNews::kEnded) return;
-  unseen_.erase(news.tid);
-  if (const auto wait = seen_.extract(news.tid)) GiveOut(news.tid, wait.mapped(), news.time);
+  if (const auto missed = unseen_.extract(news.tid)) {
+    ShortWaits& waits = short_waits_[news.tid];
+    if (waits.unseen_ns == 0) waits.unseen_since = missed.mapped().since;
+    waits.pid = missed.mapped().pid;
+    waits.unseen_ns += news.time - missed.mapped().since;
+  }
+  if (auto seen = seen_.extract(news.tid)) {
+    const std::int64_t length = news.time - seen.mapped().since;
+    if (length >= seen.mapped().look_gap_ns) {
+      GiveOut(news.tid, seen.mapped(), length);
+    } else {
+      short_waits_[news.tid].seen.emplace_back(std::move(seen.mapped()), length);
+    }
+  }
   if (news.kind == TaskNews::kBlocked) unseen_[news.tid] = {news.pid, news.time};
 }
 
@@ -68,7 +80,7 @@ std::optional<stacks::HeldStack> BlockedSampler::StackOf(int pid, int tid) {
   const std::string folder = fmt::format("/proc/{}/task/{}", pid, tid);
   const std::optional<std::string> call = ReadSmallFile(folder + "/syscall");
   if (!call && (errno == EPERM || errno == EACCES)) {
-    problem_ = "the recorder may not trace the process; launch it under the recorder, or record as root";
+    problem_ = "the recorder may not trace the process; it must be launched by the recorder and stay dumpable, unless that is root";
     return stacks::HeldStack{};
   }
   // The line ends with the stack pointer and the program counter, unless the thread has been woken.
@@ -88,27 +100,44 @@ std::optional<stacks::HeldStack> BlockedSampler::StackOf(int pid, int tid) {
 
 void BlockedSampler::Look(std::int64_t now) {
   const std::int64_t since_last_look = now - std::exchange(last_look_, now);
-  while (!unseen_.empty()) {
-    auto wait = unseen_.extract(unseen_.begin());
-    std::optional<stacks::HeldStack> stack = StackOf(wait.mapped().pid, wait.key());
+  for (auto next = unseen_.begin(); next != unseen_.end();) {
+    const auto wait = next++;
+    std::optional<stacks::HeldStack> stack = StackOf(wait->second.pid, wait->first);
     if (!stack) continue;
-    wait.mapped().stack = std::move(*stack);
-    wait.mapped().least_weight = since_last_look;
-    seen_.insert(std::move(wait));
+    wait->second.stack = std::move(*stack);
+    wait->second.look_gap_ns = since_last_look;
+    seen_.insert(unseen_.extract(wait));
   }
 }
 
-void BlockedSampler::GiveOut(int tid, Wait& wait, std::int64_t until) {
-  const Measure weight{MeasureKind::kWeight, type_, std::max(until - wait.since, std::exchange(wait.least_weight, 0))};
-  if (weight.value > 0)
-    sampler_.Add({wait.since, wait.pid, tid, wait.stack.ending, WithMeasures({&weight, 1}, "")}, wait.stack);
-  wait.since = std::max(wait.since, until);
+void BlockedSampler::GiveOut(int tid, const Wait& wait, std::int64_t weight) {
+  const Measure measure{MeasureKind::kWeight, type_, weight};
+  if (weight > 0) sampler_.Add({wait.since, wait.pid, tid, wait.stack.ending, WithMeasures({&measure, 1}, "")}, wait.stack);
 }
 
-void BlockedSampler::CutOff(std::int64_t now) {
+void BlockedSampler::GiveOut(int tid, const ShortWaits& waits) {
+  if (waits.seen.empty()) return GiveOut(tid, Wait{waits.pid, waits.unseen_since}, waits.unseen_ns);
+  Int128 all_shares = 0;
+  for (const auto& [wait, length] : waits.seen) all_shares += wait.look_gap_ns - length;
+  for (const auto& [wait, length] : waits.seen)
+    GiveOut(tid, wait, length + static_cast<std::int64_t>(Int128{waits.unseen_ns} * (wait.look_gap_ns - length) / all_shares));
+}
+
+void BlockedSampler::CutOff(std::int64_t now, bool is_last) {
+  // Unseen time waits this long for a stack to stand for it, and then goes without one.
+  constexpr std::int64_t kLongestWithoutStackNs = 500'000'000;
   for (auto& [tid, wait] : seen_) {
-    if (now - wait.since >= wait.least_weight) GiveOut(tid, wait, now);
+    if (now - wait.since < wait.look_gap_ns && !is_last) continue;
+    GiveOut(tid, wait, now - wait.since);
+    wait.since = now;
+    wait.look_gap_ns = 0;
   }
+  std::erase_if(short_waits_, [&](const auto& entry) {
+    const ShortWaits& waits = entry.second;
+    const bool is_due = is_last || !waits.seen.empty() || now - waits.unseen_since > kLongestWithoutStackNs;
+    if (is_due) GiveOut(entry.first, waits);
+    return is_due;
+  });
 }
 
 }  // namespace ludus::trace

@@ -26,6 +26,7 @@ ProcessList::ProcessList(const Subject& subject, TaskFindings& findings, bool ru
   const std::string& program = subject.run.command[0];
   constexpr std::size_t kLongestName = 15;
   WatchedProcess root(subject.pid, {subject.run.command, begin}, program.substr(program.rfind('/') + 1, kLongestName));
+  if (!running) root.AwaitGivenCommand();
   entries_.emplace(subject.pid, Entry{std::move(root), begin + kSearchGapNs});
   next_search_ = begin + (has_news ? kSearchGapWithNewsNs : kShortestLookGapNs);
   if (!running) return;
@@ -56,7 +57,7 @@ void ProcessList::Take(const TaskNews& news, std::int64_t ran_ns) {
   }
   if (known == entries_.end()) return;
   Entry& entry = known->second;
-  if (news.kind == TaskNews::kExec) entry.process.NoteExec(news.name);
+  if (news.kind == TaskNews::kExec) entry.process.NoteExec(news.name, news.time);
   if (news.kind == TaskNews::kEnded) entry.process.NoteEnd(news, ran_ns);
   if (news.kind != TaskNews::kStarted && news.tid == news.pid) entry.next_look = 0;
   GiveName(news.pid, entry);

@@ -95,8 +95,9 @@ class TaskMeter final : public Meter {
     return lane;
   }
 
-  void AddProcess(const ProcessRecord& process, std::size_t lane, Batch& batch) {
+  void AddProcess(ProcessRecord& process, std::size_t lane, Batch& batch) {
     Event span = Interval(process.begin, process.end);
+    if (process.counts[ProcessCount::kPid]) process.counts[ProcessCount::kWallTime] = span.value;
     span.track = trace_.Thread(subject_.process, std::to_string(kFirstProcessLane + lane));
     trace_.Info(span.track) = {.name = trace_.strings.Intern("processes"), .role = Role::kProcessLane};
     span.category = trace_.strings.Intern(kProcessCategory);

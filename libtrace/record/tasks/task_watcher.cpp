@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/prctl.h>
 
 #include <algorithm>
 #include <system_error>
@@ -78,7 +79,7 @@ std::int64_t TaskWatcher::Tend() {
   const std::int64_t processes_due = processes_->Tend();
   if (now >= next_cut_) {
     if (states_) states_->CutOff(now, false);
-    if (blocked_) blocked_->CutOff(now);
+    if (blocked_) blocked_->CutOff(now, false);
     if (sums_) sums_->GiveOut();
     next_cut_ = now + kCutOffEveryNs;
   }
@@ -89,7 +90,9 @@ std::int64_t TaskWatcher::Tend() {
   if (now >= next_blocked_look_) {
     const std::int64_t cpu_before = ClockNs(CLOCK_THREAD_CPUTIME_ID);
     blocked_->Look(now);
-    next_blocked_look_ = std::min(next_after(now, BlockedSampler::kLookEveryNs, cpu_before), now + kSettleEveryNs);
+    // Regular looks could fall into step with a program's own rhythm.
+    const std::int64_t gap_ns = BlockedSampler::kLookEveryNs * static_cast<std::int64_t>(900 + jitter_() % 200) / 1000;
+    next_blocked_look_ = std::min(next_after(now, gap_ns, cpu_before), now + kSettleEveryNs);
   }
   if (now >= next_settling_ && with_waits_) {
     const std::int64_t cpu_before = ClockNs(CLOCK_THREAD_CPUTIME_ID);
@@ -105,6 +108,8 @@ std::int64_t TaskWatcher::Tend() {
 }
 
 void TaskWatcher::Run() {
+  // With slack, the kernel would wake us together with a sleeping thread, just when its wait is over.
+  if (blocked_) prctl(PR_SET_TIMERSLACK, 1);
   std::vector<pollfd> watched{{wake_.get(), POLLIN, 0}};
   if (events_) {
     for (const Ring& ring : events_->rings()) watched.push_back({ring.descriptor(), POLLIN, 0});
@@ -148,7 +153,7 @@ void TaskWatcher::Stop() {
   const std::int64_t now = ClockNs();
   ReadNews(now);
   if (states_) states_->CutOff(now, true);
-  if (blocked_) blocked_->CutOff(now);
+  if (blocked_) blocked_->CutOff(now, true);
   if (sums_) {
     sums_->Poll(processes_->Pids());
     sums_->GiveOut();

@@ -4,6 +4,7 @@
 #include <future>
 #include <mutex>
 #include <optional>
+#include <random>
 
 #include "libtrace/record/tasks/blocked_sampler.hpp"
 #include "libtrace/record/tasks/process_list.hpp"
@@ -53,6 +54,7 @@ class TaskWatcher {
   std::optional<ThreadStates> states_;
   std::optional<ThreadSums> sums_;
   std::optional<BlockedSampler> blocked_;
+  std::minstd_rand jitter_{static_cast<std::uint32_t>(ClockNs())};
   std::int64_t next_settling_ = 0;
   std::int64_t next_cut_ = 0;
   std::int64_t next_blocked_look_ = INT64_MAX;

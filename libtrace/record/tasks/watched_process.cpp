@@ -60,12 +60,16 @@ WatchedProcess::WatchedProcess(int pid, ProcessRecord record, std::string name)
   record_.counts[ProcessCount::kSeenToEnd] = 0;
 }
 
-void WatchedProcess::NoteExec(const std::string& name) {
-  is_command_stale_ = true;
+// The news may come after the new program has been looked at.
+void WatchedProcess::NoteExec(const std::string& name, std::int64_t time) {
   first_thread_has_ended_ = false;
-  if (std::exchange(name_, name) == name) return;
-  record_.command = {name};
-  record_.counts[ProcessCount::kPeakResident].reset();
+  name_ = name;
+  if (command_read_at_ > time) return;
+  is_command_stale_ = true;
+  if (!std::exchange(awaits_given_command_, false)) record_.command = {name};
+  // Before its first exec, a process's memory is only a copy of its parent's.
+  const std::optional<std::int64_t> peak = std::exchange(record_.counts[ProcessCount::kPeakResident], std::nullopt);
+  if (std::exchange(has_run_program_, true)) earlier_peak_ = std::max(earlier_peak_, peak.value_or(0));
 }
 
 void WatchedProcess::NoteEnd(const TaskNews& news, std::int64_t ran_ns) {
@@ -75,9 +79,13 @@ void WatchedProcess::NoteEnd(const TaskNews& news, std::int64_t ran_ns) {
 }
 
 void WatchedProcess::ReadCommand() {
+  const std::int64_t now = ClockNs();
   std::vector<std::string> words = CommandOf(pid_);
   is_command_stale_ = words.empty();  // As in the midst of an exec.
-  if (!words.empty()) record_.command = std::move(words);
+  if (words.empty()) return;
+  record_.command = std::move(words);
+  command_read_at_ = now;
+  awaits_given_command_ = false;
 }
 
 void WatchedProcess::ReadCpuTimes() {
@@ -130,7 +138,7 @@ bool WatchedProcess::Look() {
   start_ticks_ = stat->start_ticks;
   if (!record_.counts[ProcessCount::kParentPid]) record_.counts[ProcessCount::kParentPid] = stat->parent;
   record_.has_reaped = stat->has_reaped;
-  if (stat->name != name_ && !stat->is_exiting) NoteExec(stat->name);
+  if (stat->name != name_ && !stat->is_exiting) NoteExec(stat->name, ClockNs());
   // The kernel also tells of an end when a thread runs a set-ID program, which it will not let us follow.
   first_thread_has_ended_ &= stat->is_exiting;
   if (record_.command.empty()) record_.command = {name_ = stat->name};
@@ -162,6 +170,7 @@ ProcessRecord WatchedProcess::Result(bool has_gone) {
   if (first_thread_has_ended_ && (has_gone || is_zombie_)) record_.end = last_end_of_thread_;
   if ((record_.end - peak_read_at_) * kPartsOfLife > record_.end - record_.begin)
     counts[ProcessCount::kPeakResident].reset();
+  if (std::optional<std::int64_t>& peak = counts[ProcessCount::kPeakResident]) peak = std::max(*peak, earlier_peak_);
   if (io_) {
     counts[ProcessCount::kRead] = io_->read - past_io_.read;
     counts[ProcessCount::kWritten] = io_->written - past_io_.written;
@@ -169,7 +178,10 @@ ProcessRecord WatchedProcess::Result(bool has_gone) {
   if (!cpu_ && ran_ns_ == 0) return record_;
   const CpuTimes cpu = cpu_.value_or(CpuTimes{});
   const std::int64_t read_ns = cpu.all_ns - past_cpu_.all_ns;
-  const std::int64_t cpu_ns = counts[ProcessCount::kSeenToEnd] == 1 ? read_ns : std::max(read_ns, ran_ns_);
+  // The clock of a process that is still on a CPU, even as it ends, may lag by a tick.
+  const std::int64_t most_ns = counts[ProcessCount::kSeenToEnd] == 1 ? read_ns + kLongestTickNs : INT64_MAX;
+  const std::int64_t cpu_ns = std::clamp(ran_ns_, read_ns, most_ns);
+  if (cpu_ns == 0 && has_gone) return record_;
   record_.cpu_ns = cpu_ns;
   if (cpu_ns - read_ns > std::max(read_ns, kLongestTickNs)) return record_;
   const std::int64_t ticks = cpu.all_ticks - past_cpu_.all_ticks;

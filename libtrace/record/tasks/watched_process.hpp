@@ -20,8 +20,10 @@ class WatchedProcess {
   bool Look();
   // What it has used so far is not to be counted.
   void LeaveOutPast();
+  // Its next exec runs the command that it was made with.
+  void AwaitGivenCommand() { awaits_given_command_ = true; }
   // Of one of its threads.
-  void NoteExec(const std::string& name);
+  void NoteExec(const std::string& name, std::int64_t time);
   void NoteEnd(const TaskNews& news, std::int64_t ran_ns);
   // Once it has gone, or the recording is over.
   ProcessRecord Result(bool has_gone);
@@ -62,8 +64,12 @@ class WatchedProcess {
   CpuTimes past_cpu_;
   Io past_io_;
   std::int64_t ran_ns_ = 0;  // By the context switches of its ended threads.
+  std::int64_t earlier_peak_ = 0;  // Of the programs that it ran before this one.
   std::int64_t peak_read_at_ = 0;
+  std::int64_t command_read_at_ = 0;
   std::int64_t last_end_of_thread_ = 0;
+  bool awaits_given_command_ = false;
+  bool has_run_program_ = false;
   bool is_command_stale_ = true;
   bool first_thread_has_ended_ = false;
   bool is_zombie_ = false;

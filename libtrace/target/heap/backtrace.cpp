@@ -2,12 +2,16 @@
 
 #include <link.h>
 #include <sys/auxv.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <bit>
+#include <cerrno>
 #include <cstring>
 
 #include "libtrace/target/heap/accounts.hpp"
 #include "libtrace/target/heap/frame_steps.hpp"
+#include "libtrace/target/shared/control.hpp"
 
 namespace ludus::heap {
 
@@ -101,14 +105,37 @@ Word NumberOfModule(CallLedger& calls, const char* path) {
   return module != 0 || segment.frame_index == own_index;
 }
 
-std::uintptr_t WordAt(std::uintptr_t address) { return *reinterpret_cast<const std::uintptr_t*>(address); }
+// The pages of a thread's stack that are known to be readable. A program that switches stacks by itself leaves tables
+// that lead past the end of one, so each page is tried before it is read.
+struct ReadableStack {
+  static constexpr std::uintptr_t kPage = 4096;
+
+  std::uintptr_t begin, end;
+
+  void StartAt(std::uintptr_t stack) {
+    if (stack - begin >= end - begin) begin = end = stack / kPage * kPage;
+  }
+
+  // Zero if it cannot be read.
+  std::uintptr_t WordAt(std::uintptr_t address) {
+    if (address < begin || address % sizeof address != 0 || address - begin > kLargestFrame + (end - begin)) return 0;
+    for (; address >= end; end += kPage) {
+      // The kernel reads the set before it refuses the request, and so says whether it could.
+      const probe::KeepErrno keep_errno;
+      if (syscall(SYS_rt_sigprocmask, -1, end, nullptr, sizeof(std::uint64_t)) == 0 || errno != EINVAL) return 0;
+    }
+    return *reinterpret_cast<const std::uintptr_t*>(address);
+  }
+};
+[[gnu::tls_model("initial-exec")]] constinit __thread ReadableStack readable{};
 
 }  // namespace
 
 [[gnu::noinline]] std::size_t Backtrace(CallLedger& calls, std::span<Word> places) {
   auto stack = reinterpret_cast<std::uintptr_t>(__builtin_dwarf_cfa());
   auto address = reinterpret_cast<std::uintptr_t>(__builtin_return_address(0));
-  std::uintptr_t frame_pointer = WordAt(reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)));
+  std::uintptr_t frame_pointer = *static_cast<const std::uintptr_t*>(__builtin_frame_address(0));
+  readable.StartAt(stack);
   const Word generation = unloads.load(std::memory_order_relaxed) << 48U;
   std::size_t count = 0;
   while (count + 1 < places.size()) {
@@ -131,16 +158,17 @@ std::uintptr_t WordAt(std::uintptr_t address) { return *reinterpret_cast<const s
     if (step.base != FrameStep::kStackPointer && frame_pointer - stack > kLargestFrame) break;
     std::uintptr_t frame = (step.base == FrameStep::kStackPointer ? stack : frame_pointer) + step.offset;
     if (step.base == FrameStep::kStoredByFramePointer) {
-      frame = WordAt(frame);
-      frame_pointer = WordAt(frame_pointer);
+      frame = readable.WordAt(frame);
+      frame_pointer = readable.WordAt(frame_pointer);
     }
     if (frame <= stack || frame - stack > kLargestFrame) break;
     const std::uintptr_t return_address_at = frame + 8 * std::intptr_t{step.return_address_at};
     if (step.frame_pointer_at != 0)
-      frame_pointer = WordAt(return_address_at + 8 * std::intptr_t{step.frame_pointer_at});
-    address = WordAt(return_address_at);
+      frame_pointer = readable.WordAt(return_address_at + 8 * std::intptr_t{step.frame_pointer_at});
+    address = readable.WordAt(return_address_at);
     stack = frame;
-    if (address == 0) return count;
+    if (address == 0 && return_address_at < readable.end) return count;
+    if (address == 0) break;
   }
   places[count] = count + 1 == places.size() ? kDeeperThanKept : kNoUnwindTable;
   return count + 1;

@@ -1,9 +1,12 @@
 #include "libtrace/target/heap/samples.hpp"
 
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <cstring>
 #include <utility>
 
 #include "libtrace/target/heap/accounts.hpp"
@@ -123,7 +126,12 @@ void StartSampling(CallLedger& calls, Word interval) {
   seed = Mixed(profiling::NowTicks());
   // These are asked now, since a filter that the program adds later may forbid it.
   if (getcwd(calls.first_folder.data(), calls.first_folder.size()) == nullptr) calls.first_folder[0] = 0;
-  if (readlink("/proc/self/exe", calls.modules[0].data(), calls.modules[0].size() - 1) < 0) calls.modules[0][0] = 0;
+  CallLedger::Path& program = calls.modules[0];
+  if (getauxval(AT_BASE) == 0) {  // The loader was run as the program, and was given this one's path.
+    std::strncpy(program.data(), program_invocation_name, program.size() - 1);
+  } else if (readlink("/proc/self/exe", program.data(), program.size() - 1) < 0) {
+    program[0] = 0;
+  }
   calls.modules_used = calls.nodes_used = 1;
   ForgetLoadedCode();
   process.samples.calls = &calls;
