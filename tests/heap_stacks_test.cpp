@@ -129,7 +129,8 @@ TEST_CASE("diff names the owner of a new leak") {
     void Cache(bool leaks) { auto* text = new std::string(5000, 'x'); if (!leaks) delete text; }
     int main(int count, char**) { for (int turn = 0; turn < 1000; ++turn) Cache(count > 1); })");
   shell.Output("c++ -g cache.cpp -o cache");
-  const Outcome outcome = shell.Run("ludus-prof diff --run --runs 1 --heap=stacks --format json ./cache './cache leak'");
+  const Outcome outcome =
+      shell.Run("ludus-prof diff --run --runs 1 --heap=stacks --format json ./cache './cache leak'");
   CHECK(Json::Parse(outcome.out)["blame"].Text() == R"(["Cache"])");
 }
 

@@ -146,7 +146,8 @@ Baseline DecodeBaseline(JsonView object) {
                                                    entry["module"].String(),
                                                    entry["file"].String(),
                                                    static_cast<std::uint32_t>(Count(entry["line"], 0, UINT32_MAX)),
-                                                   Count(entry["bytes"]), Count(entry["peak_bytes"])});
+                                                   Count(entry["bytes"]),
+                                                   Count(entry["peak_bytes"])});
     for (const JsonView call : entry["calls"].Elements()) allocator.calls.push_back(call.String());
     if (allocator.calls.empty()) RefuseMember();
   }

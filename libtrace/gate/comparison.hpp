@@ -55,7 +55,7 @@ struct Comparison {
   std::vector<BudgetCheck> budgets{};
   std::vector<FunctionGain> functions{};   // Only of a regression.
   std::vector<FunctionGain> allocators{};  // In bytes; only if the heap regressed, or broke a budget.
-  std::vector<FunctionGain> holders{};  // The same for the bytes held at the peak, which a new leak raises.
+  std::vector<FunctionGain> holders{};     // The same for the bytes held at the peak, which a new leak raises.
   std::vector<std::string> warnings{};
   std::vector<Unavailable> unavailable{};
   std::vector<std::string> unasked{};     // Names in `unavailable` that the user did not ask for.

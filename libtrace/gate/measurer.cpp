@@ -56,7 +56,8 @@ RunMetrics MetricsOf(const Fold& fold, const Run& run) {
   const CallTree samples = fold.functions().Tree(fold.trace());
   const bool only_explain = run.settings.contains(kHeapIntervalSetting) && samples.weighting.type == kAllocatedSamples;
   if (!only_explain || !fold.trace().weights_left_out.empty()) metrics.calls = CallsToKeep(samples);
-  metrics.allocators = AllocatorsOf(fold.functions().Tree(fold.trace(), kAllocatedSamples), fold.functions().Tree(fold.trace(), kPeakSamples));
+  metrics.allocators = AllocatorsOf(fold.functions().Tree(fold.trace(), kAllocatedSamples),
+                                    fold.functions().Tree(fold.trace(), kPeakSamples));
   AddProcessFigures(run, metrics.figures);
   // With nothing else to say how long the work took, a loss of parallelism would go unseen.
   if (!run.wall_ns && metrics.frames == 0 && !metrics.spans.empty())

@@ -54,8 +54,8 @@ enum class ProcessCount : std::uint8_t {
   kWallTime,   // A cut may shorten the span, but all of these are of the whole life.
 };
 inline constexpr std::array<std::string_view, 11> kProcessCountNames{
-    "pid",       "parent_pid",     "exit_code",  "signal",        "user_ns",
-    "system_ns", "peak_rss_bytes", "read_bytes", "written_bytes", "seen_to_end", "wall_ns"};
+    "pid",        "parent_pid",    "exit_code",   "signal", "user_ns", "system_ns", "peak_rss_bytes",
+    "read_bytes", "written_bytes", "seen_to_end", "wall_ns"};
 
 // What is known of a process.
 class ProcessCounts {

@@ -144,7 +144,8 @@ Table TabulateWorstFrames(const Summary& summary) {
   table.Add("duration_ns", &WorstFrame::duration_ns).Show(3, "took", "ns");
   table.Add("origin", &WorstFrame::origin).OnlyIf([](const WorstFrame& frame) { return !frame.origin.empty(); });
   table.Add("", Causes).Show(kLastPlace, "what stood out against a typical frame").Wrapped();
-  if (summary.frames->count == 1) table.As([](const WorstFrame&) { return "there is no other frame to compare it with"; });
+  if (summary.frames->count == 1)
+    table.As([](const WorstFrame&) { return "there is no other frame to compare it with"; });
   table.Add("typical_ns", &WorstFrame::typical_ns).Add("thread", &WorstFrame::thread, NullIfEmpty);
   table.Add("outside_spans_ns", &WorstFrame::outside, &WorstFrame::Part::ns);
   table.Add("typical_outside_spans_ns", &WorstFrame::outside, &WorstFrame::Part::typical_ns);

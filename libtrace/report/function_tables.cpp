@@ -57,7 +57,8 @@ Table TabulateOwners(const Summary& summary) {
   const FunctionFigures& functions = summary.functions;
   TableOf table(functions.owners);
   if (summary.processes.size() > 1 && (functions.type.name == kPeakSamples || functions.type.name == kLeakedSamples))
-    table.section.notes.emplace_back("These add up the processes and runs, which need not have lived at the same time.");
+    table.section.notes.emplace_back(
+        "These add up the processes and runs, which need not have lived at the same time.");
   table.section.title = "Owners: the nearest functions outside the system's libraries";
   table.Add("name", &FunctionRow::name).Show(kLastPlace, "name");
   table.Add("weight", &FunctionRow::self_weight).Show(1, functions.type.name, functions.type.unit);

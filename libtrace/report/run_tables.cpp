@@ -79,7 +79,8 @@ Table TabulateRuns(const Summary& summary) {
   table.Add("peak_rss_bytes", &Run::peak_rss_bytes);
   table.Add("started_unix_ns", &Run::started_unix_ns).NotInCsv();
   table.Add("label", &Run::label).NotInCsv().Add("note", &Run::note).NotInCsv();
-  for (const auto& [key, map] : {std::pair("machine", &Run::machine), std::pair("settings", &Run::settings), std::pair("tags", &Run::tags)}) {
+  for (const auto& [key, map] :
+       {std::pair("machine", &Run::machine), std::pair("settings", &Run::settings), std::pair("tags", &Run::tags)}) {
     table.AddObject(key, [entries = map](JsonWriter& json, const Run& run) {
       for (const auto& [name, value] : run.*entries) json.Field(name, value);
     });

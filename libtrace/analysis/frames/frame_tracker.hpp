@@ -89,9 +89,9 @@ class FrameTracker {
   Slice slice_;
   std::size_t slice_weight_ = 0;
   WorkAdder adder_;
-  std::vector<std::optional<std::uint64_t>> sampled_in_;  // By track: the frame of its latest sample.
+  std::vector<std::optional<std::uint64_t>> sampled_in_;       // By track: the frame of its latest sample.
   std::vector<std::optional<std::uint64_t>> rise_unknown_in_;  // Likewise.
-  std::vector<Rise> rises_;                               // By series.
+  std::vector<Rise> rises_;                                    // By series.
 };
 
 }  // namespace ludus::trace

@@ -193,7 +193,8 @@ void Windows::Close(bool is_last) {
   const std::int64_t end = window_->end;
   ring_.Sift([&](const Event& event, std::string_view text) {
     // A process is listed once, with the figures of its whole life, in the window in which it ended.
-    if (event.kind == Kind::kSpan && event.time <= end && live_.Info(event.track).role != Role::kProcessLane) GiveOut(event, text);
+    if (event.kind == Kind::kSpan && event.time <= end && live_.Info(event.track).role != Role::kProcessLane)
+      GiveOut(event, text);
     return true;
   });
   // Those that are open at the very end stay unfinished, since they show where the program crashed.

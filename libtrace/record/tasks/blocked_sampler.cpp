@@ -80,7 +80,9 @@ std::optional<stacks::HeldStack> BlockedSampler::StackOf(int pid, int tid) {
   const std::string folder = fmt::format("/proc/{}/task/{}", pid, tid);
   const std::optional<std::string> call = ReadSmallFile(folder + "/syscall");
   if (!call && (errno == EPERM || errno == EACCES)) {
-    problem_ = "the recorder may not trace the process; it must be launched by the recorder and stay dumpable, unless that is root";
+    problem_ =
+        "the recorder may not trace the process; it must be launched by the recorder and stay dumpable, unless that is "
+        "root";
     return stacks::HeldStack{};
   }
   // The line ends with the stack pointer and the program counter, unless the thread has been woken.
@@ -112,7 +114,8 @@ void BlockedSampler::Look(std::int64_t now) {
 
 void BlockedSampler::GiveOut(int tid, const Wait& wait, std::int64_t weight) {
   const Measure measure{MeasureKind::kWeight, type_, weight};
-  if (weight > 0) sampler_.Add({wait.since, wait.pid, tid, wait.stack.ending, WithMeasures({&measure, 1}, "")}, wait.stack);
+  if (weight > 0)
+    sampler_.Add({wait.since, wait.pid, tid, wait.stack.ending, WithMeasures({&measure, 1}, "")}, wait.stack);
 }
 
 void BlockedSampler::GiveOut(int tid, const ShortWaits& waits) {
@@ -120,7 +123,8 @@ void BlockedSampler::GiveOut(int tid, const ShortWaits& waits) {
   Int128 all_shares = 0;
   for (const auto& [wait, length] : waits.seen) all_shares += wait.look_gap_ns - length;
   for (const auto& [wait, length] : waits.seen)
-    GiveOut(tid, wait, length + static_cast<std::int64_t>(Int128{waits.unseen_ns} * (wait.look_gap_ns - length) / all_shares));
+    GiveOut(tid, wait,
+            length + static_cast<std::int64_t>(Int128{waits.unseen_ns} * (wait.look_gap_ns - length) / all_shares));
 }
 
 void BlockedSampler::CutOff(std::int64_t now, bool is_last) {

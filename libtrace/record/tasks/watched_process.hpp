@@ -63,7 +63,7 @@ class WatchedProcess {
   Io io_of_ended_threads_;
   CpuTimes past_cpu_;
   Io past_io_;
-  std::int64_t ran_ns_ = 0;  // By the context switches of its ended threads.
+  std::int64_t ran_ns_ = 0;        // By the context switches of its ended threads.
   std::int64_t earlier_peak_ = 0;  // Of the programs that it ran before this one.
   std::int64_t peak_read_at_ = 0;
   std::int64_t command_read_at_ = 0;
