@@ -147,7 +147,7 @@ void ShowCauses() {
   for (std::thread& thread : threads) thread.join();
 }
 
-void Soak(double seconds, std::vector<double> hitches_at) {
+void Soak(double seconds, std::vector<double> hitches_at, bool crashes) {
   LUDUS_PROFILE_SCOPE("Soak");
   const auto start = std::chrono::steady_clock::now();
   for (double now = 0; now < seconds;
@@ -156,6 +156,7 @@ void Soak(double seconds, std::vector<double> hitches_at) {
     std::thread(Simulate, 200us).join();
     WaitForDisk(std::erase_if(hitches_at, [&](double at) { return at <= now; }) > 0);
   }
+  if (crashes) raise(SIGKILL);
 }
 
 }  // namespace
@@ -169,7 +170,7 @@ int main(int count, char** words) {
   } else if (mode.starts_with("soak") && count > 2) {
     std::vector<double> hitches_at;
     for (int word = 3; word < count; ++word) hitches_at.push_back(std::stod(words[word]));
-    Soak(std::stod(words[2]), hitches_at);
+    Soak(std::stod(words[2]), hitches_at, mode.ends_with("-and-crash"));
   } else {
     return 2;
   }
