@@ -106,8 +106,9 @@ Table TabulateFunctions(const FunctionFigures& functions, bool as_tree) {
     return fmt::format("{} ({:.1f}%)", Plural(count, "stack"), PercentOf(count, functions.samples).value_or(0));
   };
   if (functions.cut_short > 0) {
-    table.section.notes.push_back("cut short, and missing from their outer callers' totals: " +
-                                  stacks(functions.cut_short) + "; see --stack-size in ludus-prof-record(1)");
+    table.section.notes.push_back(
+        "cut short, and missing from their outer callers' totals: " + stacks(functions.cut_short) +
+        (functions.type.name == Weighting{}.type ? "; see --stack-size in ludus-prof-record(1)" : ""));
   }
   if (functions.caller_unknown > 0)
     table.section.notes.push_back("not followed to the end, for want of unwind information: " +
