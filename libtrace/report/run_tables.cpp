@@ -52,7 +52,7 @@ void AppendCommand(std::vector<std::string>& lines, const std::vector<const Run*
 
   if (first.tags.contains(kWindowTag)) return lines.push_back(WindowsLine(runs));
   std::string line;
-  for (const auto& [key, value] : first.tags) AppendItem(line, key + "=" + value);
+  for (const auto& [key, value] : first.tags) AppendItem(line, fmt::format("{}={}", key, value));
   if (!line.empty()) lines.push_back(std::exchange(line, {}));
 
   std::map<std::string, std::size_t> outcomes;

@@ -70,12 +70,14 @@ def run(settings: Settings) -> None:
     source = settings.scratch / "unit.ii"
     subprocess.run(["/usr/bin/g++", "-E", "-xc++", "-", "-o", source], input=SOURCE, text=True, check=True)
     compiler = subprocess.check_output(["/usr/bin/g++", "-print-prog-name=cc1plus"], text=True).strip()
-    jobs: dict[str, Command] = {"SQLite": ["sqlite3", ":memory:", QUERIES],
-                                "cc1plus": [compiler, "-quiet", "-fpreprocessed", source, "-o", source.with_suffix(".s")]}
+    jobs: dict[str, Command] = {
+        "SQLite": ["sqlite3", ":memory:", QUERIES],
+        "cc1plus": [compiler, "-quiet", "-fpreprocessed", source, "-o", source.with_suffix(".s")]}
     for name, job in jobs.items():
         ours, leaders = by_us(settings.scratch, job), by_heaptrack(settings.scratch, job).most_common(LEADERS)
         shared = len(dict(leaders).keys() & dict(ours.most_common(LEADERS)).keys())
-        show(f"{name}: widest gap in heaptrack's top five", max(100 * abs(ours[key] / size - 1) for key, size in leaders),
-             "% of the bytes", 10, f"{shared} of them are in our top five")
+        widest_gap = max(100 * abs(ours[key] / size - 1) for key, size in leaders)
+        show(f"{name}: widest gap in heaptrack's top five", widest_gap, "% of the bytes", 10,
+             f"{shared} of them are in our top five")
         for key, size in leaders:
             show(f"  {key[:40]}", ours[key] / 2**20, "MiB", detail=f"heaptrack {size / 2**20:.3g} MiB")

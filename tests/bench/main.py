@@ -21,7 +21,7 @@ def main() -> None:
     parser.add_argument("--trials", type=int, default=40, help="comparisons in each row of the gate (default: 40)")
     parser.add_argument("--row", action="append", default=[], help="only this row of the gate, such as duet+5")
     parser.add_argument("--minutes", type=float, default=float("inf"),
-                        help="the longest soak, and the time for the gate's rows to share, which then have fewer trials")
+                        help="a time limit for the soak, and for all the gate's rows, which then have fewer trials")
     parser.add_argument("--no-busy-loops", action="store_true", help="add no load: the machine has its own")
     options = parser.parse_args()
     for section in options.sections:

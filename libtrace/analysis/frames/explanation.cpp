@@ -140,7 +140,7 @@ WorstFrame Explain(const Fold& fold, const Frame& frame, std::optional<std::size
     worst.blocked = in_state(ThreadState::kBlocked);
     // Weights of different types do not compare, but the times that they stand for do.
     const bool mostly_blocked = states->Blocked() > states->Running();
-    std::ranges::stable_partition(worst.functions, [&](const WorstFrame::Function& function) {
+    std::stable_partition(worst.functions.begin(), worst.functions.end(), [&](const WorstFrame::Function& function) {
       return (function.type == kBlockedSamples) == mostly_blocked;
     });
   }

@@ -234,7 +234,7 @@ std::optional<Block> TakeBlock(void* block) {
 
 void NoteFreeSlowly(void* block) {
   if (MoveWindow(block) && NoteUsualFree(block)) return;
-  if (const std::optional<Block> taken = TakeBlock(block)) CountFree(*taken);
+  if (const std::optional<Block> freed = TakeBlock(block)) CountFree(*freed);
 }
 
 void NoteFinding(Finding finding) {
