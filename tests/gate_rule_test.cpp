@@ -59,6 +59,22 @@ TEST_CASE("between unpaired runs, a small part must add more than the total drif
   CHECK(blamed(2) == (drift == 0 ? Strings{"s2"} : Strings{}));
 }
 
+TEST_CASE("between unpaired runs with no spans, the functions show how the machine drifted") {
+  const auto sampled = [](int first_samples, int other_samples) {
+    RunMetrics run;
+    for (std::uint32_t function = 1; function <= 8; ++function) {
+      run.calls.calls.push_back({.name = "f" + std::to_string(function)});
+      run.calls.nodes.push_back({.call = function, .self = function == 1 ? first_samples : other_samples});
+    }
+    run.calls.SumUp();
+    const auto cpu_ns = static_cast<std::int64_t>(run.calls.Total()) * 1'000'000;
+    run.figures.push_back({MetricKind::kProcess, "process.cpu", "ns", trace::Number::Signed(cpu_ns)});
+    return Capture(5, run);
+  };
+  CHECK(trace::Compare(sampled(100, 100), sampled(170, 170), {}, false).verdict == Verdict::kInconclusive);
+  CHECK(trace::Compare(sampled(100, 100), sampled(660, 100), {}, false).verdict == Verdict::kRegressed);
+}
+
 TEST_CASE("under random noise the paired rule is quiet, and finds the one slow span") {
   std::mt19937 random(5);
   std::lognormal_distribution<double> noise(0, 0.02);

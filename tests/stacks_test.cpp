@@ -228,6 +228,14 @@ TEST_CASE("A regression names the functions that gained, and their callers") {
   CHECK(run["functions"].At(0)["callers"].At(0).String() == "work::Hot");
 }
 
+TEST_CASE("A function with a few samples is no measure of the machine's drift") {
+  const Shell shell;
+  shell.Write("base.json", WithSamples(400'000, 200, 200, 1));
+  shell.Write("head.json", WithSamples(4'000'000, 200, 1000, 5));
+  const Json gains = Json::Parse(shell.Run("ludus-prof diff --format json base.json head.json").out)["functions"];
+  CHECK(gains.At(0)["name"].String() == "copy");
+}
+
 TEST_CASE("Functions are compared only if both sides were sampled alike") {
   if (!CanSample()) return;
   const Shell shell;

@@ -20,12 +20,15 @@ constexpr double kBusyQuantile = 0.9;
 constexpr std::size_t kEnough = 5;
 // With none of those, noise is taken to explain this much.
 constexpr double kUnknownNoise = 0.3;
+// A function with fewer samples in a run doubles or halves by chance, so it says nothing about the machine's drift.
+constexpr double kFewestSamplesOfPeer = 10;
 
 double Movement(const Metric& metric) { return std::abs(std::log(Median(metric.head) / Median(metric.base))); }
 
 bool IsPeer(const Metric& metric) {
-  return metric.role == MetricRole::kPart && metric.counter.empty() && !metric.policy.limits.ignored &&
-         Median(metric.base) > 0 && Median(metric.head) > 0;
+  if (metric.role != MetricRole::kPart || !metric.counter.empty() || metric.policy.limits.ignored) return false;
+  const double lesser = std::min(Median(metric.base), Median(metric.head));
+  return lesser > 0 && lesser >= kFewestSamplesOfPeer * metric.sample_weight;
 }
 
 // Memory and page faults vary by a few percent, whatever else the machine does.
@@ -76,9 +79,9 @@ Shift UnpairedNoise::ShiftOf(const Metric& metric, double false_alarms) const {
 
   const bool has_peers =
       metric.counter.empty() && (metric.role != MetricRole::kAlone || metric.kind == MetricKind::kGpuTime);
-  const MetricKind peers = has_peers                ? metric.kind
-                           : metric.IsElapsedTime() ? MetricKind::kSpanTotal
-                                                    : MetricKind::kSpanTypical;
+  const MetricKind spans = metric.IsElapsedTime() ? MetricKind::kSpanTotal : MetricKind::kSpanTypical;
+  const MetricKind parts = movements_.at(Index(spans)).empty() ? MetricKind::kFunction : spans;
+  const MetricKind peers = has_peers ? metric.kind : parts;
   const double drift = Drift(peers, metric, kDriftQuantile);
   shift.interval = std::max(shift.interval, drift);
   const bool has_several_runs = std::min(metric.base.size(), metric.head.size()) >= kFewestRuns;
