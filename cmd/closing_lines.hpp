@@ -38,7 +38,8 @@ class ClosingLines final : public trace::Sink {
     for (const trace::StringId& name : open_at_end_)
       line.append(&name == open_at_end_.data() ? "; open at the end: " : ", ").append(trace_.strings[name]);
     if (spans_ > 0) document.front().lines.push_back(line + (open_at_end_.size() == kOpenSpansShown ? "..." : ""));
-    if (samples_ > 0) document.front().lines.push_back(trace::Plural(samples_, "stack sample"));
+    if (samples_ > 0 && !trace_.runs.back().WasSimulated())
+      document.front().lines.push_back(trace::Plural(samples_, "stack sample"));
     return document;
   }
 

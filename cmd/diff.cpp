@@ -60,7 +60,7 @@ struct Diff {
     if (run || experiment.self_check) {
       if (experiment.duet && !recording.options.collect.empty())
         throw UsageError("in a duet both programs would write the file of --collect; use {trace}");
-      CheckRecordingOptions(recording.options);
+      CheckRecordingOptions(recording);
     } else if (!running_options.empty()) {
       throw UsageError(*std::min_element(running_options.begin(), running_options.end()) +
                        " needs --run or --self-check");

@@ -61,7 +61,7 @@ trace::Capture MeasureFile(const std::string& path, const Reading& reading, bool
   return capture;
 }
 
-int ConvertToBaseline(const std::string& path, const Reading& reading, const Writing& writing) {
+int ConvertToBaseline(const std::string& path, const Reading& reading, const Writing& writing, const Tags& tags) {
   if (writing.Format().name != kNativeFormat)
     throw UsageError(fmt::format("a baseline is written as sgpt, not {}", writing.Format().name));
   const std::vector<std::string> files = trace::FilesOf(path);
@@ -69,6 +69,9 @@ int ConvertToBaseline(const std::string& path, const Reading& reading, const Wri
   trace::Capture capture;
   for (const std::string& file : files) {
     for (trace::RunMetrics& run : MeasureFile(file, reading, true)) capture.push_back(std::move(run));
+  }
+  for (trace::RunMetrics& metrics : capture) {
+    for (const auto& [key, value] : tags) metrics.run.tags[key] = value;
   }
   trace::Trace trace;
   trace::WriteBaseline(capture, trace, *writing.Format().open_writer(*output, trace, {}));

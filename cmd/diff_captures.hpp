@@ -13,7 +13,7 @@ namespace ludus::cmd {
 
 trace::Capture MeasureFile(const std::string& path, const Reading& reading, bool with_warnings);
 
-int ConvertToBaseline(const std::string& path, const Reading& reading, const Writing& writing);
+int ConvertToBaseline(const std::string& path, const Reading& reading, const Writing& writing, const Tags& tags);
 
 // In .sgpt, and read as the options say.
 trace::CaptureFiles ExperimentFiles(const Reading& reading, std::optional<std::uint64_t> byte_budget);

@@ -23,7 +23,8 @@ namespace {
 using EngineStream = trace::typhon::LiveSource;
 
 // The other options of a recording need a program.
-constexpr std::array<std::string_view, 5> kStreamOptions{"--duration", "--byte-budget", "--label", "--note", "--quiet"};
+constexpr std::array<std::string_view, 6> kStreamOptions{"--tag",   "--duration", "--byte-budget",
+                                                         "--label", "--note",     "--quiet"};
 
 std::string NameAndSize(const trace::Output& output) {
   return fmt::format("{} ({})", output.name(), trace::FormatSize(static_cast<double>(output.size())));
@@ -63,7 +64,7 @@ struct Record {
     options.command = command;
     options.open_trace = OpenAnyTrace;
     CheckTarget();
-    CheckRecordingOptions(options);
+    CheckRecordingOptions(settings);
     CheckRing();
     options.output_to_stderr = writing.path() == "-" || writing.path() == "/dev/stdout";
     const trace::Format& format = writing.FormatToRecord();
@@ -98,6 +99,7 @@ struct Record {
     EngineStream stream(trace, {endpoint, settings.options.duration_ns, CatchInterruption()});
     trace.runs.back().label = settings.options.label;
     trace.runs.back().note = settings.options.note;
+    trace.runs.back().tags = settings.options.tags;
     // Only now, so that an engine that is not there leaves an earlier capture alone.
     const auto output = writing.Open(trace::Output::Mode::kAsItGoes, {});
     const bool copies = format.name == "typhon";
@@ -122,6 +124,7 @@ struct Record {
   }
 
   void CheckRing() const {
+    if (settings.options.for_ring && settings.options.simulate) throw UsageError("--simulate cannot take --ring");
     if (ring.trigger_frame_ns && !settings.options.for_ring) throw UsageError("--trigger-frame needs --ring");
     if (settings.options.for_ring && (settings.options.repeat > 1 || !settings.options.collect.empty()))
       throw UsageError("--ring keeps parts of one live run, so it cannot take --repeat or --collect");
@@ -164,6 +167,7 @@ Command RecordCommand() {
                   "  ludus-prof record --stacks -- make -j8\n"
                   "  ludus-prof record --stacks --waits --heap=stacks -- ./game\n"
                   "  ludus-prof record --ring 5s --trigger-frame 50ms -- ./game\n"
+                  "  ludus-prof record --simulate --tag commit=1a2b3c4 -- ./solver\n"
                   "  ludus-prof record --pid 4242 --frame-limit 600\n"
                   "  ludus-prof record -- ./bake --trace-to {trace}\n"
                   "  ludus-prof record -o - -- make | ludus-prof convert - -o build.json\n"

@@ -1,6 +1,7 @@
 #include "cmd/record_options.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/format.h>
 
@@ -129,21 +130,31 @@ std::vector<Option> RecordingOptions(RecordSettings& settings) {
        [&options](const std::string&) { options.waits = options.blocked_stacks = true; }},
       {"--no-waits", "", "Leave out the waits, which record times by default",
        [&options](const std::string&) { options.waits = options.blocked_stacks = false; }},
+      {"--simulate", "", "Only count instructions, exactly, under Valgrind", Enable(options.simulate)},
       {"--duration", "TIME", "End each run after this long",
        [&options](const std::string& time) { options.duration_ns = ParseDuration(time, 1); }},
       {"--repeat", "N", "Record this many runs into the one capture", set_runs(options.repeat, 1)},
       {"--warmup", "N", "Run this many times first, unrecorded", set_runs(options.warmup, 0)},
       {"--label", "TEXT", "A short name for the runs", Store(options.label)},
       {"--note", "TEXT", "A remark to keep with them", Store(options.note)},
+      TagOption(options.tags),
       {"--byte-budget", "SIZE", "Warn once when the capture passes this size",
        [&settings](const std::string& size) { settings.byte_budget = trace::ParseSize(size); }},
       {"-q,--quiet", "", "Leave out the closing lines", Enable(settings.quiet)}};
   for (const std::vector<Option>& group : {OptionsForStacks(options.stacks), OptionsForSpans(options)})
     all.insert(all.end(), group.begin(), group.end());
+  for (Option& option : all) option = Noted(std::move(option), settings.given);
   return all;
 }
 
-void CheckRecordingOptions(const trace::RecordOptions& recording) {
+void CheckRecordingOptions(const RecordSettings& settings) {
+  constexpr std::array<std::string_view, 9> kSuitSimulation{
+      "--simulate", "--repeat", "--warmup", "--label", "--note", "--tag", "--byte-budget", "--quiet", "--no-waits"};
+  const trace::RecordOptions& recording = settings.options;
+  for (const std::string& name : settings.given) {
+    if (recording.simulate && std::ranges::count(kSuitSimulation, name) == 0)
+      throw UsageError("--simulate only counts the instructions of a command, so it cannot take " + name);
+  }
   const StackOptions& options = recording.stacks;
   if (recording.heap_interval && !recording.heap_stacks) throw UsageError("--heap-interval needs --heap=stacks");
   if ((options.frequency || (options.no_inline && !recording.heap_stacks)) && options.unwinding == StackOptions::kNone)

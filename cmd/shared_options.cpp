@@ -76,6 +76,16 @@ Option Noted(Option option, std::vector<std::string>& given) {
   return option;
 }
 
+Option TagOption(Tags& tags) {
+  return {"--tag", "KEY=VALUE", "Keep this with each run, such as commit=HASH (repeatable)",
+          [&tags](const std::string& text) {
+            const std::size_t equals = text.find('=');
+            if (equals == 0 || equals == std::string::npos) throw Error("write it as KEY=VALUE, as in commit=1a2b3c4");
+            if (text.substr(0, equals) == trace::kWindowTag) throw Error("the key 'window' is the flight recorder's");
+            tags[trace::ToValidUtf8(text.substr(0, equals))] = trace::ToValidUtf8(text.substr(equals + 1));
+          }};
+}
+
 std::uint64_t ParseCount(const std::string& text, std::uint64_t least, std::uint64_t most) {
   const std::optional<trace::Number> number = trace::ParseNumber(text);
   if (number && !number->IsReal() && number->Integer() >= least && number->Integer() <= most) return number->bits;

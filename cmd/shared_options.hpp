@@ -23,6 +23,9 @@ std::function<void(const std::string&)> Enable(bool& flag);
 // The same option, which also adds its long name to `given` whenever it is used.
 Option Noted(Option option, std::vector<std::string>& given);
 
+using Tags = std::map<std::string, std::string>;
+Option TagOption(Tags& tags);
+
 // These throw Error.
 std::uint64_t ParseCount(const std::string& text, std::uint64_t least, std::uint64_t most);
 std::int64_t ParseDuration(const std::string& text, std::int64_t least_ns = 0);

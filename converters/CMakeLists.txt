@@ -4,6 +4,8 @@ add_subdirectory(perfetto)
 add_subdirectory(sgpt)
 add_subdirectory(shade_json)
 add_subdirectory(typhon)
+add_subdirectory(callgrind)
+add_subdirectory(benchmarks)
 add_subdirectory(probe_export)
 add_subdirectory(profile)
 add_subdirectory(pprof)
@@ -13,5 +15,6 @@ add_subdirectory(table)
 add_subdirectory(csv)
 add_subdirectory(ndjson)
 
-ludus_library(converters PUBLIC ludus::transform PRIVATE ludus::chrome_json ludus::csv ludus::folded ludus::ndjson
-  ludus::perfetto ludus::pprof ludus::sgpt ludus::shade_json ludus::speedscope ludus::typhon)
+ludus_library(converters PUBLIC ludus::transform PRIVATE ludus::benchmarks ludus::callgrind ludus::chrome_json
+  ludus::csv ludus::folded ludus::ndjson ludus::perfetto ludus::pprof ludus::sgpt ludus::shade_json ludus::speedscope
+  ludus::typhon)

@@ -52,7 +52,7 @@ struct Format {
 
   std::string_view name;
   std::string_view description;
-  std::span<const std::string_view> suffixes;
+  std::span<const std::string_view> suffixes{};
   bool binary = false;
   bool can_record = false;  // Its writer takes WriteOptions::live and unordered batches.
   bool (*recognises)(std::string_view head) = nullptr;

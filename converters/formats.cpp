@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "converters/benchmarks/benchmarks.hpp"
+#include "converters/callgrind/callgrind.hpp"
 #include "converters/chrome_json/chrome_json.hpp"
 #include "converters/csv/csv.hpp"
 #include "converters/folded/folded.hpp"
@@ -76,6 +78,18 @@ constexpr std::array kFormats{
            false,
            shade_json::Recognises,
            InFormAskedFor<shade_json::OpenReader>},
+    Format{.name = "callgrind",
+           .description = "Instruction counts from Valgrind's callgrind or cachegrind",
+           .recognises = callgrind::Recognises,
+           .open_reader = InFormAskedFor<callgrind::OpenReader>},
+    Format{.name = "google-benchmark",
+           .description = "Results of Google Benchmark, as JSON",
+           .recognises = google_benchmark::Recognises,
+           .open_reader = InFormAskedFor<google_benchmark::OpenReader>},
+    Format{.name = "hyperfine",
+           .description = "Results of hyperfine, as JSON",
+           .recognises = hyperfine::Recognises,
+           .open_reader = InFormAskedFor<hyperfine::OpenReader>},
     Format{"chrome-json", "Chrome Trace Event JSON, which Perfetto opens", kJsonSuffixes, false, false,
            chrome_json::Recognises, chrome_json::OpenReader, chrome_json::OpenWriter},
     Format{.name = "pprof",

@@ -66,7 +66,8 @@ class Writer final : public Sink {
       const Run& last = trace_.runs.back();
       if (!run_base_) ChooseBase(last, 0);
       const bool described = last.WasRecorded() || !last.clock.empty() || !last.unavailable.empty() ||
-                             last.clock_to_unix_ns || !last.graphs.empty() || !last.note.empty();
+                             last.clock_to_unix_ns || !last.graphs.empty() || !last.note.empty() ||
+                             !last.tags.empty() || !last.settings.empty() || last.started_unix_ns;
       if (trace_.runs.size() > 1 || described) CloseRun(static_cast<std::uint32_t>(trace_.runs.size() - 1), {});
     }
     if (at_list_start_ && entries_.empty()) {  // speedscope rejects an empty list.

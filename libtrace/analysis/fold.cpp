@@ -38,6 +38,7 @@ Fold::Fold(const Trace& trace, Defects* defects, FoldOptions options)
       counters_(trace),
       gpu_(trace),
       functions_(TotalsOf(options).by),
+      benchmarks_(trace),
       slices_(TotalsOf(options).partial, has_totals_ ? options.resources : Resources{}) {
   if (options.call_trees) call_trees_.emplace(trace, *options.call_trees);
   if (options.timeline) timeline_.emplace(trace);
@@ -119,6 +120,7 @@ void Fold::Add(const Event& event) {
   }
   if (event.kind == Kind::kSpan && trace_.Info(event.track).role == Role::kTotalsLane) return AddTotalOfOthers(event);
   if (event.kind <= Kind::kSpan && IsAboutTask(event, trace_)) return AddTask(event);
+  if (IsBenchmarkResult(event, trace_)) return benchmarks_.Add(event, batch_->TextOf(event));
   if (averages_) averages_->Add(event);
   if (event.kind == Kind::kSpan) {
     if (nests_ && !(for_comparison_ && IsGpuPass(event, trace_))) NestRare(event);

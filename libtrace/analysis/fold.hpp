@@ -5,6 +5,7 @@
 #include <set>
 #include <vector>
 
+#include "libtrace/analysis/benchmark_table.hpp"
 #include "libtrace/analysis/frames/frame_statistics.hpp"
 #include "libtrace/analysis/gpu/gpu_table.hpp"
 #include "libtrace/analysis/profiles/call_tree_builder.hpp"
@@ -81,6 +82,7 @@ class Fold : public Sink {
   [[nodiscard]] const CounterTable& counters() const { return counters_; }
   [[nodiscard]] const GpuTable& gpu() const { return gpu_; }
   [[nodiscard]] const FunctionTable& functions() const { return functions_; }
+  [[nodiscard]] const BenchmarkTable& benchmarks() const { return benchmarks_; }
   // A comparison has neither.
   [[nodiscard]] const WaitTable& waits() const { return waits_; }
   [[nodiscard]] const ProcessTable& processes() const { return processes_; }
@@ -132,6 +134,7 @@ class Fold : public Sink {
   CounterTable counters_;
   GpuTable gpu_;
   FunctionTable functions_;
+  BenchmarkTable benchmarks_;
   std::optional<CallTreeBuilder> call_trees_;
   std::optional<Timeline> timeline_;
   std::optional<RunningStats> averages_;

@@ -81,7 +81,9 @@ Summary Summarizer::Result() const {
   summary.event_count = event_count();
   summary.duration_ns = duration_ns();
   for (const Run& run : trace().runs) {
-    for (const Run& recording : RecordingsIn(run)) summary.runs.push_back(recording);
+    const std::vector<Run> recordings = RecordingsIn(run);
+    summary.runs.insert(summary.runs.end(), recordings.begin(), recordings.end());
+    if (recordings.empty() && !run.tags.empty()) summary.runs.push_back(run);
     for (const Unavailable& item : run.unavailable) {
       if (std::count(summary.unavailable.begin(), summary.unavailable.end(), item) == 0)
         summary.unavailable.push_back(item);
@@ -114,6 +116,7 @@ Summary Summarizer::Result() const {
   summary.counters = CounterRows();
   summary.derived = Derive(counters(), summary.runs);
   summary.functions = functions().Figures(trace(), options_.sort, options_.tree, options_.top, summary.leaders);
+  summary.benchmarks = benchmarks().Rows();
   summary.threads = waits().Rows();
   summary.processes = processes().Rows();
   summary.defects = trace().defects.List();

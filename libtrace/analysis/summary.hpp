@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "libtrace/analysis/benchmark_table.hpp"
 #include "libtrace/analysis/series/counter_table.hpp"
 #include "libtrace/analysis/spans/grouping.hpp"
 #include "libtrace/analysis/spans/span_count_table.hpp"
@@ -141,6 +142,7 @@ struct FunctionFigures {
   std::vector<MeasureType> types{};  // Every sample type that the trace has.
   // Of blocked time and the heap: the heaviest few by the nearest function that is not the system's.
   std::vector<FunctionRow> owners{};
+  bool simulated = false;
   std::string grouped_by{};  // Empty if the rows are functions.
 };
 
@@ -193,7 +195,7 @@ struct Summary {
   std::size_t leaders = 0;  // So many rows by each column are kept beside the top ones.
   std::uint64_t event_count = 0;
   Int128 duration_ns = 0;  // From first to last event, summed over runs.
-  std::vector<Run> runs;   // Those that were recorded.
+  std::vector<Run> runs;   // Those that were recorded, or that have tags.
   std::vector<SpanRow> spans;
   std::vector<std::string> count_names;
   std::size_t span_group_count = 0;  // Before --top.
@@ -205,6 +207,7 @@ struct Summary {
   std::vector<CounterRow> counters;
   std::vector<DerivedFigure> derived;
   FunctionFigures functions;
+  std::vector<BenchmarkRow> benchmarks;
   std::vector<ThreadRow> threads;
   std::vector<ProcessRow> processes;
   std::vector<Unavailable> unavailable;

@@ -38,7 +38,8 @@ void Timeline::Write(const Batch& batch) {
       AddPass(event);
     }
     const Role role = trace_.Info(event.track).role;
-    if (event.kind == Kind::kSpan && role != Role::kTotalsLane && role != Role::kThreadStates)
+    if (event.kind == Kind::kSpan && role != Role::kTotalsLane && role != Role::kThreadStates &&
+        role != Role::kBenchmarkLane)
       spans_.Add({Position(event.time), static_cast<std::uint64_t>(event.value), event.track, event.name});
   }
 }

@@ -64,7 +64,7 @@ class Experiment {
     random_.seed(seed);
     pairing_ = {.design = options.duet ? Design::kDuet : Design::kInterleaved,
                 .experiment = fmt::format("seed {} at {}", seed, ClockNs(CLOCK_REALTIME)),
-                .looks = options.pairs || options.self_check ? 1 : kMostLooks};
+                .looks = options.pairs || options.self_check || options.recording.simulate ? 1 : kMostLooks};
     MakeJobs();
     if (options.max_time_ns) {
       const std::int64_t limit = std::min(*options.max_time_ns, INT64_MAX / 4);
@@ -79,7 +79,9 @@ class Experiment {
   }
 
   Comparison Conduct() {
-    for (std::uint32_t round = 0; round < options_.warmup && HasTime(); ++round) {
+    // Simulated counts repeat, whatever the caches hold.
+    const bool simulates = options_.recording.simulate;
+    for (std::uint32_t round = 0; round < options_.warmup.value_or(simulates ? 0 : 1) && HasTime(); ++round) {
       listener_.on_pair(0);
       RunPair(round % 2, false);
     }
@@ -90,7 +92,7 @@ class Experiment {
       first = pairing_.pair % 2 == 0 ? random_() % 2 : 1 - first;
       RunPair(first, true);
       const std::uint32_t pairs = ++pairing_.pair;
-      const bool all_run = pairs == options_.pairs.value_or(kMostPairs) ||
+      const bool all_run = pairs == options_.pairs.value_or(simulates ? 1 : kMostPairs) ||
                            (options_.self_check && !options_.pairs && pairs >= kUsualPairs && MeasuredEnough());
       const bool last = all_run || !HasTime();
       const bool looks = pairing_.looks > 1 && pairs == next_look;

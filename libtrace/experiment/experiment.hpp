@@ -21,12 +21,12 @@ struct Program {
 };
 
 struct ExperimentOptions {
-  std::array<Program, 2> programs;     // The base and the head.
-  std::vector<Program> prepare;        // Run before each of them.
-  RecordOptions recording;             // Without a command.
-  std::optional<std::uint32_t> pairs;  // Exactly so many.
-  bool self_check = false;             // No early stop, which would understate what a comparison can detect.
-  std::uint32_t warmup = 1;
+  std::array<Program, 2> programs;      // The base and the head.
+  std::vector<Program> prepare;         // Run before each of them.
+  RecordOptions recording;              // Without a command.
+  std::optional<std::uint32_t> pairs;   // Exactly so many.
+  bool self_check = false;              // No early stop, which would understate what a comparison can detect.
+  std::optional<std::uint32_t> warmup;  // By default one pair, or none for a simulation.
   std::optional<std::int64_t> max_time_ns;
   std::optional<std::uint64_t> seed;
   std::string save;  // A folder for the runs.

@@ -30,8 +30,12 @@ class Blamer {
     SpareBystanders();
     AddBroad(table_.all_spans);
     AddBroad(table_.all_functions);
+    AddBenchmarks();
     AddOthers();
-    std::ranges::stable_sort(findings_, std::greater(), &Finding::added_ns);
+    std::ranges::stable_sort(findings_, std::greater(), [&](const Finding& finding) {
+      const Metric& evidence = Evidence(finding);
+      return evidence.simulated && evidence.role == MetricRole::kPart ? Added(evidence) : finding.added_ns;
+    });
     return std::move(findings_);
   }
 
@@ -154,11 +158,38 @@ class Blamer {
     return pool != table_.metrics.end() ? pool->part : Metric::kNone;
   }
 
+  // Each is its own total, so the worst is the one that grew by the largest factor. The evidence is the
+  // time that a pass would rest on, unless the other grew by far more.
+  void AddBenchmarks() {
+    std::map<std::string_view, const Metric*> evidence;
+    for (const Metric& metric : table_.metrics) {
+      if (!IsOfBenchmark(metric.kind) || !metric.Regressed()) continue;
+      const Metric*& best = evidence[metric.name];
+      const auto weight = [&](const Metric& time) {
+        return Added(time) * (time.policy.standing == Standing::kRequired ? kWaitForWork : 1);
+      };
+      if (best == nullptr || weight(metric) > weight(*best)) best = &metric;
+    }
+    std::vector<Finding> findings;
+    findings.reserve(evidence.size());
+    for (const auto& [name, metric] : evidence)
+      findings.push_back({Finding::Kind::kBenchmark, metric->name, metric->name, table_.IndexOf(*metric)});
+    std::ranges::stable_sort(findings, std::greater(), [&](const Finding& finding) {
+      return Evidence(finding).judgement.change.value_or(HUGE_VAL);
+    });
+    findings_.insert(findings_.end(), findings.begin(), findings.end());
+  }
+
   void AddOthers() {
     std::vector<const Metric*> parts;
     std::vector<const Metric*> wholes;
     for (const Metric& metric : table_.metrics) {
-      if (!metric.Regressed() || metric.kind < MetricKind::kSpanCounter || metric.kind == MetricKind::kFunction)
+      if (!metric.Regressed() || metric.kind < MetricKind::kSpanCounter || metric.kind == MetricKind::kFunction ||
+          IsOfBenchmark(metric.kind))
+        continue;
+      // The functions that are blamed already explain the count that they divide.
+      if (metric.simulated &&
+          std::ranges::any_of(findings_, [&](const Finding& finding) { return Evidence(finding).simulated; }))
         continue;
       (metric.role == MetricRole::kPart ? parts : wholes).push_back(&metric);
     }

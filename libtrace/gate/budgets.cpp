@@ -17,6 +17,8 @@ bool Applies(const Budget& budget, const Metric& metric, const MetricTable& tabl
   if (metric.kind == MetricKind::kFunction ||
       (metric.IsProcess(kTraceDuration) && budget.selector.match != metric.name))
     return false;
+  if (metric.kind == MetricKind::kBenchmarkWall) return metric.waiting;
+  if (metric.kind == MetricKind::kBenchmarkCpu) return !metric.waiting && metric.OnBothSides();
   if (metric.kind == MetricKind::kSpanCounter) return !budget.selector.SelectsSpanOf(metric);
   // A reading comes straight after its rise.
   if (metric.kind == MetricKind::kCounter)

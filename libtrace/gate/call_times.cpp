@@ -4,6 +4,7 @@
 #include <bit>
 #include <numeric>
 
+#include "libtrace/model/benchmarks.hpp"
 #include "libtrace/model/gpu.hpp"
 #include "libtrace/model/tasks.hpp"
 
@@ -40,7 +41,9 @@ double TimeInAll(const std::vector<float>& times) { return std::accumulate(times
 void CallTimer::Write(const Batch& batch) {
   batch_ = &batch;
   for (const Event& event : batch.events) {
-    if (event.kind == Kind::kSpan && !IsGpuPass(event, trace_) && !IsAboutTask(event, trace_)) nester_.Add(event);
+    if (event.kind == Kind::kSpan && !IsGpuPass(event, trace_) && !IsAboutTask(event, trace_) &&
+        !IsBenchmarkResult(event, trace_))
+      nester_.Add(event);
   }
 }
 

@@ -9,8 +9,10 @@
 #include "libtrace/base/error.hpp"
 #include "libtrace/base/units.hpp"
 #include "libtrace/gate/allocators.hpp"
+#include "libtrace/gate/benchmarks.hpp"
 #include "libtrace/gate/judge.hpp"
 #include "libtrace/gate/policies.hpp"
+#include "libtrace/model/benchmarks.hpp"
 #include "libtrace/model/span_counts.hpp"
 #include "libtrace/model/well_known.hpp"
 
@@ -48,7 +50,7 @@ void NoteDesign(const Pairing& pairing, Comparison& comparison) {
                     "changes in parallelism and contention",
                     pairing.threads));
   }
-  if (comparison.by_pairs) return;
+  if (comparison.by_pairs || comparison.table.simulated) return;
   comparison.warnings.push_back(
       fmt::format("the paired rule needs {} pairs and there {}, so the wider unpaired rule was used", kFewestPairs,
                   comparison.base_runs == 1 ? "is 1" : fmt::format("are {}", comparison.base_runs)));
@@ -65,6 +67,8 @@ void NoteRuns(const Capture& capture, std::string& command, std::vector<Unavaila
 
 // The most precise measure of all the time, unless only one that covers more has regressed.
 const Metric* NetOf(const MetricTable& table, Design design) {
+  if (table.has_benchmarks) return nullptr;
+  if (table.simulated) return table.Find(MetricKind::kEvent, "instructions");
   std::vector<const Metric*> times{table.TimeOf(table.all_spans),
                                    table.OfProcess(MostlyWaits(table) ? kProcessWall : kProcessCpu),
                                    table.Of(table.all_functions, MetricKind::kFunction),
@@ -101,20 +105,45 @@ bool HeapHasGrown(const Comparison& comparison) {
          });
 }
 
+void CheckSimulatedAlike(const Capture& base, const Capture& head) {
+  const bool simulated = base.front().run.WasSimulated();
+  const auto is_alike = [&](const RunMetrics& metrics) { return metrics.run.WasSimulated() == simulated; };
+  if (std::ranges::all_of(base, is_alike) && std::ranges::all_of(head, is_alike)) return;
+  throw Error(
+      "some runs were simulated and others ran on the real processor, so their counts cannot be compared; record both "
+      "sides with --simulate, or neither");
+}
+
 }  // namespace
 
 Comparison Compare(const Capture& base, const Capture& head, const Rules& rules, bool run_in_turns) {
   if (base.empty() || head.empty()) throw Error(kNothingInCommon);
+  CheckSimulatedAlike(base, head);
+  if (const std::optional<Capture> renamed = WithLoneBenchmarkRenamed(base, head)) {
+    Comparison comparison = Compare(*renamed, head, rules, run_in_turns);
+    comparison.warnings.push_back(
+        fmt::format("each side has one benchmark, so the base's '{}' is compared with the head's '{}'",
+                    *BenchmarksIn(base).begin(), *BenchmarksIn(head).begin()));
+    return comparison;
+  }
   const std::optional<Pairing> pairing = PairingOf(base, head, run_in_turns);
   const bool by_pairs = pairing && base.size() >= kFewestPairs;
   Comparison comparison{
       .table = {base, head, rules, by_pairs}, .by_pairs = by_pairs, .base_runs = base.size(), .head_runs = head.size()};
   const MetricTable& table = comparison.table;
-  if (std::ranges::none_of(table.metrics, [&](const Metric& metric) {
+  // A head that has lost what the base measured is a failure of the head, which RaiseDoubts reports.
+  const bool head_lacks = !head.front().run.missing_traces.empty() ||
+                          std::ranges::any_of(head.front().run.unavailable, [](const Unavailable& item) {
+                            return item.name.starts_with(kLackingBenchmark);
+                          });
+  if (!(head_lacks && (table.has_benchmarks || table.simulated)) &&
+      std::ranges::none_of(table.metrics, [&](const Metric& metric) {
         return metric.OnBothSides() && !metric.IsProcess(kTraceDuration) &&
                (table.shares_spans || !IsOfSpan(metric.kind));
       })) {
-    throw Error(kNothingInCommon);
+    throw Error(table.has_benchmarks ? "the captures have no benchmark in common; with hyperfine, give the commands of "
+                                       "both sides the same names with --command-name"
+                                     : kNothingInCommon);
   }
   if (pairing) NoteDesign(*pairing, comparison);
   SetPolicies(comparison, base, head, rules);
@@ -123,7 +152,7 @@ Comparison Compare(const Capture& base, const Capture& head, const Rules& rules,
   comparison.budgets = CheckBudgets(table, rules.budgets, comparison.design);
   if (comparison.budgets.empty() && std::ranges::none_of(table.metrics, &Metric::Gated)) {
     if (rules.exact_only)
-      throw Error("nothing in these captures repeats exactly; record them with --heap, or with -e instructions");
+      throw Error("nothing in these captures repeats exactly; record them with --simulate, --heap or -e instructions");
     comparison.warnings.emplace_back("no metric is gated; give a counter a direction with --rules");
   }
   if (HasSamples(base) && HasSamples(head) && !SampledAlike(base, head))
@@ -133,7 +162,8 @@ Comparison Compare(const Capture& base, const Capture& head, const Rules& rules,
 
   Judge(comparison);
   comparison.verdict = Overall(comparison);
-  if (const Metric* net = NetOf(table, comparison.design); net != nullptr && !rules.exact_only)
+  if (const Metric* net = NetOf(table, comparison.design);
+      net != nullptr && net->OnBothSides() && (!rules.exact_only || table.simulated))
     comparison.net = table.IndexOf(*net);
   comparison.findings = Blame(table);
   if (comparison.verdict == Verdict::kRegressed) comparison.functions = FunctionGains(table);

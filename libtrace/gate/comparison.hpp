@@ -14,7 +14,7 @@ namespace ludus::trace {
 
 // One cause of a regression.
 struct Finding {
-  enum class Kind : std::uint8_t { kSpan, kGpuPass, kBroad, kMetric, kFunction };
+  enum class Kind : std::uint8_t { kSpan, kGpuPass, kBroad, kMetric, kFunction, kBenchmark };
   enum class Cause : std::uint8_t { kUnknown, kEachCall, kMoreCalls, kBoth, kNew, kWaiting };
 
   Kind kind = Kind::kMetric;

@@ -1,6 +1,7 @@
 // What makes two captures unfit to compare, in whole or in part.
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <functional>
 #include <map>
@@ -9,9 +10,11 @@
 #include <fmt/ranges.h>
 
 #include "libtrace/base/error.hpp"
+#include "libtrace/gate/benchmarks.hpp"
 #include "libtrace/gate/comparison.hpp"
 #include "libtrace/gate/policies.hpp"
 #include "libtrace/gate/statistics.hpp"
+#include "libtrace/model/benchmarks.hpp"
 #include "libtrace/model/well_known.hpp"
 
 namespace ludus::trace {
@@ -22,6 +25,8 @@ using Table = std::map<std::string, std::string> Run::*;
 
 // Runs whose lengths differ by more than this share their start-up among too unlike numbers of frames.
 constexpr double kUnlikeLengths = 1.1;
+// All that a simulated count takes from its machine.
+constexpr std::array<std::string_view, 5> kChangeCounts{"compiler", "libc", "cpu_features", "valgrind", "arch"};
 
 bool IsAny(const Metric& /*metric*/) { return true; }
 bool IsOfEvents(const Metric& metric) { return metric.kind != MetricKind::kProcess; }
@@ -61,6 +66,8 @@ class DoubtFinder {
     CheckLengths();
     CheckDomains();
     CheckGaps();
+    CheckBenchmarks();
+    CheckUnreadHarness();
     CheckOneSided();
   }
 
@@ -98,7 +105,9 @@ class DoubtFinder {
     for (Metric& metric : table_.metrics) {
       if (&capture != &head_ || !affects(metric)) continue;
       metric.head_damage = reason;
-      if (rules_.exact_only && metric.Gated()) NoteFailure(capture, reason);
+      // With these, what is lost is the very thing that is gated.
+      if ((rules_.exact_only || table_.has_benchmarks || table_.simulated) && metric.Gated())
+        NoteFailure(capture, reason);
     }
   }
 
@@ -126,7 +135,7 @@ class DoubtFinder {
         Raise(Doubt::kIncomparable, IsSummed, reason);
         NoteFailure(capture, reason);
       } else if (run.signal && capture[index].frames == 0 && capture[index].spans.empty()) {
-        Raise(Doubt::kNoPass, IsAny,
+        Raise(table_.simulated ? Doubt::kIncomparable : Doubt::kNoPass, IsAny,
               "the runs were stopped before their end, and have no frames or spans to show how far they got");
       }
     }
@@ -153,9 +162,18 @@ class DoubtFinder {
     for (const auto& [key, values] : base) {
       const auto others = head.find(key);
       if (others == head.end() || (values == others->second && values.size() == 1)) continue;
-      Raise(Doubt::kIncomparable, DependsOnMachine,
-            fmt::format("the captures come from unlike machines ({}: {} against {})", key, fmt::join(values, ", "),
-                        fmt::join(others->second, ", ")));
+      const std::string difference =
+          fmt::format("{}: {} against {}", key, fmt::join(values, ", "), fmt::join(others->second, ", "));
+      if (!table_.simulated) {
+        Raise(Doubt::kIncomparable, DependsOnMachine,
+              fmt::format("the captures come from unlike machines ({})", difference));
+      } else if (std::ranges::count(kChangeCounts, key) > 0) {
+        // The verdict stands. Otherwise an upgrade would switch the gate off until someone noticed.
+        Warn(
+            fmt::format("the sides differ in more than their source ({}), which also changes instruction counts; if "
+                        "that was not meant, record the base again",
+                        difference));
+      }
     }
   }
 
@@ -193,7 +211,7 @@ class DoubtFinder {
     if (comparison_.design != Design::kDuet) return;
     // While one side sleeps, the other has the CPU to itself, and its wall times fall.
     for (Metric& metric : table_.metrics) {
-      if (metric.waiting) metric.doubt.effects |= Doubt::kNoImprovement;
+      if (metric.waiting && !IsOfBenchmark(metric.kind)) metric.doubt.effects |= Doubt::kNoImprovement;
     }
   }
 
@@ -226,7 +244,9 @@ class DoubtFinder {
 
   void CheckGaps() {
     const auto has_gaps = [&](const Metric& metric) {
-      return metric.OnBothSides() && (metric.base.size() < base_.size() || metric.head.size() < head_.size());
+      // A folder may hold a file for each of several harnesses.
+      return !table_.has_benchmarks && metric.OnBothSides() &&
+             (metric.base.size() < base_.size() || metric.head.size() < head_.size());
     };
     if (std::any_of(table_.metrics.begin(), table_.metrics.end(), [&](const Metric& metric) {
           return metric.policy.standing == Standing::kRequired && has_gaps(metric);
@@ -244,15 +264,52 @@ class DoubtFinder {
     }
   }
 
-  // A span, a GPU pass or a function may come or go with the program. Anything else that a pass would rest on may
-  // have been zero on the other side, or only not measured.
+  // A benchmark that fails may well look quicker. One that fails on both sides is no news.
+  void CheckBenchmarks() {
+    const auto lacks_of = [](const Capture& capture) {
+      std::map<std::string, std::string> reasons;
+      for (const RunMetrics& metrics : capture) {
+        for (const Unavailable& item : metrics.run.unavailable) {
+          if (item.name.starts_with(kLackingBenchmark))
+            reasons.emplace(item.name.substr(kLackingBenchmark.size()), item.reason);
+        }
+      }
+      return reasons;
+    };
+    const std::array lacks{lacks_of(base_), lacks_of(head_)};
+    bool any_shared = false;
+    for (Metric& metric : table_.metrics) {
+      if (!IsOfBenchmark(metric.kind)) continue;
+      any_shared |= metric.OnBothSides();
+      const bool in_head = lacks[1].contains(metric.name);
+      if (in_head == lacks[0].contains(metric.name) || metric.base.empty() || !metric.Gated()) continue;
+      const std::string reason =
+          fmt::format("the {}'s benchmark {} has no sound result ({})", in_head ? "head" : "base", metric.name,
+                      lacks.at(in_head ? 1 : 0).at(metric.name));
+      Mark(metric, Doubt::kIncomparable, reason);
+      if (in_head) NoteFailure(head_, reason);
+    }
+    if (table_.has_benchmarks && !any_shared) NoteFailure(head_, "the sides have no benchmark in common");
+  }
+
+  void CheckUnreadHarness() {
+    if (table_.has_benchmarks || !RunsHarnessByClock(base_.front())) return;
+    const std::string reason =
+        "Google Benchmark picks its number of iterations by the clock, so a slower benchmark may do less work";
+    // Its source may fix the number, and then a simulation is sound.
+    if (table_.simulated) return Warn(reason + "; fix that number, unless the program does");
+    Raise(Doubt::kIncomparable, IsAny, reason + "; add --benchmark_out={trace} to both commands");
+  }
+
+  // A span, a GPU pass, a benchmark or a function may come or go with the program. Anything else that a pass would rest
+  // on may have been zero on the other side, or only not measured.
   void CheckOneSided() {
     const auto has_spans = [](const Capture& capture) { return !capture.front().spans.empty(); };
     if (has_spans(base_) && !has_spans(head_)) NoteFailure(head_, "the head has no spans");
     for (Metric& metric : table_.metrics) {
       if (metric.OnBothSides() || !metric.Gated()) continue;
       const bool of_lone_part =
-          metric.kind == MetricKind::kGpuWork ||
+          metric.kind == MetricKind::kGpuWork || IsOfBenchmark(metric.kind) ||
           (metric.role == MetricRole::kPart && (metric.part == Metric::kNone || !table_.parts[metric.part].Shared()));
       const bool is_counter = metric.kind == MetricKind::kCounter || metric.kind == MetricKind::kCounterEnd;
       const bool required = !of_lone_part && metric.policy.standing == Standing::kRequired;

@@ -61,6 +61,18 @@ void AddFrameFigures(const Histogram& durations, std::vector<Figure>& figures) {
   }
 }
 
+void AddBenchmarkFigures(const BenchmarkTable& benchmarks, std::vector<Figure>& figures) {
+  for (const BenchmarkRow& row : benchmarks.Rows()) {
+    const auto add = [&](MetricKind kind, const std::optional<BenchmarkRow::Time>& time) {
+      if (time)
+        figures.push_back(
+            {kind, row.name, "ns", Number::Real(time->median_ns), false, time->count, time->spread.value_or(0)});
+    };
+    add(MetricKind::kBenchmarkCpu, row.cpu);
+    add(MetricKind::kBenchmarkWall, row.wall);
+  }
+}
+
 void AddCounterFigures(const CounterTable& counters, const Run& run, std::vector<Figure>& figures) {
   const std::set<std::string> events = CountedEvents(run);
   for (const CounterTotals& totals : counters.totals()) {

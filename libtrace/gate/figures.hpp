@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "libtrace/analysis/benchmark_table.hpp"
 #include "libtrace/analysis/gpu/gpu_table.hpp"
 #include "libtrace/analysis/histogram.hpp"
 #include "libtrace/analysis/series/counter_table.hpp"
@@ -20,6 +21,7 @@ std::set<std::string> CountedEvents(const Run& run);
 
 void AddProcessFigures(const Run& run, std::vector<Figure>& figures);
 void AddFrameFigures(const Histogram& durations, std::vector<Figure>& figures);
+void AddBenchmarkFigures(const BenchmarkTable& benchmarks, std::vector<Figure>& figures);
 void AddCounterFigures(const CounterTable& counters, const Run& run, std::vector<Figure>& figures);
 // The summary's GPU figures, with typical times in place of means.
 void AddGpuFigures(const GpuTable& gpu, std::uint64_t cpu_frames, std::vector<Figure>& figures);

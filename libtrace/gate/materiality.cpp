@@ -17,6 +17,8 @@ constexpr double kLeastEvents = 100;
 constexpr double kLeastBytes = 1U << 20U;
 constexpr double kLeastPairedNs = 1e5;
 constexpr double kLeastUnpairedNs = 5e6;
+// Starting a program costs some hundreds of instructions for each variable in its environment.
+constexpr double kLeastInstructions = 200'000;
 
 double BaseCost(const Metric* metric) {
   return metric != nullptr ? std::abs(Median(metric->base)) * metric->weight : 0;
@@ -44,8 +46,17 @@ class Materiality {
   // A wait that only takes up the slack which faster work has left, as for a display, delays nothing.
   [[nodiscard]] bool TakesUpSlack(const Metric& metric) const {
     if (!metric.OnBothSides() || AddedCost(&metric) <= 0) return false;
+    if (IsOfBenchmark(metric.kind)) return false;
     if (metric.IsProcess(kProcessWait)) return cpu_ != nullptr && -AddedCost(cpu_) > AddedCost(&metric) / 2;
     return metric.waiting && AddedCost(table_.TotalOf(metric)) < AddedCost(&metric) / 2;
+  }
+
+  // Inlining and tidying move instructions between functions. That is no change unless the total goes the same way.
+  [[nodiscard]] bool OnlyMoved(const Metric& metric) const {
+    if (!metric.simulated || metric.kind != MetricKind::kFunction || metric.role == MetricRole::kTotal) return false;
+    const double added = AddedCost(&metric);
+    const double in_all = AddedCost(table_.TotalOf(metric));
+    return std::abs(added) > metric.policy.material && (added > 0 ? in_all : -in_all) <= metric.policy.material;
   }
 
  private:
@@ -59,6 +70,7 @@ class Materiality {
     const double of_total = share * BaseCost(metric.role == MetricRole::kAlone ? &metric : table_.TotalOf(metric));
     const bool of_process = metric.kind >= MetricKind::kEvent && metric.name != kTraceDuration;
     if (of_process && metric.IsTime()) return std::max({of_total, share * waited_ns_, least_ns_});
+    if (metric.simulated && share > 0) return std::max(of_total, kLeastInstructions);
     return std::max(of_total, metric.IsEvent() ? kLeastEvents : 0);
   }
 
@@ -75,17 +87,18 @@ bool IsExcused(const Limits& part, const Limits& total) {
          part.min_effect.ns > total.min_effect.ns;
 }
 
-// The times of the whole program include the spans that are excused, so they may grow by that much more.
-void AllowInWholes(const std::map<std::uint32_t, double>& gains_ns, MetricTable& table) {
-  double allowed_ns = 0;
-  for (const auto& [part, gain_ns] : gains_ns) allowed_ns += gain_ns;
-  if (allowed_ns == 0) return;
+// The figures of the whole program include the parts that are excused, so they may grow by that much more. The gains
+// are times, or in a simulation instructions.
+void AllowInWholes(const std::map<std::uint32_t, double>& gains, MetricTable& table) {
+  double allowed = 0;
+  for (const auto& [part, gain] : gains) allowed += gain;
+  if (allowed == 0) return;
   for (Metric& metric : table.metrics) {
     const MetricKind kind = metric.kind;
     const bool is_whole = kind == MetricKind::kFrame || kind == MetricKind::kEvent || kind == MetricKind::kProcess;
-    if (!is_whole || !metric.IsTime()) continue;
+    if (!is_whole || !(metric.IsTime() || metric.simulated)) continue;
     const double usual = std::max(metric.policy.material, metric.policy.limits.threshold * Median(metric.base));
-    metric.policy.material = usual + allowed_ns / metric.weight;
+    metric.policy.material = usual + allowed / metric.weight;
   }
 }
 
@@ -99,7 +112,7 @@ void WeighAndPool(Comparison& comparison) {
   // A part is small if it could grow by the whole tolerance and still not matter.
   std::vector<bool> small(table.metrics.size());
   std::set<std::size_t> excused_totals;
-  std::map<std::uint32_t, double> excused_gains_ns;  // By span.
+  std::map<std::uint32_t, double> excused_gains;  // By part.
   for (std::size_t index = 0; index < small.size(); ++index) {
     Metric& metric = table.metrics[index];
     const Metric* total = metric.role == MetricRole::kPart && metric.OnBothSides() ? table.TotalOf(metric) : nullptr;
@@ -107,8 +120,8 @@ void WeighAndPool(Comparison& comparison) {
     const Limits& limits = metric.policy.limits;
     if (total->role == MetricRole::kTotal && IsExcused(limits, total->policy.limits)) {
       excused_totals.insert(table.IndexOf(*total));
-      if (metric.IsSpanTime() && !metric.IsElapsedTime())
-        excused_gains_ns[metric.part] = std::max(excused_gains_ns[metric.part], AddedCost(&metric));
+      if ((metric.IsSpanTime() && !metric.IsElapsedTime()) || metric.simulated)
+        excused_gains[metric.part] = std::max(excused_gains[metric.part], AddedCost(&metric));
     }
     const Metric& size = metric.IsSpanTime() ? *table.TimeOf(metric.part) : metric;
     small[index] = limits == total->policy.limits &&
@@ -124,11 +137,11 @@ void WeighAndPool(Comparison& comparison) {
       metric.policy.material = with_pools.Of(metric);
       if (metric.waiting) metric.policy.standing = std::min(metric.policy.standing, Standing::kAdvisory);
     }
-    if (with_pools.TakesUpSlack(metric)) metric.policy.standing = Standing::kReported;
+    if (with_pools.TakesUpSlack(metric) || with_pools.OnlyMoved(metric)) metric.policy.standing = Standing::kReported;
   }
   // A total must not bring back what the user has excused in a part. The other parts and the pool still cover the rest.
   for (const std::size_t total : excused_totals) table.metrics[total].policy.standing = Standing::kReported;
-  AllowInWholes(excused_gains_ns, table);
+  AllowInWholes(excused_gains, table);
 }
 
 }  // namespace ludus::trace

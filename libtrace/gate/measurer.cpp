@@ -65,6 +65,7 @@ RunMetrics MetricsOf(const Fold& fold, const Run& run) {
         {MetricKind::kProcess, std::string(kTraceDuration), "ns", Number::Nearest(fold.duration_ns())});
   AddFrameFigures(fold.frames().durations(), metrics.figures);
   AddGpuFigures(fold.gpu(), metrics.frames, metrics.figures);
+  AddBenchmarkFigures(fold.benchmarks(), metrics.figures);
   AddCounterFigures(fold.counters(), run, metrics.figures);
   return metrics;
 }

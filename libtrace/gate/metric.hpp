@@ -95,6 +95,7 @@ struct Metric {
   double share = 1;                     // Of its total, on the side where it is larger.
   bool summed = false;                  // Grows with the length of the run.
   bool estimated = false;
+  bool simulated = false;     // Instructions, counted on a simulated processor.
   bool steady = false;        // As in SpanFigures::steady_calls.
   bool waiting = false;       // A wall time that is well above the CPU time of the same work.
   std::uint64_t samples = 1;  // Frames or calls within a run: the fewest in any.
@@ -115,8 +116,8 @@ struct Metric {
   }
   // It includes every wait for a CPU, and in a duet the other program's turns.
   [[nodiscard]] bool IsElapsedTime() const {
-    return kind == MetricKind::kFrame || kind == MetricKind::kSpanTotal || IsProcess(kProcessWall) ||
-           IsProcess(kTraceDuration);
+    return kind == MetricKind::kFrame || kind == MetricKind::kSpanTotal || kind == MetricKind::kBenchmarkWall ||
+           IsProcess(kProcessWall) || IsProcess(kTraceDuration);
   }
   // What the head is estimated to add to the cost of a run. It is known once the metric has been judged.
   [[nodiscard]] double AddedToRun() const { return (judgement.after - judgement.before) * weight; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "libtrace/gate/benchmarks.hpp"
 #include "libtrace/gate/functions.hpp"
 #include "libtrace/gate/statistics.hpp"
 #include "libtrace/gate/table_builder.hpp"
@@ -27,6 +28,7 @@ Metric SumOf(const std::vector<const Metric*>& members, double frames) {
   Metric sum{.kind = first.kind, .counter = first.counter, .unit = first.unit, .weight = per_frame ? frames : 1};
   sum.summed = std::ranges::all_of(members, &Metric::summed);
   sum.sample_weight = first.sample_weight;
+  sum.simulated = first.simulated;
   for (const auto side : {&Metric::base, &Metric::head}) {
     std::vector<double> costs((first.*side).size());
     for (const Metric* member : members) {
@@ -62,6 +64,7 @@ MetricTable::MetricTable(const Capture& base, const Capture& head, const Rules& 
     head_frames = MedianFrames(head);
     scaled = !all_runs([&](const RunMetrics& run) { return run.frames == base_frames; });
   }
+  simulated = all_runs([](const RunMetrics& measured) { return measured.run.WasSimulated(); });
   TableBuilder builder(*this, base, head);
   builder.AddSpans(rules, by_pairs);
   if (HasSamples(base) && HasSamples(head) && SampledAlike(base, head)) builder.AddFunctions();
@@ -70,6 +73,10 @@ MetricTable::MetricTable(const Capture& base, const Capture& head, const Rules& 
     division->scales[1] *= scaled ? Frames() / static_cast<double>(head_frames) : 1;
   AddSums(MetricRole::kTotal,
           [&](const Metric& metric) { return metric.part != Metric::kNone && metric.part != strays; });
+  for (Metric& metric : metrics)
+    metric.simulated = simulated && (metric.kind == MetricKind::kFunction ? functions.trees[0].weighting.type
+                                                                          : metric.name) == "instructions";
+  MarkBenchmarks(*this);
 }
 
 void MetricTable::AddSums(MetricRole role, const std::function<bool(const Metric&)>& chosen) {

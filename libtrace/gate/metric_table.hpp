@@ -45,6 +45,8 @@ struct MetricTable {
   std::uint64_t head_frames = 0;
   bool scaled = false;
   bool shares_spans = false;
+  bool has_benchmarks = false;  // On either side.
+  bool simulated = false;
 };
 
 }  // namespace ludus::trace

@@ -29,6 +29,7 @@ struct Circumstances {
   bool kernel_counted = false;
   bool heap_sampled = false;   // By record --heap.
   bool cpu_asked_for = false;  // By record --per-span.
+  bool in_duet = false;
 };
 
 Policy Gate(Standing standing, bool repeats = false) {
@@ -74,7 +75,18 @@ Policy ForProcess(const Metric& metric, const MetricTable& table, const Circumst
   return RequiredIf(nothing_better && metric.name == kProcessWall && !table.shares_spans);
 }
 
+// A harness picks its own number of iterations, so nothing that is measured of its whole run says how fast they were.
+Policy UnderHarness(const Metric& metric, const Circumstances& circumstances) {
+  if (metric.kind == MetricKind::kBenchmarkCpu) return RequiredIf(!metric.waiting);
+  if (metric.kind != MetricKind::kBenchmarkWall)
+    return metric.kind == MetricKind::kGauge && !metric.name.starts_with(kMemoryPrefix) ? Policy{}
+                                                                                        : Gate(Standing::kReported);
+  // In a duet, the wall time of work depends on how far the other harness has got.
+  return Gate(metric.waiting ? Standing::kRequired : circumstances.in_duet ? Standing::kReported : Standing::kAdvisory);
+}
+
 Policy DefaultPolicy(const Metric& metric, const MetricTable& table, const Circumstances& circumstances) {
+  if (table.has_benchmarks) return UnderHarness(metric, circumstances);
   switch (metric.kind) {
     case MetricKind::kSpanTotal:
       return Gate(table.TimeOf(metric.part)->kind != MetricKind::kSpanTypical ? Standing::kReported
@@ -95,7 +107,8 @@ Policy DefaultPolicy(const Metric& metric, const MetricTable& table, const Circu
     case MetricKind::kEvent: return ForEvent(metric.name, metric.estimated, circumstances.kernel_counted);
     case MetricKind::kProcess: return ForProcess(metric, table, circumstances);
     // Spans divide the same time more precisely than samples do.
-    case MetricKind::kFunction: return Gate(table.shares_spans ? Standing::kReported : Standing::kRequired);
+    case MetricKind::kFunction:
+      return Gate(table.shares_spans ? Standing::kReported : Standing::kRequired, metric.simulated);
     default: return RequiredIf(!metric.waiting);
   }
 }
@@ -174,6 +187,7 @@ bool MostlyWaits(const MetricTable& table) {
 void SetPolicies(Comparison& comparison, const Capture& base, const Capture& head, const Rules& rules) {
   MetricTable& table = comparison.table;
   Circumstances circumstances{rules.exact_only || !comparison.by_pairs, MostlyWaits(table)};
+  circumstances.in_duet = comparison.design == Design::kDuet;
   for (const Capture* side : {&base, &head}) {
     for (const RunMetrics& metrics : *side) {
       const auto kernel = metrics.run.settings.find("kernel");

@@ -224,7 +224,7 @@ void TableBuilder::AddFunctions() {
       UnitOfSamples(**std::ranges::max_element(runs_, {}, [](const RunMetrics* run) { return run->calls.Total(); }));
   double sample_weight = 0;
   for (std::size_t run = 0; run < runs_.size(); ++run) {
-    sample_weight = std::max(sample_weight, trees[run]->weighting.typical * unit.factor);
+    if (!table_.simulated) sample_weight = std::max(sample_weight, trees[run]->weighting.typical * unit.factor);
     for (std::size_t node = 1; node < trees[run]->nodes.size(); ++node) {
       const std::uint32_t path = functions.places[run][node];
       const double weight = static_cast<double>(trees[run]->nodes[node].self) * unit.factor;

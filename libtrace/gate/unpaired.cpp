@@ -26,13 +26,16 @@ constexpr double kFewestSamplesOfPeer = 10;
 double Movement(const Metric& metric) { return std::abs(std::log(Median(metric.head) / Median(metric.base))); }
 
 bool IsPeer(const Metric& metric) {
-  if (metric.role != MetricRole::kPart || !metric.counter.empty() || metric.policy.limits.ignored) return false;
+  if ((metric.role != MetricRole::kPart && !IsOfBenchmark(metric.kind)) || !metric.counter.empty() ||
+      metric.policy.limits.ignored)
+    return false;
   const double lesser = std::min(Median(metric.base), Median(metric.head));
   return lesser > 0 && lesser >= kFewestSamplesOfPeer * metric.sample_weight;
 }
 
 // Memory and page faults vary by a few percent, whatever else the machine does.
 bool FollowsLoad(const Metric& metric) {
+  if (metric.simulated) return false;
   return metric.IsTime() || metric.kind == MetricKind::kFunction ||
          (metric.IsEvent() && metric.name.find("faults") == std::string::npos);
 }
@@ -75,10 +78,11 @@ Shift UnpairedNoise::ShiftOf(const Metric& metric, double false_alarms) const {
     shift.interval = error * StudentQuantile(kAlpha / 2, freedom);
     shift.proof = error * StudentQuantile(false_alarms, freedom);
   }
-  if (!has_ratio || !FollowsLoad(metric)) return shift;
+  // A benchmark's counters are often rates.
+  if (!has_ratio || !(FollowsLoad(metric) || table_.has_benchmarks)) return shift;
 
-  const bool has_peers =
-      metric.counter.empty() && (metric.role != MetricRole::kAlone || metric.kind == MetricKind::kGpuTime);
+  const bool has_peers = metric.counter.empty() && (metric.role != MetricRole::kAlone ||
+                                                    metric.kind == MetricKind::kGpuTime || IsOfBenchmark(metric.kind));
   const MetricKind spans = metric.IsElapsedTime() ? MetricKind::kSpanTotal : MetricKind::kSpanTypical;
   const MetricKind parts = movements_.at(Index(spans)).empty() ? MetricKind::kFunction : spans;
   const MetricKind peers = has_peers ? metric.kind : parts;
@@ -97,8 +101,11 @@ Shift UnpairedNoise::ShiftOf(const Metric& metric, double false_alarms) const {
   }
   if (has_several_runs) return shift;
 
-  // One long turn of a neighbour can be most of an elapsed time, though not of a median frame or a long sleep.
-  if (metric.IsElapsedTime() && metric.name != kMedianFrame && !(metric.name == kProcessWall && mostly_waits_)) {
+  // One long turn of a neighbour can be most of an elapsed time, though not of a median or of a long sleep.
+  const bool is_robust = IsOfBenchmark(metric.kind)
+                             ? metric.samples >= kEnough || metric.waiting
+                             : metric.name == kMedianFrame || (metric.name == kProcessWall && mostly_waits_);
+  if (metric.IsElapsedTime() && !is_robust) {
     shift.proof = HUGE_VAL;
   } else if (metric.samples >= kEnough) {
     shift.proof += kStandsOut * metric.spread;

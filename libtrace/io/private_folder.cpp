@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 
 #include "libtrace/base/error.hpp"
 #include "libtrace/io/descriptor.hpp"
@@ -18,7 +19,8 @@ void CheckTemporaryUse(int code) {
               std::string("; set TMPDIR to a folder with free space"));
 }
 
-PrivateFolder::PrivateFolder() : path_(TemporaryFolder() + "/ludus-prof-XXXXXX") {
+// The path is absolute, since it is given to programs that may change their folder.
+PrivateFolder::PrivateFolder() : path_(std::filesystem::absolute(TemporaryFolder() + "/ludus-prof-XXXXXX")) {
   if (mkdtemp(path_.data()) == nullptr) CheckTemporaryUse(errno);
 }
 

@@ -9,8 +9,9 @@ namespace ludus::trace {
 namespace {
 
 constexpr std::array<std::string_view, kMetricKindCount> kMetricKinds{
-    "span_typical", "span_total", "span_cpu",    "span_steady", "span_calls", "span_counter", "frame",   "gpu_time",
-    "gpu_work",     "counter",    "counter_end", "gauge",       "capacity",   "event",        "process", "function"};
+    "span_typical", "span_total", "span_cpu", "span_steady",   "span_calls",     "span_counter",
+    "frame",        "gpu_time",   "gpu_work", "benchmark_cpu", "benchmark_wall", "counter",
+    "counter_end",  "gauge",      "capacity", "event",         "process",        "function"};
 
 }  // namespace
 

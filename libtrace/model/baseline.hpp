@@ -21,13 +21,15 @@ enum class MetricKind : std::uint8_t {
   kSpanCpu,      // Self thread CPU time over the run.
   kSpanSteady,   // Self time over the run, without the calls that were disturbed. Only paired runs have it.
   kSpanCalls,
-  kSpanCounter,  // Self count of an event, or of allocations, over the run.
-  kFrame,        // A percentile of frame times.
-  kGpuTime,      // Of a pass in a frame, from the faster half of its executions.
-  kGpuWork,      // Of a pass in a frame.
-  kCounter,      // What a cumulative series gained, or the sum of a tally.
-  kCounterEnd,   // A cumulative series' highest reading, which includes what came before its first sample.
-  kGauge,        // A level's peak.
+  kSpanCounter,    // Self count of an event, or of allocations, over the run.
+  kFrame,          // A percentile of frame times.
+  kGpuTime,        // Of a pass in a frame, from the faster half of its executions.
+  kGpuWork,        // Of a pass in a frame.
+  kBenchmarkCpu,   // Of one iteration: the median of the repetitions.
+  kBenchmarkWall,  // Likewise.
+  kCounter,        // What a cumulative series gained, or the sum of a tally.
+  kCounterEnd,     // A cumulative series' highest reading, which includes what came before its first sample.
+  kGauge,          // A level's peak.
   kCapacity,
   kEvent,  // Counted by the kernel.
   kProcess,
@@ -38,6 +40,9 @@ inline constexpr std::size_t kMetricKindCount = static_cast<std::size_t>(MetricK
 std::string_view ToString(MetricKind kind);
 std::optional<MetricKind> MetricKindNamed(std::string_view name);
 inline bool IsOfSpan(MetricKind kind) { return kind <= MetricKind::kSpanCounter; }
+inline bool IsOfBenchmark(MetricKind kind) {
+  return kind == MetricKind::kBenchmarkCpu || kind == MetricKind::kBenchmarkWall;
+}
 
 // The middle of some durations.
 struct Typical {

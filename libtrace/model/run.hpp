@@ -63,6 +63,9 @@ struct GpuTiming {
 inline constexpr const char* kCommitTag = "commit";
 inline constexpr const char* kWindowTag = "window";  // What made the flight recorder keep this run.
 
+// A run's setting if its counts come from a simulated processor. The value names the simulator.
+inline constexpr const char* kSimulatedSetting = "simulated";
+
 struct Baseline;
 struct MergedInput;
 
@@ -118,6 +121,7 @@ struct Run {
   std::map<std::string, std::string> tags{};  // The user's.
 
   [[nodiscard]] bool WasRecorded() const { return !command.empty(); }
+  [[nodiscard]] bool WasSimulated() const { return settings.contains(kSimulatedSetting); }
   [[nodiscard]] Int128 Absolute(std::int64_t time) const { return Int128{base_ns} + time; }
 };
 

@@ -12,8 +12,14 @@ namespace ludus::trace {
 namespace {
 
 constexpr std::array<std::string_view, 4> kBehaviours{"level", "cumulative", "capacity", "per_frame"};
-constexpr std::array<std::string_view, 7> kRoles{
-    "", "gpu_lane", "gpu_pass_time", "gpu_frame_time", "totals_lane", "thread_states", "process_lane"};
+constexpr std::array<std::string_view, 8> kRoles{"",
+                                                 "gpu_lane",
+                                                 "gpu_pass_time",
+                                                 "gpu_frame_time",
+                                                 "totals_lane",
+                                                 "thread_states",
+                                                 "process_lane",
+                                                 "benchmark_lane"};
 
 template <class Enum, class Names>
 Enum Named(const Names& names, std::string_view name) {

@@ -22,13 +22,14 @@ enum class TrackKind : std::uint32_t { kNone, kProcess, kThread, kAsync, kLegacy
 enum class Behaviour : std::uint8_t { kLevel, kCumulative, kCapacity, kPerFrame };
 enum class Role : std::uint8_t {
   kNone,
-  kGpuLane,       // A thread whose spans are GPU passes.
-  kGpuPassTime,   // A series of one GPU pass's durations; the track's name is the pass.
-  kGpuFrameTime,  // A series of whole GPU frames' durations.
-  kTotalsLane,    // A thread whose spans are totals of other threads' spans, as clang writes them.
-  kThreadStates,  // An async track of what a process's threads were doing; see tasks.hpp.
-  kProcessLane,   // A thread whose spans are processes; likewise.
-  kLast = kProcessLane,
+  kGpuLane,        // A thread whose spans are GPU passes.
+  kGpuPassTime,    // A series of one GPU pass's durations; the track's name is the pass.
+  kGpuFrameTime,   // A series of whole GPU frames' durations.
+  kTotalsLane,     // A thread whose spans are totals of other threads' spans, as clang writes them.
+  kThreadStates,   // An async track of what a process's threads were doing; see tasks.hpp.
+  kProcessLane,    // A thread whose spans are processes; likewise.
+  kBenchmarkLane,  // A thread whose spans are the results of benchmarks; see benchmarks.hpp.
+  kLast = kBenchmarkLane,
 };
 
 std::string_view ToString(Behaviour behaviour);

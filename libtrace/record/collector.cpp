@@ -9,6 +9,7 @@
 
 #include "libtrace/base/error.hpp"
 #include "libtrace/io/clock.hpp"
+#include "libtrace/model/benchmarks.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -83,7 +84,7 @@ bool Collector::Read(Trace& trace, Batch& batch) {
   for (Event& event : batch.events) {
     importer_->Import(event, batch);
     if (!event.HasTime() || IsTimelessSample(event)) continue;
-    if (!shift_) Place(event, opened_.trace->runs[their_run_], trace.runs[index]);
+    if (!shift_) Place(event, !IsBenchmarkResult(event, trace), opened_.trace->runs[their_run_], trace.runs[index]);
     const Int128 time = event.time + shift_.value_or(0);
     if (time + (event.IsInterval() ? event.value : 0) > INT64_MAX) throw Error("its times span more than 64 bits");
     event.time = static_cast<std::int64_t>(time);
@@ -94,7 +95,7 @@ bool Collector::Read(Trace& trace, Batch& batch) {
 }
 
 // A trace whose first event falls within the run, by the monotonic clock or by Unix time, is on that clock.
-void Collector::Place(const Event& first, const Run& theirs, Run& run) {
+void Collector::Place(const Event& first, bool has_place, const Run& theirs, Run& run) {
   for (const std::int64_t clock_offset : {std::int64_t{0}, run.clock_to_unix_ns.value_or(0)}) {
     const Int128 time = theirs.Absolute(first.time) - clock_offset - run.base_ns;
     if (time < 0 || time > run.wall_ns.value_or(0)) continue;
@@ -102,6 +103,7 @@ void Collector::Place(const Event& first, const Run& theirs, Run& run) {
     return;
   }
   shift_ = -Int128{first.time};
+  if (!has_place) return;
   const Unavailable placing{fmt::format("the place of {} in time", files_[next_file_].name),
                             "its clock is not known, so it is laid from the start of the run; its durations hold"};
   if (std::count(run.unavailable.begin(), run.unavailable.end(), placing) == 0) run.unavailable.push_back(placing);

@@ -40,7 +40,7 @@ class Collector {
   };
 
   bool Read(Trace& trace, Batch& batch);
-  void Place(const Event& first, const Run& theirs, Run& run);
+  void Place(const Event& first, bool has_place, const Run& theirs, Run& run);
   void Close(Trace& trace, Run& run);
 
   std::vector<std::string> command_;

@@ -18,6 +18,7 @@
 #include "libtrace/record/process/proc.hpp"
 #include "libtrace/record/process/supervisor.hpp"
 #include "libtrace/record/process/wait_meter.hpp"
+#include "libtrace/record/simulation.hpp"
 #include "libtrace/record/stacks/stack_meter.hpp"
 #include "libtrace/record/tasks/task_meter.hpp"
 
@@ -49,14 +50,14 @@ struct Recorder::Shared {
 };
 
 // One execution of the program, or one stretch of a process that was running already.
-class Recorder::Session {
+class Recorder::Session final : public Execution {
  public:
-  Session(Trace& trace, const RecordOptions& options, Shared& shared)
+  Session(Trace& trace, Run& run, const RecordOptions& options, Shared& shared)
       : trace_(trace),
         options_(options),
         shared_(shared),
-        index_(static_cast<std::uint32_t>(trace.runs.size())),
-        run_(trace.EnsureRun(index_)),
+        index_(static_cast<std::uint32_t>(trace.runs.size() - 1)),
+        run_(run),
         collector_(options.command, options.collect, options.open_trace) {
     std::unique_ptr<ProbeMeter> probes =
         MakeProbeMeter(options.probe, options.label.empty() ? "record" : options.label);
@@ -74,9 +75,6 @@ class Recorder::Session {
       for (const std::string& variable : probes_->Invite()) variables.push_back(variable);
       child_.emplace(collector_.command(), variables, *shared.launcher);
     }
-    run_.label = options.label;
-    run_.note = options.note;
-    run_.machine = shared.machine;
     run_.clock = shared.clock;
     const int pid = child_ ? child_->pid() : options.pid.value_or(0);
     Subject subject{trace, run_, trace.Process(index_, std::to_string(pid)), pid};
@@ -123,8 +121,7 @@ class Recorder::Session {
     next_sample_ = run_.base_ns + (child_ ? std::min<std::int64_t>(options.interval_ns, 1'000'000) : 0);
   }
 
-  // Adds to the batch until it is large or the time comes to flush. False once there is no more of this run.
-  bool Fill(std::int64_t flush_at, Batch& batch) {
+  bool Fill(std::int64_t flush_at, Batch& batch) override {
     batch.run = index_;
     if (!run_.wall_ns && Measure(flush_at, batch)) {
       supervisor_->TakeThread();
@@ -136,10 +133,6 @@ class Recorder::Session {
     const std::int64_t time = std::max(run_.wall_ns.value_or(0), last_sample_);
     for (const auto& meter : std::exchange(meters_, {})) meter->Finish(time, batch);
     return true;
-  }
-
-  [[nodiscard]] int ExitStatus() const {
-    return static_cast<int>(run_.signal ? kSignalStatusBase + *run_.signal : run_.exit_code.value_or(0));
   }
 
  private:
@@ -225,6 +218,7 @@ Recorder::Recorder(Trace& trace, RecordOptions options)
   if (!options_.pid) shared_->program = CheckRunnable(options_.command.at(0));
   if (!options_.pid)
     shared_->launcher.emplace(shared_->signals, options_.output_to_stderr, options_.repeat > 1 || options_.warmup > 0);
+  if (options_.simulate) Valgrind::CheckInstalled();
   if (options_.heap) shared_->shim.emplace();
   const auto resolve = [&](const std::string& name) {
     PerfEvent event = ResolveEvent(name);
@@ -238,10 +232,21 @@ Recorder::Recorder(Trace& trace, RecordOptions options)
     const auto is_same = [&](const PerfEvent& event) { return event.name == name; };
     if (std::none_of(shared_->events.begin(), shared_->events.end(), is_same)) shared_->events.push_back(resolve(name));
   }
-  if (options_.pid) session_ = std::make_unique<Session>(trace_, options_, *shared_);
+  if (options_.pid) session_ = Start(trace_);
 }
 
 Recorder::~Recorder() = default;
+
+std::unique_ptr<Execution> Recorder::Start(Trace& trace) {
+  Run& run = trace.EnsureRun(static_cast<std::uint32_t>(trace.runs.size()));
+  run.label = options_.label;
+  run.note = options_.note;
+  run.tags = options_.tags;
+  run.machine = shared_->machine;
+  if (!options_.simulate) return std::make_unique<Session>(trace, run, options_, *shared_);
+  return std::make_unique<Simulation>(trace, run, options_, shared_->launcher.value(), shared_->signals,
+                                      shared_->interrupted_by);
+}
 
 bool Recorder::TakeUserSignal() const { return shared_->signals.TakeUserSignal(); }
 ThreadTracks& Recorder::threads() const { return *shared_->threads; }
@@ -249,7 +254,7 @@ ThreadTracks& Recorder::threads() const { return *shared_->threads; }
 bool Recorder::Next(Batch& batch) {
   for (; options_.warmup > 0 && shared_->interrupted_by == 0; --options_.warmup) {
     Trace discarded;
-    for (Session warmup(discarded, options_, *shared_); warmup.Fill(ClockNs() + kFlushEveryNs, batch);) batch.Clear();
+    for (const auto warmup = Start(discarded); warmup->Fill(ClockNs() + kFlushEveryNs, batch);) batch.Clear();
   }
   batch.Clear();
   batch.ordered = false;
@@ -260,11 +265,13 @@ bool Recorder::Next(Batch& batch) {
       if (exit_status_ == 0) exit_status_ = kSignalStatusBase + shared_->interrupted_by;
       return false;
     }
-    session_ = std::make_unique<Session>(trace_, options_, *shared_);
+    session_ = Start(trace_);
     flush_at = ClockNs() + kFirstFlushAfterNs;  // So that the capture soon says what it is of.
   }
   if (!session_->Fill(flush_at, batch)) {
-    if (exit_status_ == 0) exit_status_ = session_->ExitStatus();
+    const Run& run = trace_.runs.back();
+    if (exit_status_ == 0)
+      exit_status_ = static_cast<int>(run.signal ? kSignalStatusBase + *run.signal : run.exit_code.value_or(0));
     session_.reset();
   }
   for (Event& event : batch.events) event.position = position_++;

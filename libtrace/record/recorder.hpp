@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,6 +10,7 @@
 #include "libtrace/model/stream.hpp"
 #include "libtrace/record/collector.hpp"
 #include "libtrace/record/probes/probe_options.hpp"
+#include "libtrace/record/process/execution.hpp"
 #include "libtrace/record/process/thread_tracks.hpp"
 #include "libtrace/record/stacks/stack_options.hpp"
 
@@ -28,6 +30,7 @@ struct RecordOptions {
   bool waits = false;           // Implies `processes`.
   bool blocked_stacks = false;  // Needs `waits` and `stacks`.
   bool for_ring = false;        // See FlightRecorder.
+  bool simulate = false;        // Count instructions under Valgrind, and measure nothing else. Needs `open_trace`.
   StackOptions stacks;
   std::int64_t interval_ns = 10'000'000;
   std::optional<std::int64_t> duration_ns;
@@ -35,6 +38,7 @@ struct RecordOptions {
   std::uint32_t warmup = 0;
   std::string label;
   std::string note;
+  std::map<std::string, std::string> tags;
   bool output_to_stderr = false;
   ProbeOptions probe;
   bool probes_only = false;  // No counters and no gauges; it is an error if the process has no probe.
@@ -63,10 +67,12 @@ class Recorder final : public Source {
   class Session;
   struct Shared;
 
+  std::unique_ptr<Execution> Start(Trace& trace);
+
   Trace& trace_;
   RecordOptions options_;
   std::unique_ptr<Shared> shared_;
-  std::unique_ptr<Session> session_;
+  std::unique_ptr<Execution> session_;
   std::uint64_t position_ = 0;
   int exit_status_ = 0;
 };

@@ -30,6 +30,8 @@ std::string DesignLine(const Comparison& comparison) {
           ? fmt::format("{} against {}, unpaired.", Plural(comparison.base_runs, "run"), comparison.head_runs)
           : fmt::format("{} of runs, {}.", Plural(comparison.base_runs, "pair"),
                         comparison.design == Design::kDuet ? "in a duet" : "interleaved");
+  if (table.has_benchmarks) return line + " A benchmark's figure is its time for one iteration.";
+  if (table.simulated) return line + " A function's figure is its own instructions, counted on a simulated processor.";
   const Metric* time =
       table.shares_spans ? table.TimeOf(table.all_spans) : table.Of(table.all_functions, MetricKind::kFunction);
   if (time == nullptr || !time->IsTime() || comparison.net == Metric::kNone) return line;

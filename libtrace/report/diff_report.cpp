@@ -32,7 +32,8 @@ void AddIdentity(TableOf<Row>& table, MetricOf metric_of) {
 }
 
 Table TabulateFindings(const Comparison& comparison) {
-  static constexpr std::array<std::string_view, 5> kKinds{"span", "gpu_pass", "broad", "metric", "function"};
+  static constexpr std::array<std::string_view, 6> kKinds{"span",   "gpu_pass", "broad",
+                                                          "metric", "function", "benchmark"};
   static constexpr std::array<std::string_view, 6> kCauses{"",     "each_call", "more_calls",
                                                            "both", "new_span",  "waiting"};
   const std::vector<Metric>& metrics = comparison.table.metrics;
@@ -157,8 +158,9 @@ TableOf<Metric> MetricColumns(const Comparison& comparison) {
 Table TabulateGains(const Comparison& comparison) {
   const Weighting& weighting = comparison.table.functions.trees[1].weighting;
   Table table = TabulateFunctionGains(comparison.functions, weighting);
-  table.section.title = fmt::format("Functions that gained, in self {} a run",
-                                    weighting.CountsSamples() ? "samples" : weighting.type + " weight");
+  table.section.title = fmt::format(
+      "Functions that gained, in self {} a run",
+      weighting.CountsSamples() ? "samples" : weighting.type + (comparison.table.simulated ? "" : " weight"));
   return table;
 }
 

@@ -32,6 +32,7 @@ std::vector<const Metric*> PartsWhere(const Comparison& comparison, const Metric
 std::vector<const Metric*> OnlyIn(const Comparison& comparison, bool head) {
   return MetricsWhere(comparison, [head](const Metric& metric) {
     const bool repeats_another = metric.kind == MetricKind::kCounterEnd || metric.IsProcess(kTraceDuration) ||
+                                 metric.kind == MetricKind::kBenchmarkCpu ||
                                  (IsOfSpan(metric.kind) && metric.kind != MetricKind::kSpanTypical);
     return (head ? metric.base : metric.head).empty() && !repeats_another;
   });
@@ -43,6 +44,8 @@ std::optional<double> RuledOut(const Comparison& comparison) {
   bool any_estimated = false;
   for (const Metric* metric : MetricsWhere(comparison, &Metric::Decisive)) {
     const Judgement& judgement = metric->judgement;
+    if (IsOfBenchmark(metric->kind) && std::min(metric->base.size(), metric->head.size()) < kFewestRuns)
+      return std::nullopt;
     any_estimated |= !judgement.exact;
     // No change under the floor is ever told from noise, however narrow an interval is.
     widest = std::max({widest, judgement.ruled_out.value_or(0), judgement.high.value_or(0), Limits{}.floor});

@@ -38,6 +38,11 @@ std::string NetText(const Comparison& comparison) {
   const Judgement& net = metric.judgement;
   const double change = net.change.value_or(0);
   if (net.doubted) return "";
+  if (metric.simulated) {
+    if (std::abs(change) < MinEffect{}.share) return "about as many instructions in all";
+    if (change >= 1) return fmt::format("{:.1f} times as many instructions in all", 1 + change);
+    return fmt::format("{} {} instructions in all", Magnitude(change), change < 0 ? "fewer" : "more");
+  }
   // CPU time leaves waiting out, so it is not all the time when waiting is what grew.
   const bool omits_cause = !metric.IsElapsedTime() && metric.kind != MetricKind::kSpanTypical &&
                            std::ranges::any_of(comparison.findings, [&](const Finding& finding) {
@@ -54,11 +59,15 @@ std::string NetText(const Comparison& comparison) {
 std::string Brief(const Finding& finding, const Comparison& comparison) {
   const Metric& metric = comparison.table.metrics[finding.metric];
   const std::string under = finding.own_function ? fmt::format(", under {},", finding.own_function->name) : "";
-  if (finding.added_ns && metric.role != MetricRole::kAlone && metric.kind != MetricKind::kSpanCalls) {
+  const bool adds_instructions = metric.simulated && metric.kind == MetricKind::kFunction;
+  if (adds_instructions ||
+      (finding.added_ns && metric.role != MetricRole::kAlone && metric.kind != MetricKind::kSpanCalls)) {
     const std::string who = finding.kind == Finding::Kind::kBroad   ? "a broad slowdown"
                             : finding.cause == Finding::Cause::kNew ? "new work in " + finding.name
                                                                     : finding.name;
-    return fmt::format("{}{} adds {}{} {}", who, under, FormatTime(*finding.added_ns),
+    if (adds_instructions)
+      return fmt::format("{}{} adds {}", who, under, FormatValue(Rounded(metric.AddedToRun()), metric.unit));
+    return fmt::format("{}{} adds {}{} {}", who, under, FormatTime(finding.added_ns.value_or(0)),
                        finding.cause == Finding::Cause::kWaiting ? " of waiting" : "", Per(metric, comparison));
   }
   const std::optional<double> change = metric.judgement.change;
@@ -66,7 +75,8 @@ std::string Brief(const Finding& finding, const Comparison& comparison) {
     return fmt::format("{} is called {} more often", finding.name, Magnitude(*change));
   const std::string before = ValueText(metric, false, comparison);
   if (before.empty()) return fmt::format("{} rose by {}", metric.name, Magnitude(change.value_or(0)));
-  return fmt::format("{}{} went from {} to {}", metric.name, under, before, ValueText(metric, true, comparison));
+  return fmt::format("{}{} went from {} to {}{}", metric.name, under, before, ValueText(metric, true, comparison),
+                     IsOfBenchmark(metric.kind) ? " an iteration" : "");
 }
 
 std::string WhyRegressed(const Comparison& comparison) {
@@ -131,21 +141,23 @@ std::string ChangeText(std::optional<double> change) {
 std::string IntervalText(const Metric& metric) {
   const Judgement& judgement = metric.judgement;
   if (judgement.exact) return "exact";
-  if (judgement.low == judgement.high || ChangeText(judgement.high).empty()) return "";
+  if (ChangeText(judgement.low) == ChangeText(judgement.high) || ChangeText(judgement.high).empty()) return "";
   return fmt::format("{} to {}", ChangeText(judgement.low), ChangeText(judgement.high));
 }
 
 std::string_view MeasureText(const Metric& metric) {
   switch (metric.kind) {
     case MetricKind::kSpanTypical: return "typical wall time";
+    case MetricKind::kBenchmarkWall:
     case MetricKind::kSpanTotal: return "wall time";
+    case MetricKind::kBenchmarkCpu:
     case MetricKind::kSpanCpu: return "CPU time";
     case MetricKind::kSpanSteady: return "undisturbed time";
     case MetricKind::kSpanCalls: return "calls";
     case MetricKind::kGpuTime: return "GPU time";
     case MetricKind::kCounterEnd: return "highest reading";
     case MetricKind::kGauge: return "peak";
-    case MetricKind::kFunction: return metric.IsTime() ? "sampled time" : "samples";
+    case MetricKind::kFunction: return metric.simulated ? "instructions" : metric.IsTime() ? "sampled time" : "samples";
     default: return "";
   }
 }
@@ -214,7 +226,8 @@ std::string Headline(const Comparison& comparison) {
                           : verdict == Verdict::kInconclusive ? WhyInconclusive(comparison)
                                                               : WhyPassed(comparison);
   const std::string net = NetText(comparison);
-  const bool agrees = net.find("faster") == std::string::npos && !net.starts_with("no clear");
+  const bool agrees = net.find("faster") == std::string::npos && net.find("fewer") == std::string::npos &&
+                      !net.starts_with("no clear") && !net.starts_with("about");
   const char* const link = net.empty() ? "" : verdict >= Verdict::kInconclusive && !agrees ? ", but " : "; ";
   return fmt::format("{}: {}{}{}", ToString(verdict), net, link, why);
 }

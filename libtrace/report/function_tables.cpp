@@ -35,6 +35,20 @@ bool IsWeighted(const FunctionFigures& functions) {
           std::ranges::any_of(functions.rows, differs));
 }
 
+void Introduce(const FunctionFigures& functions, bool as_tree, Section& section) {
+  section.title = functions.grouped_by.empty() ? "Functions" : "Samples by " + functions.grouped_by;
+  if (!functions.simulated) section.title += ", in " + Plural(functions.samples, "stack sample");
+  if (functions.simulated && functions.samples > 0) {
+    section.lines.push_back(
+        fmt::format("{}, simulated: {} in all", functions.type.name, FormatCount(functions.weight)));
+    if (as_tree)
+      section.notes.emplace_back("only direct callers were counted, so the shares of longer paths are estimates");
+  } else if (IsWeighted(functions)) {
+    section.lines.push_back(fmt::format("by weight of the type {}: {} in all", functions.type.name,
+                                        FormatValue(Number::Nearest(functions.weight), functions.type.unit)));
+  }
+}
+
 }  // namespace
 
 Table TabulateStacks(const FunctionFigures& functions) {
@@ -68,6 +82,8 @@ Table TabulateOwners(const Summary& summary) {
 
 Table TabulateFunctions(const FunctionFigures& functions, bool as_tree) {
   const bool weighted = IsWeighted(functions);
+  // A simulation's stacks are made to fit its counts, so their number says nothing.
+  const bool sampled = !functions.simulated;
   const auto share = [&](Int128 weight) { return PercentOf(weight, functions.weight).value_or(0); };
   TableOf table(as_tree ? functions.tree : functions.rows);
   table.Add("name", &FunctionRow::name).Show(kLastPlace, "name").As([](const FunctionRow& row) {
@@ -75,8 +91,8 @@ Table TabulateFunctions(const FunctionFigures& functions, bool as_tree) {
   });
   table.Add("", &FunctionRow::self_weight, share).Show(1, "self", kPercentUnit);
   table.Add("", &FunctionRow::total_weight, share).Show(2, "total", kPercentUnit);
-  table.Add("self_samples", &FunctionRow::self_samples).Show(as_tree ? 0 : 3, "samples").Droppable(1);
-  table.Add("total_samples", &FunctionRow::total_samples).Show(as_tree ? 3 : 0, "samples").Droppable(1);
+  table.Add("self_samples", &FunctionRow::self_samples).Show(sampled && !as_tree ? 3 : 0, "samples").Droppable(1);
+  table.Add("total_samples", &FunctionRow::total_samples).Show(sampled && as_tree ? 3 : 0, "samples").Droppable(1);
   table.Add("module", &FunctionRow::module, NullIfEmpty).Show(4, "where").Droppable(2);
   table.As([as_tree](const FunctionRow& row) { return as_tree ? "" : Whereabouts(row); });
   if (as_tree) {
@@ -89,16 +105,11 @@ Table TabulateFunctions(const FunctionFigures& functions, bool as_tree) {
   for (const bool is_total : {false, true}) {
     table.Add(is_total ? "total_weight" : "self_weight",
               is_total ? &FunctionRow::total_weight : &FunctionRow::self_weight);
-    table.Show(weighted && is_total == as_tree ? 3 : 0, "weight", functions.type.unit);
+    table.Show(weighted && is_total == as_tree ? 3 : 0, sampled ? "weight" : functions.type.name, functions.type.unit);
     if (!weighted) table.NotInCsv();
   }
 
-  table.section.title = (functions.grouped_by.empty() ? "Functions" : "Samples by " + functions.grouped_by) + ", in " +
-                        Plural(functions.samples, "stack sample");
-  if (weighted) {
-    table.section.lines.push_back(fmt::format("by weight of the type {}: {} in all", functions.type.name,
-                                              FormatValue(Number::Nearest(functions.weight), functions.type.unit)));
-  }
+  Introduce(functions, as_tree, table.section);
   if (functions.types.size() > 1)
     table.section.notes.push_back(fmt::format("--weight chooses from: {}", fmt::join(TypeNames(functions), ", ")));
   table.Limit(SIZE_MAX, as_tree ? functions.tree_row_count : functions.row_count);

@@ -47,20 +47,21 @@ std::string WindowsLine(const std::vector<const Run*>& windows) {
 
 void AppendCommand(std::vector<std::string>& lines, const std::vector<const Run*>& runs) {
   const Run& first = *runs.front();
-  lines.push_back((first.label.empty() ? "" : first.label + ": ") + ForShell(first.command));
+  if (first.WasRecorded()) lines.push_back((first.label.empty() ? "" : first.label + ": ") + ForShell(first.command));
   if (!first.note.empty()) lines.push_back(first.note);
 
   if (first.tags.contains(kWindowTag)) return lines.push_back(WindowsLine(runs));
   std::string line;
   for (const auto& [key, value] : first.tags) AppendItem(line, fmt::format("{}={}", key, value));
   if (!line.empty()) lines.push_back(std::exchange(line, {}));
+  if (!first.WasRecorded()) return;
 
   std::map<std::string, std::size_t> outcomes;
   for (const Run* run : runs) ++outcomes[Outcome(*run)];
   for (const auto& [outcome, count] : outcomes) {
     AppendItem(line, runs.size() == 1 ? outcome : fmt::format("{} in {}", outcome, Plural(count, "run")));
   }
-  if (runs.size() > 1) lines.push_back(std::exchange(line, {}) + "; median and range:");
+  if (runs.size() > 1 && !first.WasSimulated()) lines.push_back(std::exchange(line, {}) + "; median and range:");
   AppendFigure(line, runs, "wall", &Run::wall_ns, FormatTime);
   AppendFigure(line, runs, "user", &Run::user_ns, FormatTime);
   AppendFigure(line, runs, "system", &Run::system_ns, FormatTime);

@@ -71,7 +71,8 @@ TableOf<CounterRow> SeriesColumns(bool cumulative) {
       .NotInCsv()
       .Show(if_cumulative(1), "total");
   table.As([](const CounterRow& row) {
-    return row.totals.increase_ns > 0 ? SeriesValueText(row.totals, row.totals.increase) : "-";
+    const bool is_known = row.totals.increase_ns > 0 || row.totals.increase.Approximate() != 0;
+    return is_known ? SeriesValueText(row.totals, row.totals.increase) : "-";
   });
   add_rate("rate_per_s", [](const CounterRow& row) {
     return row.totals.RatePerSecond();

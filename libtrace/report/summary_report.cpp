@@ -46,6 +46,7 @@ std::vector<SummaryPart> PartsOf(const Summary& summary, std::size_t most_rows =
       {.table = TabulateThreads(summary, most_rows), .key = "threads", .section = 6, .csv = {11, "threads"}},
       {.table = TabulateProcesses(summary), .key = "processes", .csv = {12, "processes"}},
       {.table = TabulateProcessesForPeople(summary, most_rows), .section = 5},
+      {.table = TabulateBenchmarks(summary, most_rows), .key = "benchmarks", .section = 1, .csv = {13, "benchmarks"}},
       {.table = TabulateUnavailable(summary.unavailable),
        .key = "unavailable",
        .section = 11,
@@ -93,6 +94,7 @@ std::string SummaryJson(const Summary& summary) {
 }
 
 std::string SummaryCsv(const Summary& summary, std::string_view table) {
+  if (table.empty() && summary.spans.empty() && !summary.benchmarks.empty()) table = "benchmarks";
   if (table.empty() && summary.spans.empty() && summary.functions.samples > 0) table = "functions";
   if (table.empty()) table = summary.spans.empty() && !summary.counters.empty() ? "counters" : "spans";
   return RenderCsv({CsvTableNamed(summary, table)});

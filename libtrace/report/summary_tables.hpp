@@ -44,6 +44,8 @@ Table TabulateWeight(const FunctionFigures& functions);
 Table TabulateOwners(const Summary& summary);
 Table TabulateFunctions(const FunctionFigures& functions, bool as_tree);
 
+Table TabulateBenchmarks(const Summary& summary, std::size_t most_rows);
+
 Table TabulateThreads(const Summary& summary, std::size_t most_rows);
 Table TabulateProcesses(const Summary& summary);
 Table TabulateProcessesForPeople(const Summary& summary, std::size_t most_rows);

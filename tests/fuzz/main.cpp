@@ -19,6 +19,9 @@ constexpr std::array kTargets{
     Target{"typhon-stream", [](std::string_view input) { ReadFile("typhon", input); }, MutateTyphonStream},
     Target{"perfetto", [](std::string_view input) { ReadFile("perfetto", input); }, MutatePerfettoPacket},
     Target{"shade-json", [](std::string_view input) { ReadFile("shade-json", input); }},
+    Target{"callgrind", [](std::string_view input) { ReadFile("callgrind", input); }},
+    Target{"google-benchmark", [](std::string_view input) { ReadFile("google-benchmark", input); }},
+    Target{"hyperfine", [](std::string_view input) { ReadFile("hyperfine", input); }},
     Target{"probe", ReadProbeRegion},
 };
 

@@ -199,6 +199,7 @@ FunctionFigures FunctionTable::Figures(const Trace& trace, SortKey sort, bool as
   FunctionFigures figures;
   if (by_.GroupsSamples()) figures.grouped_by = by_.ToString();
   if (types_.empty()) return figures;
+  figures.simulated = std::ranges::all_of(trace.runs, &Run::WasSimulated);
   std::set<MeasureId> all_types = trace.weights_left_out;
   for (const auto& [type, samples] : types_) all_types.insert(type);
   for (const MeasureId type : all_types) figures.types.push_back(trace.measures[type]);

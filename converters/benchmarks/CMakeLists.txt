@@ -1,0 +1,1 @@
+ludus_library(benchmarks PUBLIC ludus::transform)

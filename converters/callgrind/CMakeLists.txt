@@ -1,0 +1,1 @@
+ludus_library(callgrind PUBLIC ludus::transform PRIVATE ludus::analysis)
