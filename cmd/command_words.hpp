@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "libtrace/experiment/experiment.hpp"
+#include "libtrace/experiment/program.hpp"
 
 namespace ludus::cmd {
 

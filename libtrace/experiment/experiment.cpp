@@ -3,8 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdlib>
 #include <deque>
 #include <filesystem>
 #include <random>
@@ -41,25 +39,16 @@ constexpr std::uint64_t kSamplesPerSecond = 4000;
 // A large program on a slow disk is moved less often, so that moving takes at most one part in so many of the time.
 constexpr std::int64_t kTimeForOneMove = 5;
 
-void SetVariables(const Program& program) {
-  for (const std::string& variable : program.variables) putenv(const_cast<char*>(variable.c_str()));
-}
-
-[[noreturn]] void Become(const Program& program) {
-  SetVariables(program);
-  std::vector<char*> arguments;
-  arguments.reserve(program.words.size() + 1);
-  for (const std::string& word : program.words) arguments.push_back(const_cast<char*>(word.c_str()));
-  arguments.push_back(nullptr);
-  execvp(arguments[0], arguments.data());
-  throw CannotStart(program.words[0], errno);
-}
-
 class Experiment {
  public:
   Experiment(const ExperimentOptions& options, const Rules& rules, const CaptureFiles& files,
-             const ExperimentListener& listener)
-      : options_(options), rules_(rules), files_(files), listener_(listener), started_ns_(ClockNs()) {
+             const ExperimentListener& listener, SignalWatch& signals)
+      : options_(options),
+        rules_(rules),
+        files_(files),
+        listener_(listener),
+        signals_(signals),
+        started_ns_(ClockNs()) {
     const std::uint64_t seed = options.seed.value_or(ClockNs(CLOCK_REALTIME));
     random_.seed(seed);
     pairing_ = {.design = options.duet ? Design::kDuet : Design::kInterleaved,
@@ -103,8 +92,11 @@ class Experiment {
       const Evidence evidence = EvidenceOfRegression(comparison);
       const bool confirmed = evidence == Evidence::kClear ? regressed_before : evidence != Evidence::kMarginal;
       regressed_before = looks && comparison.verdict == Verdict::kRegressed;
-      const bool settled = looks && confirmed && !WantsMoreRuns(comparison) &&
-                           (comparison.verdict >= Verdict::kInconclusive || rules_.exact_only || MeasuredEnough());
+      const bool gate_is_settled =
+          looks && confirmed && !WantsMoreRuns(comparison) &&
+          (comparison.verdict >= Verdict::kInconclusive || rules_.exact_only || MeasuredEnough());
+      const bool may_stop = options_.is_settled && !options_.pairs;
+      const bool settled = may_stop ? options_.is_settled(comparison, gate_is_settled) : gate_is_settled;
       if (!last && !settled) continue;
       if (!all_run && !settled && (options_.max_time_ns || WantsMoreRuns(comparison)))
         comparison.warnings.push_back(fmt::format("--max-time ended the runs after {}", Plural(pairs, "pair")));
@@ -117,20 +109,22 @@ class Experiment {
   void MakeJobs() {
     for (const Program& program : options_.programs) {
       // What prepares a run may be what makes its program.
-      if (options_.prepare.empty()) CheckRunnable(program.words.at(0));
+      if (options_.prepare.empty() && program.folder.empty()) CheckRunnable(program.words.at(0));
     }
     for (int at_once = options_.duet ? 2 : 1; at_once > 0; --at_once)
       recorders_.emplace_back([this](std::size_t side, const Warner& warn) { return RecordOnce(side, warn); },
                               signals_);
     for (const Program& step : options_.prepare) {
-      preparations_.emplace_back([&step](std::size_t, const Warner&) -> int { Become(step); }, signals_,
-                                 Job::Cleanup::kWithTheJob);
+      const auto work = [this, &step](std::size_t side, const Warner&) -> int {
+        Become({step.text, step.words, step.variables, options_.programs.at(side).folder});
+      };
+      preparations_.emplace_back(work, signals_, Job::Cleanup::kWithTheJob);
     }
   }
 
   // The whole of a recorder's process.
   [[nodiscard]] int RecordOnce(std::size_t side, const Warner& warn) const {
-    SetVariables(options_.programs.at(side));
+    EnterSurroundings(options_.programs.at(side));
     RecordOptions recording = options_.recording;
     recording.command = options_.programs.at(side).words;
     recording.open_trace = files_.open;
@@ -182,22 +176,32 @@ class Experiment {
     last_pair_ns_ = ClockNs() - begin;
   }
 
-  void Record(const std::vector<std::size_t>& sides) {
+  [[nodiscard]] std::int64_t Deadline() const {
+    if (!options_.longest_run_ns) return deadline_ns_;
+    return std::min(deadline_ns_, ClockNs() + std::min(*options_.longest_run_ns, INT64_MAX / 4));
+  }
+
+  void Prepare(std::size_t side) {
     for (std::size_t step = 0; step < preparations_.size(); ++step) {
       Job& job = preparations_[step];
-      RunTogether({{&job}}, {.deadline_ns = deadline_ns_}, signals_);
-      if (job.outcome().status != 0 || job.outcome().overdue) Fail(job, "--prepare", options_.prepare[step]);
+      RunTogether({{&job, side}}, {.deadline_ns = Deadline()}, signals_);
+      if (job.outcome().status != 0 || job.outcome().overdue) Fail(job, side, "--prepare", options_.prepare[step]);
       WarnOfLeftovers(job, "--prepare", "they will be ended after the last run");
     }
+  }
+
+  void Record(const std::vector<std::size_t>& sides) {
+    Prepare(sides.front());
+    if (options_.programs.at(sides.back()).folder != options_.programs.at(sides.front()).folder) Prepare(sides.back());
     const bool is_first_pair = last_pair_ns_ == 0;
     std::vector<Assignment> assignments;
     assignments.reserve(sides.size());
     for (const std::size_t side : sides) assignments.push_back({&recorders_[assignments.size()], side});
-    RunTogether(assignments, {options_.duet, is_first_pair, deadline_ns_}, signals_);
+    RunTogether(assignments, {options_.duet, is_first_pair, Deadline()}, signals_);
     for (const auto [job, side] : assignments) {
       const JobOutcome& outcome = job->outcome();
       if (outcome.overdue || outcome.error || (outcome.status != rules_.expected_status && !EndedAsAsked(side)))
-        Fail(*job, fmt::format("the {}", kSides.at(side)), options_.programs.at(side));
+        Fail(*job, side, fmt::format("the {}", kSides.at(side)), options_.programs.at(side));
       WarnOfLeftovers(*job, fmt::format("the {}", kSides.at(side)),
                       "they were ended, so make the command wait for any work that should be measured");
       pairing_.threads = std::max(pairing_.threads, outcome.threads);
@@ -228,12 +232,17 @@ class Experiment {
            (asked.probe.frame_limit && capture.front().frames + 1 >= *asked.probe.frame_limit);
   }
 
-  [[noreturn]] void Fail(Job& job, std::string_view who, const Program& program) const {
+  [[noreturn]] void Fail(Job& job, std::size_t side, std::string_view who, const Program& program) const {
     const JobOutcome& outcome = job.outcome();
     listener_.on_failure(job.output().LastLines(), outcome);
     scratch_.CheckSpace();
-    throw Error(outcome.overdue ? fmt::format("{} was still running long after --max-time: {}", who, program.text)
-                                : fmt::format("{} failed with exit status {}: {}", who, outcome.status, program.text));
+    std::string how = fmt::format("failed with exit status {}", outcome.status);
+    if (outcome.overdue) {
+      const auto limit_ns = static_cast<double>(options_.longest_run_ns.value_or(0));
+      how = "was still running " +
+            (ClockNs() >= deadline_ns_ ? "long after --max-time" : "after " + FormatTime(limit_ns));
+    }
+    throw RunFailed(fmt::format("{} {}: {}", who, how, program.text), side);
   }
 
   void Keep(std::size_t side) {
@@ -249,7 +258,7 @@ class Experiment {
   const Rules& rules_;
   const CaptureFiles& files_;
   const ExperimentListener& listener_;
-  SignalWatch signals_;  // Outlives the folder, so that no signal leaves that behind.
+  SignalWatch& signals_;  // Outlives the folder, so that no signal leaves that behind.
   PrivateFolder scratch_;
   // By turn, not by side: a process tends to stay on one CPU, and a side would keep that CPU's luck for many pairs.
   std::deque<Job> recorders_;
@@ -269,8 +278,8 @@ class Experiment {
 }  // namespace
 
 Comparison RunExperiment(const ExperimentOptions& options, const Rules& rules, const CaptureFiles& files,
-                         const ExperimentListener& listener) {
-  return Experiment(options, rules, files, listener).Conduct();
+                         const ExperimentListener& listener, SignalWatch& signals) {
+  return Experiment(options, rules, files, listener, signals).Conduct();
 }
 
 }  // namespace ludus::trace

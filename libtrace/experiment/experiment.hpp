@@ -7,22 +7,17 @@
 #include <string>
 #include <vector>
 
+#include "libtrace/base/error.hpp"
 #include "libtrace/experiment/capture_files.hpp"
+#include "libtrace/experiment/program.hpp"
 #include "libtrace/gate/comparison.hpp"
 #include "libtrace/record/recorder.hpp"
 
 namespace ludus::trace {
 
-struct Program {
-  std::string text;  // As the user gave it.
-  std::vector<std::string> words;
-  // NAME=VALUE. Starting `env` for them would be measured as part of the program.
-  std::vector<std::string> variables;
-};
-
 struct ExperimentOptions {
   std::array<Program, 2> programs;      // The base and the head.
-  std::vector<Program> prepare;         // Run before each of them.
+  std::vector<Program> prepare;         // Run before each of them, in its folder.
   RecordOptions recording;              // Without a command.
   std::optional<std::uint32_t> pairs;   // Exactly so many.
   bool self_check = false;              // No early stop, which would understate what a comparison can detect.
@@ -31,6 +26,17 @@ struct ExperimentOptions {
   std::optional<std::uint64_t> seed;
   std::string save;  // A folder for the runs.
   bool duet = false;
+  std::optional<std::int64_t> longest_run_ns;  // A run that takes longer is ended, and has failed.
+  // Decides in the gate's place whether to stop, after the first pair and at each look. It is told the gate's view.
+  std::function<bool(const Comparison&, bool gate_is_settled)> is_settled;
+};
+
+// A run failed, or what prepares it did.
+class RunFailed : public Error {
+ public:
+  RunFailed(const std::string& message, std::size_t failed_side) : Error(message), side(failed_side) {}
+
+  std::size_t side;
 };
 
 // What an experiment has to tell while it runs.
@@ -43,8 +49,8 @@ struct ExperimentListener {
 };
 
 // Records pairs of runs until a look gives a verdict. Each run has a recorder process of its own, so that two can run
-// at once. Throws Error if one fails. Call it with no other thread running, and with little memory in use: see Job.
+// at once. Throws RunFailed or Error. Call it with no other thread running, and with little memory in use: see Job.
 Comparison RunExperiment(const ExperimentOptions& options, const Rules& rules, const CaptureFiles& files,
-                         const ExperimentListener& listener);
+                         const ExperimentListener& listener, SignalWatch& signals);
 
 }  // namespace ludus::trace

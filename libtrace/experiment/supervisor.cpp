@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "libtrace/base/error.hpp"
 #include "libtrace/io/clock.hpp"
 #include "libtrace/record/process/child.hpp"
 #include "libtrace/record/process/proc.hpp"
@@ -61,7 +60,7 @@ void RunTogether(const std::vector<Assignment>& assignments, const Supervision& 
     asked_to_end = true;
     deadline = ClockNs() + Child::kGraceNs;
   }
-  if (interrupted) throw Error("interrupted before there was a verdict");
+  if (interrupted) throw Interrupted();
 }
 
 }  // namespace ludus::trace

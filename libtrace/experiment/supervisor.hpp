@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "libtrace/base/error.hpp"
 #include "libtrace/experiment/job.hpp"
 
 namespace ludus::trace {
@@ -18,7 +19,13 @@ struct Supervision {
   std::int64_t deadline_ns = INT64_MAX;  // On the monotonic clock.
 };
 
-// Starts the jobs together and waits for all of them. Throws Error once they have ended, if we were told to stop.
+// A signal told us to stop.
+class Interrupted : public Error {
+ public:
+  Interrupted() : Error("interrupted before there was a verdict") {}
+};
+
+// Starts the jobs together and waits for all of them. Throws Interrupted once they have ended, if we were told to stop.
 void RunTogether(const std::vector<Assignment>& assignments, const Supervision& how, SignalWatch& signals);
 
 }  // namespace ludus::trace
