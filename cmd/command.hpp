@@ -51,6 +51,7 @@ Command ConvertCommand();
 Command MergeCommand();
 Command ValidateCommand();
 Command DiffCommand();
+Command BisectCommand();
 Command ListCommand();
 Command CompletionsCommand();
 // Each with fresh settings, in the order of the help.

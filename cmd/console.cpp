@@ -62,8 +62,13 @@ void ShowProgress(const std::function<std::string()>& describe) {
   static auto next = std::chrono::steady_clock::now() + 500ms;
   if (!wanted || std::chrono::steady_clock::now() < next) return;
   next = std::chrono::steady_clock::now() + 100ms;
+  ShowProgressNow(describe());
+}
+
+void ShowProgressNow(std::string_view line) {
+  if (!IsCapableTerminal(STDERR_FILENO)) return;
   // With wrapping off, a long line cannot leave a part behind.
-  trace::WriteFully(STDERR_FILENO, fmt::format("{}\x1b[?7l{}\x1b[?7h", kEraseLine, trace::ForTerminal(describe())));
+  trace::WriteFully(STDERR_FILENO, fmt::format("{}\x1b[?7l{}\x1b[?7h", kEraseLine, trace::ForTerminal(line)));
   progress_is_showing = true;
 }
 

@@ -25,6 +25,8 @@ trace::TerminalStyle StyleOf(int stream);
 
 // Shows a line on a terminal's standard error, once work has taken half a second. Any other output removes it.
 void ShowProgress(const std::function<std::string()>& describe);
+// The same at once, before work that will give no other sign of life.
+void ShowProgressNow(std::string_view line);
 void ShowReading(const std::string& name, const trace::Progress& progress);
 void ClearProgress();
 

@@ -27,15 +27,16 @@ void OccupyClosedStreams() {
 
 using namespace ludus::cmd;
 
-constexpr std::array<std::pair<std::string_view, Command (*)()>, 9> kCommands{{{"record", RecordCommand},
-                                                                               {"summarize", SummarizeCommand},
-                                                                               {"stats", StatsCommand},
-                                                                               {"convert", ConvertCommand},
-                                                                               {"merge", MergeCommand},
-                                                                               {"validate", ValidateCommand},
-                                                                               {"diff", DiffCommand},
-                                                                               {"list", ListCommand},
-                                                                               {"completions", CompletionsCommand}}};
+constexpr std::array<std::pair<std::string_view, Command (*)()>, 10> kCommands{{{"record", RecordCommand},
+                                                                                {"summarize", SummarizeCommand},
+                                                                                {"stats", StatsCommand},
+                                                                                {"convert", ConvertCommand},
+                                                                                {"merge", MergeCommand},
+                                                                                {"validate", ValidateCommand},
+                                                                                {"diff", DiffCommand},
+                                                                                {"bisect", BisectCommand},
+                                                                                {"list", ListCommand},
+                                                                                {"completions", CompletionsCommand}}};
 
 // The one that is named, or else all: making them all takes longer than reading a small trace.
 std::vector<Command> CommandsFor(std::string_view word) {

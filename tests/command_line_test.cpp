@@ -29,9 +29,10 @@ TEST_CASE("every command's help ends with examples, and the manual has all its o
     const std::string help = shell.Output("ludus-prof " + command + " --help");
     INFO(help);
     CHECK(!Contains(help.substr(help.find("Examples:"), help.find_last_not_of('\n') - help.find("Examples:")), "\n\n"));
-    const std::string manual = ReadFile(SourcePath("man/ludus-prof-" + command + ".1.md")) +
-                               ReadFile(SourcePath("man/ludus-prof.1.md")) +
-                               (command == "diff" ? ReadFile(SourcePath("man/ludus-prof-record.1.md")) : "");
+    const std::string manual =
+        ReadFile(SourcePath("man/ludus-prof-" + command + ".1.md")) + ReadFile(SourcePath("man/ludus-prof.1.md")) +
+        (command == "bisect" ? ReadFile(SourcePath("man/ludus-prof-diff.1.md")) : "") +
+        (command == "diff" || command == "bisect" ? ReadFile(SourcePath("man/ludus-prof-record.1.md")) : "");
     for (std::size_t at = 0; (at = help.find("--", at + 2)) < help.find("Examples:");) {
       const std::string option = help.substr(at, help.find_first_not_of("-abcdefghijklmnopqrstuvwxyz", at) - at);
       if (!Contains(manual, option)) FAIL_CHECK("the manual lacks " << option);

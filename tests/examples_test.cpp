@@ -114,7 +114,8 @@ class Examples {
       const Outcome outcome = RunOne(shell, command);
       INFO(origin << ": " << command << "\nexited with " << outcome.status << ":\n" << outcome.err);
       const bool is_verdict = Contains(command, " diff ") && (outcome.status == 1 || outcome.status == 3);
-      CHECK((outcome.status == 0 || is_verdict));
+      const bool finds_no_commit = Contains(command, " bisect ") && outcome.status == 3;
+      CHECK((outcome.status == 0 || is_verdict || finds_no_commit));
       ++count_;
     }
   }
@@ -127,7 +128,7 @@ class Examples {
     shell.Output("'" + SourcePath("tests/support/provide") + "' '" + stock_.Path("") + "' \"$(<.command)\"");
     SetOption(command, "ls -R", ".");  // Not all of /usr is everyone's to read.
     // A comparison of such short runs could go on for a minute.
-    for (const std::string mode : {"diff --run ", "diff --self-check "}) {
+    for (const std::string mode : {"diff --run ", "diff --self-check ", "ludus-prof bisect "}) {
       if (Contains(command, mode) && !Contains(command, "--runs "))
         command.insert(command.find(mode) + mode.size(), "--runs 5 ");
     }

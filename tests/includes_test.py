@@ -12,12 +12,14 @@ PROBE_HEADERS = "libtrace/target/include"
 
 # A folder may include itself, these, and all that they may include. It takes in the sub-folders that are not listed.
 ARROWS: dict[str, list[str]] = {
-    "cmd": ["libtrace/experiment", "libtrace/record/flight", "libtrace/report", "converters"],
+    "cmd": ["libtrace/bisect", "libtrace/record/flight", "libtrace/report", "converters"],
     "converters": ["libtrace/analysis", "libtrace/transform", "libtrace/symbols"],
     # With this library a program exports its own probe's capture.
     "converters/probe_export": ["converters", "libtrace/record/probes/decoding", "libtrace/target/probe"],
     "libtrace/experiment": ["libtrace/record", "libtrace/gate"],
-    "libtrace/report": ["libtrace/gate"],
+    "libtrace/bisect": ["libtrace/bisect/search", "libtrace/experiment"],
+    "libtrace/bisect/search": ["libtrace/gate"],
+    "libtrace/report": ["libtrace/bisect/search", "libtrace/gate"],
     "libtrace/gate": ["libtrace/analysis"],
     "libtrace/analysis": ["libtrace/order"],
     "libtrace/transform": ["libtrace/order"],

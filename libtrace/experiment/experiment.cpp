@@ -232,7 +232,7 @@ class Experiment {
            (asked.probe.frame_limit && capture.front().frames + 1 >= *asked.probe.frame_limit);
   }
 
-  [[noreturn]] void Fail(Job& job, std::size_t side, std::string_view who, const Program& program) const {
+  [[noreturn]] void Fail(Job& job, std::size_t side, const std::string& who, const Program& program) const {
     const JobOutcome& outcome = job.outcome();
     listener_.on_failure(job.output().LastLines(), outcome);
     scratch_.CheckSpace();
@@ -242,7 +242,7 @@ class Experiment {
       how = "was still running " +
             (ClockNs() >= deadline_ns_ ? "long after --max-time" : "after " + FormatTime(limit_ns));
     }
-    throw RunFailed(fmt::format("{} {}: {}", who, how, program.text), side);
+    throw RunFailed(side, who, how, program);
   }
 
   void Keep(std::size_t side) {

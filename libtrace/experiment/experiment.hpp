@@ -34,9 +34,11 @@ struct ExperimentOptions {
 // A run failed, or what prepares it did.
 class RunFailed : public Error {
  public:
-  RunFailed(const std::string& message, std::size_t failed_side) : Error(message), side(failed_side) {}
+  RunFailed(std::size_t failed_side, const std::string& who, const std::string& what_it_did, const Program& program)
+      : Error(who + " " + what_it_did + ": " + program.text), side(failed_side), how(what_it_did) {}
 
   std::size_t side;
+  std::string how;  // As in "failed with exit status 1".
 };
 
 // What an experiment has to tell while it runs.

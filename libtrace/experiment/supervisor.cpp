@@ -13,6 +13,8 @@ namespace {
 
 constexpr std::int64_t kWatchEveryNs = 2'000'000;
 constexpr std::int64_t kTrimOutputEveryNs = 20'000'000;
+// Longer than a recorder waits for its program's orphans, so that it can still remove its temporary files.
+constexpr std::int64_t kRecorderGraceNs = Child::kGraceNs * 3 / 2;
 
 void WatchDescendants(Job& job) {
   JobOutcome& outcome = job.outcome();
@@ -58,7 +60,7 @@ void RunTogether(const std::vector<Assignment>& assignments, const Supervision& 
     interrupted |= signal.has_value();
     if (!signal && !overdue) continue;
     asked_to_end = true;
-    deadline = ClockNs() + Child::kGraceNs;
+    deadline = ClockNs() + kRecorderGraceNs;
   }
   if (interrupted) throw Interrupted();
 }

@@ -121,7 +121,7 @@ void AddFlame(Section section, const Division& division, double per, const Compa
 
 }  // namespace
 
-std::string ComparisonHtml(const Comparison& comparison) {
+Page ComparisonPage(const Comparison& comparison) {
   Document document = ComparisonDocument(comparison, true);
   Page page{.command = "diff",
             .verdict = ToString(comparison.verdict),
@@ -143,7 +143,7 @@ std::string ComparisonHtml(const Comparison& comparison) {
   AddFlame({"Flame graph of functions", {"Stack samples in a run, by call path."}}, table.functions, 1, comparison,
            page);
   for (; section != document.end(); ++section) page.sections.push_back({std::move(*section)});
-  return RenderHtml(page);
+  return page;
 }
 
 }  // namespace ludus::trace

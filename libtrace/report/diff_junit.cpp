@@ -43,7 +43,7 @@ class Suite {
 
 }  // namespace
 
-std::string ComparisonJunit(const Comparison& comparison) {
+std::string ComparisonJunit(const Comparison& comparison, std::vector<std::string> remarks) {
   Suite suite;
   for (const Finding& finding : comparison.findings) {
     suite.Add(ToString(comparison.table.metrics[finding.metric].kind),
@@ -63,8 +63,9 @@ std::string ComparisonJunit(const Comparison& comparison) {
     if (passed || metric.Unsettled())
       suite.Add(ToString(metric.kind), metric.FullName(), metric.judgement.verdict, Describe(metric, comparison));
   }
-  std::vector<std::string> remarks = ComparisonDocument(comparison, false).front().lines;
-  remarks.insert(remarks.begin(), Headline(comparison));
+  const Section opening = ComparisonDocument(comparison, false).front();
+  remarks.push_back(opening.title);
+  remarks.insert(remarks.end(), opening.lines.begin(), opening.lines.end());
   for (const std::string& advice : Advice(comparison)) remarks.push_back(advice);
   remarks.insert(remarks.end(), comparison.warnings.begin(), comparison.warnings.end());
   return suite.Text(remarks);

@@ -94,19 +94,6 @@ Table TabulateFunctionGains(const std::vector<FunctionGain>& gains, const Weight
   });
 }
 
-std::vector<std::string> Blamed(const Comparison& comparison) {
-  std::vector<std::string> names;
-  std::set<std::string_view> seen;
-  for (const Finding& finding : comparison.findings) {
-    const bool is_part = finding.kind != Finding::Kind::kBroad && finding.kind != Finding::Kind::kMetric;
-    if (is_part && seen.insert(finding.name).second) names.push_back(finding.name);
-  }
-  if (!names.empty()) return names;
-  for (const FunctionGain& gain : comparison.allocators.empty() ? comparison.holders : comparison.allocators)
-    names.push_back(gain.function.name);
-  return names;
-}
-
 std::vector<std::string> NamesOf(const std::vector<const Metric*>& metrics) {
   std::vector<std::string> names;
   std::set<std::string_view> seen;
@@ -129,6 +116,19 @@ void WriteNet(JsonWriter& json, const Comparison& comparison) {
 }
 
 }  // namespace
+
+std::vector<std::string> Blamed(const Comparison& comparison) {
+  std::vector<std::string> names;
+  std::set<std::string_view> seen;
+  for (const Finding& finding : comparison.findings) {
+    const bool is_part = finding.kind != Finding::Kind::kBroad && finding.kind != Finding::Kind::kMetric;
+    if (is_part && seen.insert(finding.name).second) names.push_back(finding.name);
+  }
+  if (!names.empty()) return names;
+  for (const FunctionGain& gain : comparison.allocators.empty() ? comparison.holders : comparison.allocators)
+    names.push_back(gain.function.name);
+  return names;
+}
 
 TableOf<Metric> MetricColumns(const Comparison& comparison) {
   constexpr auto kJudgement = &Metric::judgement;
@@ -216,7 +216,7 @@ std::string ComparisonJson(const Comparison& comparison) {
 
 std::string RenderComparison(const Comparison& comparison, const ReportStyle& style) {
   if (style.ForPeople()) return Render(ComparisonDocument(comparison, style.format != ReportFormat::kText), style);
-  if (style.format == ReportFormat::kHtml) return ComparisonHtml(comparison);
+  if (style.format == ReportFormat::kHtml) return RenderHtml(ComparisonPage(comparison));
   if (style.format == ReportFormat::kJunit) return ComparisonJunit(comparison);
   if (style.format == ReportFormat::kJson) return ComparisonJson(comparison);
   return RenderCsv({MetricColumns(comparison).AddRows(comparison.table.metrics)});

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "libtrace/gate/comparison.hpp"
+#include "libtrace/report/html_page.hpp"
 #include "libtrace/report/report.hpp"
 
 namespace ludus::trace {
@@ -14,8 +15,12 @@ std::string RenderComparison(const Comparison& comparison, const ReportStyle& st
 
 Document ComparisonDocument(const Comparison& comparison, bool with_warnings);
 std::string ComparisonJson(const Comparison& comparison);
-std::string ComparisonHtml(const Comparison& comparison);
-std::string ComparisonJunit(const Comparison& comparison);
+Page ComparisonPage(const Comparison& comparison);
+// `remarks` go before the comparison's own.
+std::string ComparisonJunit(const Comparison& comparison, std::vector<std::string> remarks = {});
+
+// The names of the responsible spans and passes, or else functions, worst first.
+std::vector<std::string> Blamed(const Comparison& comparison);
 
 using MetricTest = std::function<bool(const Metric&)>;
 std::vector<const Metric*> MetricsWhere(const Comparison& comparison, const MetricTest& holds);

@@ -1,0 +1,1 @@
+ludus_library(bisect_search PUBLIC ludus::gate)
