@@ -211,6 +211,19 @@ TEST_CASE("of two slow commits the larger is named, with the range of the other;
   CHECK((result.outcome == Outcome::kSpread && result.candidates.empty()));
 }
 
+TEST_CASE("of two commits that add alike, one is found however noise divides the commits between them") {
+  MadeUpHistory history;
+  history.Extend(0, 64);
+  history.adds = {{9, 0.05}, {55, 0.05}};
+  std::mt19937 random(1);
+  history.distort = [&](const Question&, Slowdown& slowdown) { slowdown.size += random() % 2 == 0 ? 0.004 : -0.004; };
+  for (int trial = 0; trial < 100; ++trial) {
+    const SearchResult result = history.Search(0, 64);
+    CHECK((result.candidates == Commits{"9"} || result.candidates == Commits{"55"}));
+    CHECK(result.rest.size() == 1);
+  }
+}
+
 TEST_CASE("a good commit on another branch leads to the bad commit's own, or to the news that it has a speed-up") {
   MadeUpHistory history;
   const int bad = history.Extend(0, 6);
@@ -233,11 +246,11 @@ TEST_CASE("a long broken stretch that does not hold the answer costs few builds"
 }
 
 TEST_CASE("runs go on until the interval is on one side of the middle, or narrow") {
-  const Question halving{Purpose::kHalving, "a", "b", 0.1};
+  const Question halving{Purpose::kHalving, "a", "b", 0.1, 0.05};
   CHECK(halving.IsAnsweredBy({0.01, -0.02, 0.04}, false));
   CHECK(!halving.IsAnsweredBy({0.03, 0, 0.06}, true));
   CHECK(halving.IsAnsweredBy({0.05, 0.04, 0.06}, false));
-  CHECK(!Question{Purpose::kRecheck, "a", "b", 0.1}.IsAnsweredBy({0.01, -0.02, 0.04}, false));
+  CHECK(!Question{Purpose::kRecheck, "a", "b", 0.1, 0.05}.IsAnsweredBy({0.01, -0.02, 0.04}, false));
   // The gate would pass this, since it rules out 10%; but it may still be the commit.
   CHECK(!Question{Purpose::kConfirm, "a", "b", 0.1}.IsAnsweredBy({0.025, -0.01, 0.06}, true));
 }

@@ -74,7 +74,7 @@ TEST_CASE("the commit is found, confirmed against its parent, and reported in ev
   const std::string slow = project.Hash("slow");
   CHECK(outcome.out.starts_with("first bad commit: " + slow.substr(0, 7) + " Cache <b>"));
   CHECK(Contains(outcome.out, "Solver adds 200 us"));
-  CHECK(Contains(outcome.err, "good    " + project.Hash("b").substr(0, 7) + " b: "));
+  CHECK(Contains(outcome.err, "halving  good     " + project.Hash("b").substr(0, 7) + " b: "));
   CHECK(!Contains(outcome.out + outcome.err + project.shell.Read("r.md") + project.shell.Read("r.xml"), "\x1b"));
 
   const Json report = Json::Parse(project.shell.Read("r.json"));

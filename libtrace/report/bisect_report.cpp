@@ -197,11 +197,11 @@ std::string RenderBisection(const Bisection& bisection, const ReportStyle& style
 }
 
 std::string Describe(const BisectStep& step, const Bisection& bisection) {
-  const std::string title = bisection.details.at(step.commit).Title();
-  if (!step.reason.empty()) return fmt::format("skipped {}: {}", title, step.reason);
+  const std::string start = fmt::format("{:<7}  {:<7}  {}", ToString(step.purpose), ToString(step.verdict), bisection.details.at(step.commit).Title());
+  if (!step.reason.empty()) return fmt::format("{}: {}", start, step.reason);
   std::string change = StepChange(step, bisection);
   if (step.purpose == Purpose::kEnds && bisection.metric) change = Label(*bisection.metric) + " " + change;
-  return fmt::format("{:<7} {}: {}{}against {}", ToString(step.verdict), title, change, change.empty() ? "" : " ",
+  return fmt::format("{}: {}{}against {}", start, change, change.empty() ? "" : " ",
                      ShortId(bisection, step.against));
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 #include <set>
 
@@ -28,7 +29,7 @@ bool Confirms(const Slowdown& slowdown, double scale) {
 
 StepVerdict VerdictOf(const Question& question, const Slowdown& slowdown) {
   if (question.purpose == Purpose::kHalving || question.purpose == Purpose::kRecheck)
-    return slowdown.size >= kHalf * question.scale ? StepVerdict::kBad : StepVerdict::kGood;
+    return slowdown.size >= question.level ? StepVerdict::kBad : StepVerdict::kGood;
   if (Confirms(slowdown, question.scale)) return StepVerdict::kBad;
   return slowdown.high < kHalf * question.scale ? StepVerdict::kGood : StepVerdict::kUnclear;
 }
@@ -36,13 +37,14 @@ StepVerdict VerdictOf(const Question& question, const Slowdown& slowdown) {
 // What is known of a line of commits, by their places on it. Its first commit is good, and its last is bad.
 class CommitLine {
  public:
-  CommitLine(Commits commits, double slowdown) : commits_(std::move(commits)), slowdown_(slowdown) {
+  CommitLine(Commits commits, double slowdown) : commits_(std::move(commits)), slowdown_(slowdown), level_(kHalf * slowdown) {
     sizes_ = {{0, 0}, {last(), slowdown}};
   }
 
   const CommitId& operator[](std::size_t place) const { return commits_[place]; }
   [[nodiscard]] std::size_t last() const { return commits_.size() - 1; }
   [[nodiscard]] double slowdown() const { return slowdown_; }
+  [[nodiscard]] double level() const { return level_; }
   [[nodiscard]] double SizeAt(std::size_t place) const { return sizes_.at(place); }
 
   void Note(std::size_t place, double size) { sizes_[place] = size; }
@@ -54,8 +56,20 @@ class CommitLine {
   // The first bad commit, and the good one before it.
   [[nodiscard]] std::pair<std::size_t, std::size_t> Bounds() const {
     const auto bad = std::find_if(std::next(sizes_.begin()), std::prev(sizes_.end()),
-                                  [&](const auto& entry) { return entry.second >= kHalf * slowdown_; });
+                                  [&](const auto& entry) { return entry.second >= level_; });
     return {std::prev(bad)->first, bad->first};
+  }
+
+  // Between two commits that add alike, all lie at half the slowdown, and noise decides which of them seem bad. If the
+  // bounds are there, this turns the search to the first of the two.
+  bool LeavePlateau() {
+    const auto [good, bad] = Bounds();
+    const auto is_near_half = [&](std::size_t place) {
+      return std::abs(SizeAt(place) - kHalf * slowdown_) < kLeastToBeNamed * slowdown_;
+    };
+    if (level_ < kHalf * slowdown_ || !is_near_half(good) || !is_near_half(bad)) return false;
+    level_ /= 2;
+    return true;
   }
 
   // The middle of the longest untested stretch between the bounds. The neighbours of a broken commit tend to be broken.
@@ -79,6 +93,7 @@ class CommitLine {
  private:
   Commits commits_;
   double slowdown_;
+  double level_;  // From this slowdown on, a commit is bad.
   std::map<std::size_t, double> sizes_;  // Against the first commit.
   std::set<std::size_t> skipped_;
 };
@@ -121,7 +136,7 @@ class Searcher {
   // False if the start of the line, which everything is compared with, has failed.
   bool Test(CommitLine& line, std::size_t place, Purpose purpose) const {
     const auto [good, bad] = line.Bounds();
-    const Answer answer = Ask({purpose, line[0], line[place], line.slowdown(), {line[good], line[bad]}, bad - good});
+    const Answer answer = Ask({purpose, line[0], line[place], line.slowdown(), line.level(), {line[good], line[bad]}, bad - good});
     if (answer.slowdown) {
       line.Note(place, answer.slowdown->size);
     } else {
@@ -131,16 +146,17 @@ class Searcher {
   }
 
   Outcome SearchLine(CommitLine line) {
-    for (int rechecks = 0;; ++rechecks) {
+    for (int rechecks = 0;;) {
       while (const std::optional<std::size_t> next = line.Next()) {
         if (!Test(line, *next, Purpose::kHalving)) return Outcome::kUnreliable;
       }
       const auto [good, bad] = line.Bounds();
       result_.reached = {line[good], line[bad]};
-      const std::optional<Slowdown> step = Ask({Purpose::kConfirm, line[good], line[bad], whole_, {line[0]}}).slowdown;
+      const std::optional<Slowdown> step = Ask({Purpose::kConfirm, line[good], line[bad], whole_, 0, {line[0]}}).slowdown;
       if (!step) return Outcome::kUnreliable;
       if (Confirms(*step, whole_)) return Attribute(line, *step);
-      if (rechecks == kMostRechecks) return Outcome::kNoisy;
+      if (line.LeavePlateau()) continue;
+      if (++rechecks > kMostRechecks) return Outcome::kNoisy;
       // One of the two may have been misjudged, and then the slowdown lies beyond it.
       for (const std::size_t place : {good, bad}) {
         if (place == 0 || place == line.last() || line.Bounds() != std::pair(good, bad)) continue;
@@ -211,13 +227,13 @@ class Searcher {
 }  // namespace
 
 bool Question::IsAnsweredBy(const Slowdown& slowdown, bool gate_is_settled) const {
-  const double from_middle = std::abs(slowdown.size - kHalf * scale);
-  // A commit that really lies near the middle is as rightly called good as bad.
+  const double from_level = std::abs(slowdown.size - level);
+  // A commit that really lies near the level is as rightly called good as bad.
   const bool is_precise = slowdown.Margin() <= kSlight * scale;
   switch (purpose) {
     case Purpose::kEnds: return gate_is_settled && slowdown.Margin() <= kMarginOfEnds * slowdown.size;
-    case Purpose::kHalving: return is_precise || from_middle > slowdown.Margin();
-    case Purpose::kRecheck: return is_precise || from_middle > 2 * slowdown.Margin();
+    case Purpose::kHalving: return is_precise || from_level > slowdown.Margin();
+    case Purpose::kRecheck: return is_precise || from_level > 2 * slowdown.Margin();
     case Purpose::kConfirm:
     case Purpose::kBranch: break;
   }
