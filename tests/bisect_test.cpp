@@ -103,6 +103,7 @@ TEST_CASE("a compiled program's allocations are followed with one pair a step, a
     --prepare 'echo >>"$OUTSIDE/runs"' --shell --build 'cc -g -DCOUNT=$(cat count) main.c' -- exec ./a.out);)");
   CHECK(report["first_bad"].String() == project.Hash("slow"));
   CHECK(report["blame"].At(0).String() == "load");
+  CHECK(report["comparison"]["allocators"].At(0)["file"].String() == "main.c");
   // Ten pairs each for the ends and to confirm, and one for each of two steps.
   CHECK(project.shell.Read("runs").size() == 2 * (10 + 1 + 1 + 10));
 }

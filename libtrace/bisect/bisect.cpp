@@ -80,6 +80,13 @@ class Bisector {
   }
 
   void KeepForReport(Comparison& comparison) {
+    for (Finding& finding : comparison.findings) {
+      if (finding.source) builds_.MakeRelative(finding.source->file);
+      if (finding.own_function) builds_.MakeRelative(finding.own_function->file);
+    }
+    for (auto* const gains : {&comparison.functions, &comparison.allocators, &comparison.holders}) {
+      for (FunctionGain& gain : *gains) builds_.MakeRelative(gain.function.file);
+    }
     bisection_.comparison = std::make_unique<Comparison>(std::move(comparison));
   }
 

@@ -38,6 +38,13 @@ std::string Builds::FolderOf(const CommitId& commit) const {
   return folder;
 }
 
+void Builds::MakeRelative(std::string& path) const {
+  // By the folder's own name, since a compiler may have followed links on the way to it.
+  const std::string name = folder_.path().substr(folder_.path().rfind('/')) + "/";
+  if (const std::size_t at = path.find(name); at != std::string::npos)
+    path.erase(0, path.find('/', at + name.size()) + 1);
+}
+
 const CommitFailure* Builds::Make(const CommitId& commit, const Commits& spared) {
   if (Has(commit)) return nullptr;
   if (failures_.contains(commit)) return &failures_.at(commit);

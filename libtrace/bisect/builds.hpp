@@ -35,6 +35,8 @@ class Builds {
   // Where the commands run for a commit that has been built. All such paths have the same length, since the length of
   // a path moves a program's stack and heap, and so changes its speed.
   [[nodiscard]] std::string FolderOf(const CommitId& commit) const;
+  // Makes a path into any of the checkouts, which will soon be gone, relative to its top.
+  void MakeRelative(std::string& path) const;
 
  private:
   [[nodiscard]] std::string Place(std::size_t slot) const;

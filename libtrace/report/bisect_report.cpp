@@ -97,12 +97,12 @@ Section BisectOpening(const Bisection& bisection) {
   for (const CommitId& merge : result.merges)
     lines.push_back("The slowdown came in with the merge " + bisection.details.at(merge).Title());
   if (bisection.metric) {
-    lines.push_back(fmt::format("From {} to {}, {} changed by {}.", ShortId(bisection, bisection.good),
+    lines.push_back(fmt::format("Followed from {} to {}: {}, {}.", ShortId(bisection, bisection.good),
                                 ShortId(bisection, bisection.bad), Label(*bisection.metric),
                                 SlowdownText(*bisection.metric, bisection.metric->judgement)));
   }
   if (result.share && !result.rest.empty())
-    lines.push_back(fmt::format("What was found accounts for about {:.0f}% of that.", 100 * *result.share));
+    lines.push_back(fmt::format("What was found accounts for about {:.0f}% of that slowdown.", 100 * *result.share));
   if (result.candidates.empty() && result.reached) {
     lines.push_back(fmt::format("The search ended between {} and {}, without a confirmed commit.",
                                 ShortId(bisection, result.reached->first), ShortId(bisection, result.reached->second)));
@@ -197,12 +197,12 @@ std::string RenderBisection(const Bisection& bisection, const ReportStyle& style
 }
 
 std::string Describe(const BisectStep& step, const Bisection& bisection) {
-  const std::string start = fmt::format("{:<7}  {:<7}  {}", ToString(step.purpose), ToString(step.verdict), bisection.details.at(step.commit).Title());
+  const std::string start = fmt::format("{:<7}  {:<7}  {}", ToString(step.purpose), ToString(step.verdict),
+                                        bisection.details.at(step.commit).Title());
   if (!step.reason.empty()) return fmt::format("{}: {}", start, step.reason);
   std::string change = StepChange(step, bisection);
   if (step.purpose == Purpose::kEnds && bisection.metric) change = Label(*bisection.metric) + " " + change;
-  return fmt::format("{}: {}{}against {}", start, change, change.empty() ? "" : " ",
-                     ShortId(bisection, step.against));
+  return fmt::format("{}{}{}, against {}", start, change.empty() ? "" : ": ", change, ShortId(bisection, step.against));
 }
 
 }  // namespace ludus::trace

@@ -37,7 +37,8 @@ StepVerdict VerdictOf(const Question& question, const Slowdown& slowdown) {
 // What is known of a line of commits, by their places on it. Its first commit is good, and its last is bad.
 class CommitLine {
  public:
-  CommitLine(Commits commits, double slowdown) : commits_(std::move(commits)), slowdown_(slowdown), level_(kHalf * slowdown) {
+  CommitLine(Commits commits, double slowdown)
+      : commits_(std::move(commits)), slowdown_(slowdown), level_(kHalf * slowdown) {
     sizes_ = {{0, 0}, {last(), slowdown}};
   }
 
@@ -93,7 +94,7 @@ class CommitLine {
  private:
   Commits commits_;
   double slowdown_;
-  double level_;  // From this slowdown on, a commit is bad.
+  double level_;                         // From this slowdown on, a commit is bad.
   std::map<std::size_t, double> sizes_;  // Against the first commit.
   std::set<std::size_t> skipped_;
 };
@@ -136,7 +137,8 @@ class Searcher {
   // False if the start of the line, which everything is compared with, has failed.
   bool Test(CommitLine& line, std::size_t place, Purpose purpose) const {
     const auto [good, bad] = line.Bounds();
-    const Answer answer = Ask({purpose, line[0], line[place], line.slowdown(), line.level(), {line[good], line[bad]}, bad - good});
+    const Answer answer =
+        Ask({purpose, line[0], line[place], line.slowdown(), line.level(), {line[good], line[bad]}, bad - good});
     if (answer.slowdown) {
       line.Note(place, answer.slowdown->size);
     } else {
@@ -152,7 +154,8 @@ class Searcher {
       }
       const auto [good, bad] = line.Bounds();
       result_.reached = {line[good], line[bad]};
-      const std::optional<Slowdown> step = Ask({Purpose::kConfirm, line[good], line[bad], whole_, 0, {line[0]}}).slowdown;
+      const std::optional<Slowdown> step =
+          Ask({Purpose::kConfirm, line[good], line[bad], whole_, 0, {line[0]}}).slowdown;
       if (!step) return Outcome::kUnreliable;
       if (Confirms(*step, whole_)) return Attribute(line, *step);
       if (line.LeavePlateau()) continue;

@@ -50,7 +50,7 @@ struct Question {
   Purpose purpose;
   CommitId base, head;
   double scale = 0;              // The size of the slowdown that is looked for.
-  double level = 0;  // While halving: the slowdown from which the head is bad.
+  double level = 0;              // While halving: the slowdown from which the head is bad.
   Commits needed_later{};        // Their builds are worth keeping.
   std::size_t commits_left = 0;  // On the line, while halving.
 
