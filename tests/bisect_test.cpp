@@ -191,7 +191,7 @@ TEST_CASE("an interruption in a build or a run leaves no file and no process, an
                     kill + "; wait $!");
     CHECK(outcome.status == 2);
     CHECK(Contains(outcome.err, "interrupted; to go on from here, bisect " + project.Hash("good").substr(0, 7)));
-    CHECK(project.Do("find ../tmp -mindepth 1") == "");
+    CHECK(project.Do("find ../tmp -mindepth 1").empty());
     CHECK(project.Do("for pid in $(cat ../ready); do test ! -e /proc/$pid; done; test ! -e ../report").empty());
   }
 }

@@ -43,7 +43,8 @@ Files = dict[str, str]
 
 def sorter_files(_trial: int, chance: random.Random, percent: int) -> Files:
     """A C program with no spans, all of which gets slower. Each commit has other dead code."""
-    dead_code = "\n".join(f"int unused{index}(int x) {{ return x * {index}; }}" for index in range(chance.randrange(40)))
+    dead_code = "\n".join(f"int unused{index}(int x) {{ return x * {index}; }}"
+                          for index in range(chance.randrange(40)))
     return {"main.c": SORTER % (dead_code, SORTER_ROUNDS * (100 + percent) // 100),
             "build": "cc -O2 -falign-functions=64 -falign-loops=64 -o program main.c\n"}
 
