@@ -236,6 +236,15 @@ TEST_CASE("a good commit on another branch leads to the bad commit's own, or to 
   CHECK(history.Search(good, bad).outcome == Outcome::kUntestable);
 }
 
+TEST_CASE("a good commit that stops working ends the search with no commit named") {
+  MadeUpHistory history;
+  history.Extend(0, 16);
+  history.adds = {{5, 0.1}};
+  history.distort = [&](const Question&, Slowdown&) { history.broken = {0}; };
+  const SearchResult result = history.Search(0, 16);
+  CHECK((result.outcome == Outcome::kUnreliable && result.candidates.empty()));
+}
+
 TEST_CASE("a long broken stretch that does not hold the answer costs few builds") {
   MadeUpHistory history;
   history.Extend(0, 200);
