@@ -58,7 +58,11 @@ Command BisectCommand() {
                   "  ludus-prof bisect v1.0 HEAD --duet --build 'make -j8' -- ./game --benchmark\n"
                   "  ludus-prof bisect v1.0 HEAD --stacks --report html=bisect.html --build make -- ./solver"};
   command.options = {
-      {"--build", "COMMAND", "Builds a fresh checkout; it is given to /bin/sh", Store(state->build)},
+      {"--build", "COMMAND", "Builds a fresh checkout; it is given to /bin/sh",
+       [state](const std::string& text) {
+         if (!std::exchange(state->build, text).empty())
+           throw trace::Error("may be given only once; join the commands with &&");
+       }},
       {"--metric", "GLOB", "The regressed metric to follow (default: the worst)", Store(state->options.metric)},
       {"--timeout", "TIME", "Skip a commit if one of its runs takes longer",
        [state](const std::string& time) { state->timeout_ns = ParseDuration(time, 1); }},

@@ -92,7 +92,7 @@ std::vector<Option> GateSettings::RunningOptions() {
            [this, count](const std::string& text) { experiment_.pairs = count(text, 1); }},
           {"--max-time", "TIME", "Start no pair that would end after this long",
            [this](const std::string& time) { experiment_.max_time_ns = ParseDuration(time, 1); }},
-          {"--warmup", "N", "Pairs to run first, unmeasured (default: 1)",
+          {"--warmup", "N", "Pairs to run first, unmeasured (default: 1, or 0 if simulated)",
            [this, count](const std::string& text) { experiment_.warmup = count(text, 0); }},
           {"--seed", "N", "Fix the order of the runs",
            [this](const std::string& text) { experiment_.seed = ParseCount(text, 0, UINT64_MAX); }},

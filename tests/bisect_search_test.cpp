@@ -188,6 +188,43 @@ TEST_CASE("a merge is named only once its branch has been cleared") {
   CHECK(result.merges == Commits{history.Id(merge)});
 }
 
+TEST_CASE("a branch is blamed only if it explains most of its merge") {
+  MadeUpHistory history;
+  const int tip = history.Extend(0, 3);
+  const int merge = history.Add({history.Extend(0, 2), tip});
+  history.adds = {{2, 0.06}, {merge, 0.14}};
+  CHECK(history.Search(0, merge).candidates == Commits{history.Id(merge)});
+
+  // The branch forked when the program took ten times as long.
+  history.adds = {{2, 0.4}};
+  history.distort = [&](const Question& question, Slowdown& slowdown) {
+    slowdown.judgement.after = slowdown.size;
+    if (std::stoi(question.head) > tip) return;
+    for (double* ratio : {&slowdown.size, &slowdown.low, &slowdown.high}) *ratio /= 10;
+  };
+  CHECK(history.Search(0, merge).candidates == Commits{"2"});
+}
+
+TEST_CASE("a long broken branch costs few builds") {
+  MadeUpHistory history;
+  const int tip = history.Extend(0, 200);
+  const int good = history.Add({0});
+  const int merge = history.Add({good, tip});
+  for (int commit = 0; commit <= tip; ++commit) history.broken.insert(commit);
+  history.adds = {{merge, 0.1}};
+  CHECK(history.Search(good, merge).outcome == Outcome::kSeveral);
+  CHECK(history.steps.size() <= 20);
+}
+
+TEST_CASE("the commit that mends a skipping of the work is not blamed for an earlier slowdown") {
+  MadeUpHistory history;
+  history.Extend(0, 16);
+  for (int guilty = 1; guilty < 6; ++guilty) {
+    history.adds = {{guilty, 0.1}, {6, -3}, {11, 3}};
+    CHECK(history.Search(0, 16).candidates == Commits{history.Id(guilty)});
+  }
+}
+
 TEST_CASE("a branch with no common ancestor is another program, unless the clone is shallow") {
   MadeUpHistory history;
   const int merge = history.Add({0, history.Add({})});

@@ -204,6 +204,12 @@ TEST_CASE("commands run in the subfolder that the user is in, on paths of one le
         "1\n0\n");
 }
 
+TEST_CASE("a build may go beside its checkout") {
+  const Project project(std::string("echo 'cat costs/* >../built; ln -s ../built .' >build.sh; commit start\n") +
+                        kPlainHistory);
+  project.CheckFinds("slow", "start main");
+}
+
 TEST_CASE("submodules are checked out at each commit's own version, from the user's clones") {
   const Project project(R"(git init -q ../engine; (cd ../engine; echo 0 >cost; commit e1; echo 200 >cost; commit e2)
     git submodule -q add ../engine 'third party/engine'; git -C third*/engine checkout -q e1

@@ -105,7 +105,10 @@ class Bisector {
     followed_ = FollowedMetric::Choose(ends, options_.metric);
     if (!followed_) {
       CheckMetricExists(ends);
-      const bool unclear = ends.verdict == Verdict::kInconclusive;
+      const auto is_open = [selector = Selector{options_.metric}](const Metric& metric) {
+        return metric.Unsettled() && selector.Selects(metric);
+      };
+      const bool unclear = ends.verdict == Verdict::kInconclusive || std::ranges::any_of(ends.table.metrics, is_open);
       bisection_.result.outcome = unclear ? SearchResult::Outcome::kEndsUnclear : SearchResult::Outcome::kNotSlower;
       Note({Purpose::kEnds, bisection_.bad, bisection_.good,
             unclear ? BisectStep::Verdict::kUnclear : BisectStep::Verdict::kGood});
@@ -123,11 +126,12 @@ class Bisector {
   [[noreturn]] void RefuseEnd(const FailedSide& failed) const {
     listener_.on_failure(failed.failure.last_lines, failed.failure.outcome);
     const bool is_good = failed.commit == bisection_.good;
-    throw Error(fmt::format(
-        "the {} commit, {}, cannot be tested: {}; the commands run in {} of a fresh checkout, which has only the "
-        "committed files",
-        is_good ? "good" : "bad", is_good ? options_.good : options_.bad, failed.failure.reason,
-        repository_.subfolder().empty() ? "the top folder" : "the folder " + repository_.subfolder()));
+    const std::string where =
+        fmt::format("; the commands run in {} of a fresh checkout, which has only the committed files",
+                    repository_.subfolder().empty() ? "the top folder" : "the folder " + repository_.subfolder());
+    throw Error(fmt::format("the {} commit, {}, cannot be tested: {}{}", is_good ? "good" : "bad",
+                            is_good ? options_.good : options_.bad, failed.failure.reason,
+                            failed.failure.outcome.overdue ? "" : where));
   }
 
   void CheckMetricExists(const Comparison& comparison) const {
@@ -139,6 +143,8 @@ class Bisector {
   Answer Ask(const Question& question) {
     if (question.purpose == Purpose::kHalving)
       narrowed_ = DetailsOf(question.needed_later[0]).short_id + " " + DetailsOf(question.needed_later[1]).short_id;
+    if (question.purpose == Purpose::kConfirm)
+      narrowed_ = DetailsOf(question.base).short_id + " " + DetailsOf(question.head).short_id;
     auto measured = Measure(question, [&](const Comparison& comparison, bool gate_is_settled) {
       const std::optional<Slowdown> slowdown = AnswerIn(comparison, question).slowdown;
       if (!slowdown) return comparison.by_pairs || gate_is_settled;

@@ -30,7 +30,8 @@ Builds::~Builds() { MakeRemovable(folder_.path()); }
 
 bool Builds::Has(const CommitId& commit) const { return std::ranges::count(slots_, commit) > 0; }
 
-std::string Builds::Place(std::size_t slot) const { return fmt::format("{}/{}", folder_.path(), slot + 1); }
+// Each checkout has a parent folder of its own, since a build may go into ../build.
+std::string Builds::Place(std::size_t slot) const { return fmt::format("{}/{}/source", folder_.path(), slot + 1); }
 
 std::string Builds::FolderOf(const CommitId& commit) const {
   std::string folder = Place(std::ranges::find(slots_, commit) - slots_.begin()) + "/" + repository_.subfolder();
@@ -41,8 +42,10 @@ std::string Builds::FolderOf(const CommitId& commit) const {
 void Builds::MakeRelative(std::string& path) const {
   // By the folder's own name, since a compiler may have followed links on the way to it.
   const std::string name = folder_.path().substr(folder_.path().rfind('/')) + "/";
-  if (const std::size_t at = path.find(name); at != std::string::npos)
-    path.erase(0, path.find('/', at + name.size()) + 1);
+  const std::size_t at = path.find(name);
+  if (at == std::string::npos) return;
+  constexpr std::string_view kCheckout = "/source/";
+  if (const std::size_t top = path.find(kCheckout, at); top != std::string::npos) path.erase(0, top + kCheckout.size());
 }
 
 const CommitFailure* Builds::Make(const CommitId& commit, const Commits& spared) {
@@ -62,9 +65,11 @@ const CommitFailure* Builds::Make(const CommitId& commit, const Commits& spared)
 
 std::optional<CommitFailure> Builds::Build(const CommitId& commit, const std::string& place) {
   std::error_code error;
-  MakeRemovable(place);
-  std::filesystem::remove_all(place, error);
-  if (error) throw SystemError("cannot remove the build in " + place, error.value());
+  const std::filesystem::path parent = std::filesystem::path(place).parent_path();
+  MakeRemovable(parent);
+  std::filesystem::remove_all(parent, error);
+  if (!error) std::filesystem::create_directory(parent, error);
+  if (error) throw SystemError("cannot clear the build in " + place, error.value());
 
   const MissingSubmodules missing = CheckOut(repository_, commit, place);
   for (const std::string& path : missing.never_cloned)

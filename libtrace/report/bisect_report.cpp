@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -40,7 +41,10 @@ std::string BisectHeadline(const Bisection& bisection) {
     case SearchOutcome::kFound: return "first bad commit: " + bisection.details.at(result.candidates.front()).Title();
     case SearchOutcome::kSeveral:
       return fmt::format("could not tell: skipped commits leave {}", Plural(result.candidates.size(), "candidate"));
-    case SearchOutcome::kNotSlower: return "nothing to find: the bad commit is no slower than the good one";
+    case SearchOutcome::kNotSlower:
+      return bisection.comparison->verdict == Verdict::kRegressed
+                 ? "nothing to find: what regressed does not match --metric"
+                 : "nothing to find: the bad commit is no slower than the good one";
     case SearchOutcome::kEndsUnclear:
       return "could not tell: the bad commit may or may not be slower than the good one";
     case SearchOutcome::kGoodIsFaster:
@@ -101,7 +105,8 @@ Section BisectOpening(const Bisection& bisection) {
                                 ShortId(bisection, bisection.bad), Label(*bisection.metric),
                                 SlowdownText(*bisection.metric, bisection.metric->judgement)));
   }
-  if (result.share && !result.rest.empty())
+  constexpr double kNearlyAll = 0.25;
+  if (result.share && (!result.rest.empty() || std::abs(*result.share - 1) > kNearlyAll))
     lines.push_back(fmt::format("What was found accounts for about {:.0f}% of that slowdown.", 100 * *result.share));
   if (result.candidates.empty() && result.reached) {
     lines.push_back(fmt::format("The search ended between {} and {}, without a confirmed commit.",

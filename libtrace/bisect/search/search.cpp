@@ -30,6 +30,12 @@ bool Confirms(const Slowdown& slowdown, double scale) {
 StepVerdict VerdictOf(const Question& question, const Slowdown& slowdown) {
   if (question.purpose == Purpose::kHalving || question.purpose == Purpose::kRecheck)
     return slowdown.size >= question.level ? StepVerdict::kBad : StepVerdict::kGood;
+  if (question.merge && slowdown.regressed) {
+    // A branch must explain most of its merge. It may have forked from a far slower commit, so its amount counts too.
+    if (slowdown.size >= kHalf * question.merge->size || slowdown.Amount() > kHalf * question.merge->Amount())
+      return StepVerdict::kBad;
+    return slowdown.high < kMostOfIt * question.merge->size ? StepVerdict::kGood : StepVerdict::kUnclear;
+  }
   if (Confirms(slowdown, question.scale)) return StepVerdict::kBad;
   return slowdown.high < kHalf * question.scale ? StepVerdict::kGood : StepVerdict::kUnclear;
 }
@@ -73,9 +79,21 @@ class CommitLine {
     return true;
   }
 
-  // The middle of the longest untested stretch between the bounds. The neighbours of a broken commit tend to be broken.
   [[nodiscard]] std::optional<std::size_t> Next() const {
     const auto [good, bad] = Bounds();
+    // A commit that is far faster than the first, as one that skips its work, can hide the slowdown. The commit that
+    // mends it would then be blamed, so the search first looks just before the dip.
+    auto before_dip = sizes_.find(good);
+    while (before_dip->second < -level_) --before_dip;
+    if (before_dip->first != good) {
+      if (const auto next = MiddleOf(before_dip->first, std::next(before_dip)->first)) return next;
+    }
+    return MiddleOf(good, bad);
+  }
+
+ private:
+  // The middle of the longest untested stretch. The neighbours of a broken commit tend to be broken.
+  [[nodiscard]] std::optional<std::size_t> MiddleOf(std::size_t good, std::size_t bad) const {
     std::vector<std::size_t> ends(skipped_.upper_bound(good), skipped_.lower_bound(bad));
     ends.push_back(bad);
     std::optional<std::size_t> next;
@@ -91,7 +109,6 @@ class CommitLine {
     return next;
   }
 
- private:
   Commits commits_;
   double slowdown_;
   double level_;                         // From this slowdown on, a commit is bad.
@@ -110,7 +127,7 @@ class Searcher {
       result_.outcome = SearchLine({history_.Line(good, bad), whole_});
     } else {
       // The good commit is on another branch, so all that can be searched is the bad commit's own.
-      result_.outcome = SearchBranch(start, bad).value_or(Outcome::kGoodIsFaster);
+      result_.outcome = SearchBranch(start, bad, std::nullopt).value_or(Outcome::kGoodIsFaster);
       if (result_.outcome == Outcome::kGoodIsFaster && !result_.candidates.empty())
         result_.outcome = Outcome::kUntestable;
     }
@@ -187,7 +204,7 @@ class Searcher {
         if (!fork && history_.IsShallow()) return Outcome::kCutOff;
         // An unrelated history holds another program, so the merge is the first commit to have both.
         if (!fork) continue;
-        if (const std::optional<Outcome> outcome = SearchBranch(*fork, parent)) return *outcome;
+        if (const std::optional<Outcome> outcome = SearchBranch(*fork, parent, step)) return *outcome;
       }
       result_.merges.pop_back();
       Suspect({line[place]});
@@ -196,19 +213,32 @@ class Searcher {
   }
 
   // Nothing, unless the branch is or may be slower. Those of its commits that cannot be cleared become candidates.
-  std::optional<Outcome> SearchBranch(const CommitId& fork, const CommitId& tip) {
+  std::optional<Outcome> SearchBranch(const CommitId& fork, const CommitId& tip, const std::optional<Slowdown>& merge) {
     Commits commits = history_.Line(fork, tip);
+    // Each end gives up twice as many commits at each failure, so that a long broken stretch costs few builds.
+    std::array<std::size_t, 2> strides{1, 1};
     while (commits.size() > 1) {
-      const Question question{Purpose::kBranch, commits.front(), commits.back(), whole_};
+      const Question question{.purpose = Purpose::kBranch,
+                              .base = commits.front(),
+                              .head = commits.back(),
+                              .scale = whole_,
+                              .merge = merge};
       const Answer answer = Ask(question);
       if (!answer.slowdown) {
-        commits.erase(answer.at_fault == commits.front() ? commits.begin() : commits.end() - 1);
+        const bool at_front = answer.at_fault == commits.front();
+        std::size_t& stride = strides.at(at_front ? 0 : 1);
+        const auto count = static_cast<std::ptrdiff_t>(std::min(std::exchange(stride, 2 * stride), commits.size() / 2));
+        commits.erase(at_front ? commits.begin() : commits.end() - count,
+                      at_front ? commits.begin() + count : commits.end());
         continue;
       }
       const StepVerdict verdict = VerdictOf(question, *answer.slowdown);
       if (verdict == StepVerdict::kGood) break;
       result_.reached = {question.base, question.head};
-      return verdict == StepVerdict::kBad ? SearchLine({commits, answer.slowdown->size}) : Outcome::kNoisy;
+      if (verdict != StepVerdict::kBad) return Outcome::kNoisy;
+      // Against a slower fork, the same amount is a smaller ratio.
+      if (merge && answer.slowdown->size < kHalf * merge->size) whole_ *= answer.slowdown->size / merge->size;
+      return SearchLine({commits, answer.slowdown->size});
     }
     Suspect(history_.Between(fork, commits.front()));
     Suspect(history_.Between(commits.back(), tip));

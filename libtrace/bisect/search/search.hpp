@@ -49,10 +49,11 @@ enum class Purpose : std::uint8_t {
 struct Question {
   Purpose purpose;
   CommitId base, head;
-  double scale = 0;              // The size of the slowdown that is looked for.
-  double level = 0;              // While halving: the slowdown from which the head is bad.
-  Commits needed_later{};        // Their builds are worth keeping.
-  std::size_t commits_left = 0;  // On the line, while halving.
+  double scale = 0;                 // The size of the slowdown that is looked for.
+  double level = 0;                 // While halving: the slowdown from which the head is bad.
+  Commits needed_later{};           // Their builds are worth keeping.
+  std::size_t commits_left = 0;     // On the line, while halving.
+  std::optional<Slowdown> merge{};  // Of a merged branch: how much slower its merge is.
 
   // Whether more runs would be wasted. `gate_is_settled` says that the gate itself would stop.
   [[nodiscard]] bool IsAnsweredBy(const Slowdown& slowdown, bool gate_is_settled) const;

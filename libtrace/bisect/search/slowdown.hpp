@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <string>
 
@@ -15,6 +16,8 @@ struct Slowdown {
   Judgement judgement{};   // For reports.
 
   [[nodiscard]] double Margin() const { return (high - low) / 2; }
+  // In the metric's own unit.
+  [[nodiscard]] double Amount() const { return std::abs(judgement.after - judgement.before); }
 };
 
 // The metric that regressed between the good and the bad commit, to be found again in other comparisons.
