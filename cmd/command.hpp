@@ -51,6 +51,7 @@ Command ConvertCommand();
 Command MergeCommand();
 Command ValidateCommand();
 Command DiffCommand();
+Command TrendCommand();
 Command BisectCommand();
 Command ListCommand();
 Command CompletionsCommand();

@@ -60,20 +60,19 @@ std::vector<Option> RuleOptions(RuleSettings& settings) {
          settings.given.by_path = key == "path";
        }},
       {"--exact-only", "", "Gate only what repeats exactly, as against a baseline", Enable(settings.given.exact_only)},
+      {"--expect-status", "N", "The commands' exit status (default: 0)",
+       [&settings](const std::string& text) {
+         settings.given.expected_status = static_cast<int>(ParseCount(text, 0, UINT8_MAX));
+       }},
   };
 }
 
 void GateSettings::AddOptions(Command& command) {
   for (Option& option : RuleOptions(rules)) command.options.push_back(std::move(option));
-  command.options.insert(
-      command.options.end(),
-      {{"--expect-status", "N", "The commands' exit status (default: 0)",
-        [this](const std::string& text) {
-          rules.given.expected_status = static_cast<int>(ParseCount(text, 0, UINT8_MAX));
-        }},
-       {"--report", "FORMAT=FILE", "Write one more report (repeatable)",
-        [this](const std::string& text) { AddReport(text); }},
-       {"--fail-inconclusive", "", "Exit with 3 when there is no telling", Enable(fail_inconclusive)}});
+  command.options.insert(command.options.end(), {{"--report", "FORMAT=FILE", "Write one more report (repeatable)",
+                                                  [this](const std::string& text) { AddReport(text); }},
+                                                 {"--fail-inconclusive", "", "Exit with 3 when there is no telling",
+                                                  Enable(fail_inconclusive)}});
   reporting_.AddOptions(command, trace::ReportFormat::kJunit);
   for (Option& option : RunningOptions()) AddRunningOption(command, std::move(option), kRunning);
   reading.AddOptions(command);

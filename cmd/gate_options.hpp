@@ -21,7 +21,7 @@ struct RuleSettings {
   [[nodiscard]] trace::Rules Read() const;
 };
 
-// --rules, --threshold, --min-effect, --tolerance, --ignore, --by and --exact-only.
+// --rules, --threshold, --min-effect, --tolerance, --ignore, --by, --exact-only and --expect-status.
 std::vector<Option> RuleOptions(RuleSettings& settings);
 
 // All that `diff --run` and `bisect` share: rules, reports, and how to run, record and read.

@@ -27,13 +27,14 @@ void OccupyClosedStreams() {
 
 using namespace ludus::cmd;
 
-constexpr std::array<std::pair<std::string_view, Command (*)()>, 10> kCommands{{{"record", RecordCommand},
+constexpr std::array<std::pair<std::string_view, Command (*)()>, 11> kCommands{{{"record", RecordCommand},
                                                                                 {"summarize", SummarizeCommand},
                                                                                 {"stats", StatsCommand},
                                                                                 {"convert", ConvertCommand},
                                                                                 {"merge", MergeCommand},
                                                                                 {"validate", ValidateCommand},
                                                                                 {"diff", DiffCommand},
+                                                                                {"trend", TrendCommand},
                                                                                 {"bisect", BisectCommand},
                                                                                 {"list", ListCommand},
                                                                                 {"completions", CompletionsCommand}}};

@@ -147,6 +147,14 @@ Reading Reading::WithoutCuts() const {
   return whole;
 }
 
+Reading Reading::ForOneOf(unsigned readers) const {
+  CheckWindow(options_.cuts.window);
+  Reading one = *this;
+  one.options_.read.resources = {std::max(resources().jobs / readers, 1U), resources().memory / readers};
+  one.shows_progress_ = readers == 1;
+  return one;
+}
+
 std::unique_ptr<trace::TraceFile> Reading::Open(const std::string& path, bool keep_text, trace::MeasureForm measures,
                                                 trace::Order order) const {
   CheckWindow(options_.cuts.window);
@@ -155,7 +163,7 @@ std::unique_ptr<trace::TraceFile> Reading::Open(const std::string& path, bool ke
   options.read.measures = measures;
   options.read.order = order;
   options.with_tasks = true;
-  options.on_progress = [path](const trace::Progress& progress) { ShowReading(path, progress); };
+  if (shows_progress_) options.on_progress = [path](const trace::Progress& progress) { ShowReading(path, progress); };
   return std::make_unique<trace::TraceFile>(path, std::move(options));
 }
 

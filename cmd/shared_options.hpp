@@ -40,6 +40,8 @@ class Reading {
                                                        trace::MeasureForm measures = trace::MeasureForm::kTyped,
                                                        trace::Order order = trace::Order::kTime) const;
   [[nodiscard]] Reading WithoutCuts() const;
+  // For one of several threads that each read a file. It has a share of the memory, and shows no progress.
+  [[nodiscard]] Reading ForOneOf(unsigned readers) const;
   // For a command that records what it reads, and so need not name inlined frames at all.
   bool TakeNoInline() { return std::exchange(options_.cuts.no_inline, false); }
 
@@ -48,6 +50,7 @@ class Reading {
 
  private:
   trace::TraceFileOptions options_;
+  bool shows_progress_ = true;
 };
 
 // On standard error, once the trace has been read.

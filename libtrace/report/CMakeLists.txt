@@ -1,4 +1,4 @@
-ludus_library(report PUBLIC ludus::analysis ludus::bisect_search ludus::gate)
+ludus_library(report PUBLIC ludus::analysis ludus::bisect_search ludus::gate ludus::history)
 
 file(GLOB page_files CONFIGURE_DEPENDS page/*.js page/*.css)
 add_custom_command(

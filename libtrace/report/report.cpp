@@ -1,6 +1,8 @@
 #include "libtrace/report/report.hpp"
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 
 #include <fmt/format.h>
 
@@ -69,6 +71,11 @@ std::vector<std::string> UnavailableLines(const std::vector<Unavailable>& unavai
     AppendItem(GrowTo(lines, line_of_reason.try_emplace(item.reason, lines.size()).first->second), item.name);
   for (const auto& [reason, line] : line_of_reason) lines[line].append(": ").append(reason);
   return lines;
+}
+
+std::string_view SparkBar(double height) {
+  constexpr std::array<std::string_view, 8> kBars{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+  return kBars.at(std::isfinite(height) ? static_cast<std::size_t>(std::lround(std::clamp(height, 0.0, 1.0) * 7)) : 0);
 }
 
 void AppendItem(std::string& list, std::string_view item) { list.append(list.empty() ? "" : ", ").append(item); }

@@ -47,6 +47,9 @@ Table TabulateUnavailable(const std::vector<Unavailable>& unavailable);
 // One line for each reason, naming all that it applies to.
 std::vector<std::string> UnavailableLines(const std::vector<Unavailable>& unavailable);
 
+// One bar of a sparkline, for a height from 0 to 1.
+std::string_view SparkBar(double height);
+
 // Adds an item to a list that is separated by commas.
 void AppendItem(std::string& list, std::string_view item);
 

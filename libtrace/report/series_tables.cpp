@@ -7,6 +7,7 @@
 
 #include "libtrace/base/units.hpp"
 #include "libtrace/model/well_known.hpp"
+#include "libtrace/report/report.hpp"
 #include "libtrace/report/summary_tables.hpp"
 
 namespace ludus::trace {
@@ -15,7 +16,6 @@ namespace {
 // A gauge's bars run from its lowest value to its highest. The bars of a cumulative series' rate start at zero, as
 // do those of a gauge that never moves.
 std::string Sparkline(const CounterTotals& totals) {
-  constexpr std::array<std::string_view, 8> kBars{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
   constexpr std::size_t kWidth = 12;
   const std::vector<double> values = totals.sketch.Values();
   if (values.size() < 2) return "";
@@ -29,7 +29,7 @@ std::string Sparkline(const CounterTotals& totals) {
   std::string line;
   for (std::size_t bar = 0; bar < width; ++bar) {
     const double height = (*std::max_element(edge(bar), edge(bar + 1)) - floor) / (*highest - floor);
-    line += kBars.at(std::isfinite(height) ? static_cast<std::size_t>(std::lround(height * 7)) : 0);
+    line += SparkBar(height);
   }
   return line;
 }

@@ -9,7 +9,7 @@ from measure import Settings
 
 # Each is a module here with a function run(settings).
 SECTIONS = ["reading", "converting", "other_tools", "scale", "merge", "recording", "stacks", "heap", "soak", "probe",
-            "gate", "bisect_trials", "limits"]
+            "gate", "trend", "bisect_trials", "limits"]
 
 
 def main() -> None:
@@ -18,7 +18,8 @@ def main() -> None:
     parser.add_argument("--megabytes", type=int, default=1000,
                         help="size of the game trace; the other traces have a fifth of it (default: 1000)")
     parser.add_argument("--rounds", type=int, default=5, help="times that each command is timed (default: 5)")
-    parser.add_argument("--trials", type=int, default=40, help="comparisons in each row of the gate (default: 40)")
+    parser.add_argument("--trials", type=int, default=40,
+                        help="comparisons in each row of the gate; trend makes twice as many (default: 40)")
     parser.add_argument("--row", action="append", default=[], help="only this row of the gate, such as duet+5")
     parser.add_argument("--minutes", type=float, default=float("inf"),
                         help="a time limit for the soak, and for all the gate's rows, which then have fewer trials")

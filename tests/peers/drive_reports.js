@@ -1,5 +1,5 @@
 // Uses HTML reports in Chromium as a person would, and fails on any console message or request.
-// Usage: node drive_reports.js SCENE=FILE...  The files are those that tests/html_test.cpp makes for each scene.
+// Usage: node drive_reports.js SCENE=FILE...  The files are those that the tests make for each scene.
 "use strict";
 
 const { deepEqual, equal, match, ok } = require("node:assert/strict");
@@ -232,6 +232,14 @@ const SCENES = {
   async gpu(page) {
     const labels = await section(page, "GPU").locator(".label").allTextContents();
     deepEqual(labels, ["cull 400 ns to 600 ns", "depth 200 ns to 300 ns"]);
+  },
+
+  async trend(page) {
+    const charts = page.locator(".history");
+    equal(await charts.count(), 3);
+    equal(await charts.first().locator("div > svg circle").count(), 30);
+    match((await charts.first().locator("title").nth(18).textContent()) ?? "", /^n18\.json: 2\.\d+ ms, measured as/);
+    ok((await page.locator("h2").nth(1).textContent())?.startsWith(HOSTILE));
   },
 
   async any(page) {

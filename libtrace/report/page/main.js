@@ -3,11 +3,18 @@
 import { button, html } from "./dom.js";
 import { drawFlame } from "./flame.js";
 import { drawForest } from "./forest.js";
+import { drawHistory } from "./history.js";
 import { enhanceTable } from "./tables.js";
 import { drawThreads, drawTimeline } from "./timeline.js";
 
 /** @type {Record<string, (host: HTMLElement, data: never) => void>} */
-const CHARTS = { flame: drawFlame, forest: drawForest, threads: drawThreads, timeline: drawTimeline };
+const CHARTS = {
+  flame: drawFlame,
+  forest: drawForest,
+  history: drawHistory,
+  threads: drawThreads,
+  timeline: drawTimeline,
+};
 
 function switchTheme() {
   const root = document.documentElement;

@@ -1,0 +1,1 @@
+ludus_library(history PUBLIC ludus::gate)
