@@ -147,6 +147,37 @@ TEST_CASE("a segment is the least-squares line, and the noise passes over steps 
   CHECK(trace::NoiseOf(values) == Approx(1).epsilon(0.1));
 }
 
+TEST_CASE("another machine, or another span's step, elsewhere in the history hides no step") {
+  const unsigned seed = GENERATE(1U, 2U, 3U);
+  const auto other_machine = [](Night& night) {
+    SolverStep(night);
+    if (night.number >= 12) night.machine = 2;
+  };
+  CHECK(Places(Nightly(other_machine, 30, seed).Trend()["steps"]) == Strings{"Solver@18"});
+  const auto two_spans = [](Night& night) {
+    night.spans_us = {{"Draw", 2000}, {"Solver", 2000}};
+    night.own_us = 1;
+    SlowFrom(8, 0.5, night, "Draw");
+    SlowFrom(18, 1.15, night);
+  };
+  CHECK(Places(Nightly(two_spans, 30, seed).Trend()["steps"]) == Strings{"Solver@18", "Draw@8"});
+}
+
+TEST_CASE("the last three captures make a step, and three scattered bad ones do not") {
+  const auto last_three = [](Night& night) { SlowFrom(27, night.number == 28 ? 2.15 : 2, night); };
+  CHECK(Places(Nightly(last_three).Trend()["steps"]) == Strings{"Solver@27"});
+  const auto scattered = [](Night& night) { SlowFrom(25, night.number == 26 || night.number == 29 ? 1 : 2, night); };
+  const Json trend = Nightly(scattered).Trend();
+  CHECK(trend["steps"].Size() + trend["creeps"].Size() == 0);
+}
+
+TEST_CASE("undated files in a shell's order get a warning, and a pipe in the folder is passed over") {
+  const Nightly nightly([](Night& night) { night.dated = false; }, 12);
+  CHECK(Contains(nightly.Run("ludus-prof trend nights/*").err, "not given in the order of their names"));
+  const Outcome folder = nightly.Run("mkfifo nights/pipe; timeout 60 ludus-prof trend nights");
+  CHECK((folder.status == 0 && folder.err.empty()));
+}
+
 TEST_CASE("pruning loses no better division") {
   std::mt19937 random(2);
   for (int trial = 0; trial < 200; ++trial) {

@@ -1,6 +1,7 @@
 #include "libtrace/history/detector.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "libtrace/gate/judge.hpp"
@@ -53,6 +54,7 @@ class Detector {
     DivideByPeers();
     SetOutliersAside();
     Fit();
+    FitPace();
     Detection detection{course_, {}};
     if (logs_.size() < 2 * shortest_) return detection;
     const auto add = [&](std::optional<Change> change) {
@@ -100,9 +102,9 @@ class Detector {
     noise_ =
         std::max({NoiseOf(all_logs_), least_noise_,
                   kLeastNoiseOfThreshold * std::min(metric_.policy.limits.threshold, kUsualLimits.threshold), kFinest});
-    const std::vector<double> medians = RunningMedian(all_logs_, shortest_);
+    const std::vector<bool> outliers = Outliers(all_logs_, kOutlying * noise_, shortest_);
     for (std::size_t place = 0; place < all_logs_.size(); ++place) {
-      if (std::abs(all_logs_[place] - medians[place]) > kOutlying * noise_) continue;
+      if (outliers[place]) continue;
       dots_.push_back(place);
       logs_.push_back(all_logs_[place]);
       points_.push_back(course_->dots[place].point);
@@ -117,6 +119,14 @@ class Detector {
       for (std::size_t place = segment.begin; place < segment.end; ++place)
         course_->dots[dots_[place]].fitted = curve_.ValueOf(segment.At(static_cast<double>(place)));
     }
+  }
+
+  void FitPace() {
+    if (peers_ == nullptr) return;
+    std::vector<double> paces;
+    paces.reserve(points_.size());
+    for (const std::uint32_t point : points_) paces.push_back(peers_->PaceAt(point, curve_.series).value_or(0));
+    levels_of_pace_ = Segments(RunningMedian(paces, shortest_), std::max(NoiseOf(paces), noise_), shortest_);
   }
 
   void MeasureDeviation() {
@@ -183,17 +193,31 @@ class Detector {
     return paces > 0 && products / paces - 3 * noise_ / std::sqrt(paces) > 0.5;
   }
 
+  // The points by which to tell what the machine did at a step: those up to the pace's own nearest changes. What it
+  // did at another time does not bear on this one.
+  [[nodiscard]] std::array<std::span<const std::uint32_t>, 2> PointsRound(const Contrast& contrast) const {
+    Segment before = contrast.before;
+    Segment after = contrast.after;
+    for (const Segment& level : levels_of_pace_) {
+      if (level.begin + shortest_ <= before.end) before.begin = std::max(before.begin, level.begin);
+      if (level.begin >= after.begin + shortest_) after.end = std::min(after.end, level.begin);
+    }
+    return {PointsOf(before), PointsOf(after)};
+  }
+
   // Takes the machine's movement out of `size`, and returns how much of the rest the machine could still explain.
   double AllowForMachine(const Contrast& contrast, double error, double& size, Change& change) {
     if (peers_ == nullptr) return 0;
+    const auto near = PointsRound(contrast);
     Peers::Movement movement;
     if (course_->has_peers) {
-      movement = peers_->Between(PointsOf(contrast.before), PointsOf(contrast.after), curve_.series, size, error);
+      movement = peers_->Between(near[0], near[1], curve_.series, size, error);
       size += movement.pace;
     } else {
-      const double peers_error = noise_of_peers_ * std::sqrt(contrast.variance);
+      const double variance = 1 / static_cast<double>(near[0].size()) + 1 / static_cast<double>(near[1].size());
+      const double peers_error = noise_of_peers_ * std::sqrt(std::max(contrast.variance, variance));
       const auto between = [&](double own) {
-        return peers_->Between(PointsOf(contrast.before), PointsOf(contrast.after), curve_.series, own, peers_error);
+        return peers_->Between(near[0], near[1], curve_.series, own, peers_error);
       };
       movement = between(size - between(0).pace);
       // Peers that are so much noisier count only where they clearly moved.
@@ -275,8 +299,18 @@ class Detector {
     return count;
   }
 
+  // Scattered bad nights can outnumber the normal ones between them, which then pass for the outliers.
+  [[nodiscard]] bool KeepsReturning(double old_level, const Segment& after) const {
+    const std::size_t end = after.end < dots_.size() ? dots_[after.end] : all_logs_.size();
+    const auto values = std::span(all_logs_).first(end).subspan(dots_[after.begin]);
+    const auto returns = std::ranges::count_if(
+        values, [&](double log) { return std::abs(log - old_level) < std::abs(after.mean - old_level) / 4; });
+    return 3 * static_cast<std::size_t>(returns) >= values.size();
+  }
+
   std::optional<Change> StepBetween(const Segment& before, const Segment& after) {
     const double edge = static_cast<double>(after.begin) - 0.5;
+    if (KeepsReturning(before.At(edge), after)) return std::nullopt;
     const Change step{.kind = Change::Kind::kStep,
                       .course = course_,
                       .from = points_[before.end - 1 - Borderline(before, after)],
@@ -300,6 +334,11 @@ class Detector {
       const double edge = static_cast<double>(segments_[next].begin) - 0.5;
       // Mostly one jump, which was not proven as a step.
       if ((segments_[next].At(edge) - segments_[next - 1].At(edge)) / size >= 0.5) return std::nullopt;
+    }
+    // Nor is a slope that was forced through one.
+    for (std::size_t place = from; place < to; ++place) {
+      const double jump = logs_[place + 1] - logs_[place];
+      if (jump / size >= 0.5 && std::abs(jump) > 2 * kOutlying * noise_) return std::nullopt;
     }
     const double variance = &first == &last ? first.SlopeVariance() * (finish - start) * (finish - start)
                                             : first.VarianceAt(start) + last.VarianceAt(finish);
@@ -342,6 +381,7 @@ class Detector {
   std::vector<std::uint32_t> points_;
   std::vector<double> logs_;
   std::vector<Segment> segments_;
+  std::vector<Segment> levels_of_pace_;
 
   double least_noise_ = 0;
   double noise_ = 0;           // For finding outliers and segments.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
 #include <fmt/format.h>
@@ -55,6 +56,13 @@ void HistoryBuilder::SortByStart() {
       history_.warnings.push_back(
           fmt::format("{} has no start time, so all captures are taken in the order given, and a folder's by name",
                       undated->source));
+    } else if (!std::ranges::is_sorted(points, [](const Point& first, const Point& second) {
+                 return strverscmp(first.source.c_str(), second.source.c_str()) < 0;
+               })) {
+      // A shell's pattern puts night-10 before night-2.
+      history_.warnings.emplace_back(
+          "the captures have no start times, and were not given in the order of their names; give their folder, or "
+          "--keep-order if this order is right");
     }
     return;
   }

@@ -17,6 +17,7 @@ constexpr std::size_t kShortestSlope = 8;
 constexpr std::size_t kMostStarts = 48;
 // In units of the noise's variance, times the logarithm of the number of values.
 constexpr double kPenalty = 3;
+constexpr double kSpreadOfStep = 0.2;
 
 // Where the last segment may begin.
 struct Start {
@@ -86,6 +87,30 @@ std::vector<double> RunningMedian(std::span<const double> values, std::size_t sh
     medians[place] = window[(width - 1) / 2];
   }
   return medians;
+}
+
+std::vector<bool> Outliers(std::span<const double> values, double distance, std::size_t shortest) {
+  const std::vector<double> medians = RunningMedian(values, shortest);
+  std::vector<bool> outliers(values.size(), true);
+  // Beside a step, the running median is an extreme of its level, or with a bad night even of the other level. So the
+  // medians of a value's neighbours count too, and so does a row of values that agree.
+  for (std::size_t place = 0; place < values.size(); ++place) {
+    for (std::size_t near = std::max<std::size_t>(place, 1) - 1; near < std::min(place + 2, values.size()); ++near) {
+      if (std::abs(values[place] - medians[near]) <= distance) outliers[place] = false;
+    }
+  }
+  for (std::size_t begin = 0; begin + shortest <= values.size(); ++begin) {
+    const std::span row = values.subspan(begin, shortest);
+    const double middle = MiddleOf({row.begin(), row.end()});
+    // A row agrees well enough if it is far tighter than the step that leads to it or from it.
+    const double step =
+        std::max(std::abs(middle - (begin > 0 ? values[begin - 1] : middle)),
+                 std::abs(middle - (begin + shortest < values.size() ? values[begin + shortest] : middle)));
+    const double most = std::max(distance, kSpreadOfStep * step);
+    if (std::ranges::all_of(row, [&](double value) { return std::abs(value - middle) <= most; }))
+      std::fill_n(outliers.begin() + static_cast<std::ptrdiff_t>(begin), shortest, false);
+  }
+  return outliers;
 }
 
 std::vector<Segment> Segments(std::span<const double> values, double noise, std::size_t shortest) {

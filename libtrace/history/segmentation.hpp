@@ -53,6 +53,9 @@ double NoiseOf(std::span<const double> values);
 // For each value, the median of those round it. It keeps a step, and passes over a spike of under `shortest` values.
 std::vector<double> RunningMedian(std::span<const double> values, std::size_t shortest);
 
+// Which values are further than `distance` from every level round them.
+std::vector<bool> Outliers(std::span<const double> values, double distance, std::size_t shortest);
+
 // The segments cover all values, and each has at least `shortest` if there are that many. `noise` is above zero.
 std::vector<Segment> Segments(std::span<const double> values, double noise, std::size_t shortest);
 

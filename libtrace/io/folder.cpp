@@ -17,7 +17,8 @@ std::vector<std::string> FilesOf(const std::string& path) {
   for (const auto& entry : std::filesystem::directory_iterator(path, error)) {
     // A recording that replaces another leaves it as NAME.old.
     const std::string name = entry.path().filename();
-    if (!name.starts_with('.') && !name.ends_with(".old") && !entry.is_directory()) files.push_back(entry.path());
+    if (!name.starts_with('.') && !name.ends_with(".old") && !entry.is_directory() && !entry.is_other())
+      files.push_back(entry.path());
   }
   if (error) throw SystemError("cannot read " + path, error.value());
   if (files.empty()) throw Error(fmt::format("{}: the folder holds no traces", path));

@@ -149,7 +149,7 @@ std::string BisectionJson(const Bisection& bisection, const Comparison& comparis
     json.Field("outcome", kOutcomes.at(Index(result.outcome))).Field("summary", BisectHeadline(bisection));
     json.Field("first_bad", bisection.Found() ? std::optional(result.candidates.front()) : std::nullopt);
     json.Field("candidates", bisection.Found() ? Commits() : result.candidates);
-    json.Field("blame", result.candidates.empty() ? std::vector<std::string>() : Blamed(comparison));
+    json.Field("blame", result.candidates.empty() ? std::vector<std::string>() : BlamedNames(comparison));
     json.Field("good", bisection.good).Field("bad", bisection.bad).Field("merges", result.merges);
     if (bisection.metric) {
       json.Key("metric").Object([&] { WriteFollowedMetric(json, *bisection.metric); });

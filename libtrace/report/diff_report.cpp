@@ -117,7 +117,7 @@ void WriteNet(JsonWriter& json, const Comparison& comparison) {
 
 }  // namespace
 
-std::vector<std::string> Blamed(const Comparison& comparison) {
+std::vector<std::string> BlamedNames(const Comparison& comparison) {
   std::vector<std::string> names;
   std::set<std::string_view> seen;
   for (const Finding& finding : comparison.findings) {
@@ -195,7 +195,8 @@ std::string ComparisonJson(const Comparison& comparison) {
     json.Key("commands").Object([&] {
       json.Field("base", NullIfEmpty(comparison.commands[0])).Field("head", NullIfEmpty(comparison.commands[1]));
     });
-    json.Field("blame", Blamed(comparison)).Field("unsettled", NamesOf(PartsWhere(comparison, &Metric::Unsettled)));
+    json.Field("blame", BlamedNames(comparison))
+        .Field("unsettled", NamesOf(PartsWhere(comparison, &Metric::Unsettled)));
     WriteJson(json.Key("findings"), TabulateFindings(comparison));
     const Weighting& weighting = comparison.table.functions.trees[1].weighting;
     if (comparison.table.functions.trees[1].Total() == 0) {

@@ -20,7 +20,7 @@ Page ComparisonPage(const Comparison& comparison);
 std::string ComparisonJunit(const Comparison& comparison, std::vector<std::string> remarks = {});
 
 // The names of the responsible spans and passes, or else functions, worst first.
-std::vector<std::string> Blamed(const Comparison& comparison);
+std::vector<std::string> BlamedNames(const Comparison& comparison);
 
 using MetricTest = std::function<bool(const Metric&)>;
 std::vector<const Metric*> MetricsWhere(const Comparison& comparison, const MetricTest& holds);

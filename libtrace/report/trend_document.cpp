@@ -26,6 +26,10 @@ std::string TrendHeadline(const Trend& trend) {
     return fmt::format("inconclusive: a step needs {} captures on each side, and the history has {}", kShortestLevel,
                        trend.points_used);
   }
+  if (trend.creeps.empty() && !trend.recent.empty()) {
+    return fmt::format("inconclusive: no step in {}, but {} is worse in the latest ({})", captures,
+                       trend.recent.front().metric().name, SizeOf(trend.recent.front()));
+  }
   if (trend.creeps.empty()) return fmt::format("unchanged: no step in {}", captures);
   const Change& worst = trend.creeps.front();
   return fmt::format("{}: no step in {}, but {} crept by {}", worst.worse ? "regressed" : "improved", captures,
@@ -76,11 +80,15 @@ Section TrendOverview(const Trend& trend) {
   using Row = std::shared_ptr<const Course>;
   const auto median = [](const Row& course) {
     std::vector<double> values;
-    for (const Course::Dot& dot : course->dots) values.push_back(dot.adjusted);
+    for (const Course::Dot& dot : course->dots) values.push_back(dot.measured);
     return ValueOf(MiddleOf(values), *course->series);
   };
-  const auto last = [](const Row& course) { return ValueOf(course->dots.back().adjusted, *course->series); };
-  const auto sparkline = [&](const Row& course) { return SparklineOf(*course, trend.history->points.size()); };
+  const auto last = [](const Row& course) { return ValueOf(course->dots.back().measured, *course->series); };
+  const auto sparkline = [&](const Row& course) {
+    Course as_measured = *course;
+    for (Course::Dot& dot : as_measured.dots) dot.adjusted = dot.measured;
+    return SparklineOf(as_measured, trend.history->points.size());
+  };
   TableOf table(trend.overview);
   table.section.title = "Main metrics";
   table.Add("", [](const Row&) { return 0; }).Show(1, "median").As(median);
@@ -89,7 +97,7 @@ Section TrendOverview(const Trend& trend) {
   table.Add("", [](const Row& course) { return LabelOf(*course->series); }).Show(kLastPlace, "metric");
   if (trend.pace) {
     table.section.notes.push_back(
-        fmt::format("{} is the machine's pace. Other times are shown as at its usual pace.", trend.pace->metric.name));
+        fmt::format("{} is the machine's pace. The other rows are as measured.", trend.pace->metric.name));
   }
   return SectionOf(table);
 }
