@@ -111,6 +111,10 @@ class Examples {
         Skip("the examples that need sudo, or that run the tests themselves, are left out");
         continue;
       }
+      if (kSanitized && Contains(command, "--simulate")) {
+        Skip("the examples with --simulate: Valgrind cannot run a sanitized program");
+        continue;
+      }
       const Outcome outcome = RunOne(shell, command);
       INFO(origin << ": " << command << "\nexited with " << outcome.status << ":\n" << outcome.err);
       const bool is_verdict = Contains(command, " diff ") && (outcome.status == 1 || outcome.status == 3);
