@@ -53,6 +53,18 @@ TEST_CASE("functions with no symbol are told apart by their modules") {
   CHECK(Contains(shell.Output("ludus-prof summarize stripped"), "12  instructions"));
 }
 
+TEST_CASE("a function regresses only if the total goes over the threshold too") {
+  const Shell shell;
+  const auto status_with = [&](const std::string& lookups, const std::string& options = "") {
+    shell.Write("base", "events: Ir\nfn=Run\n1 96000000\nfn=Lookup\n2 4000000\n");
+    shell.Write("head", "events: Ir\nfn=Run\n1 96000000\nfn=Lookup\n2 " + lookups + "\n");
+    return shell.Run("ludus-prof diff --fail-inconclusive base head " + options).status;
+  };
+  CHECK(status_with("4700000") == 0);
+  CHECK(status_with("4700000", "--threshold 0.5%") == 1);
+  CHECK(status_with("5100000") == 1);
+}
+
 TEST_CASE("in any call graph, cycles included, every function keeps its own cost") {
   const Shell shell;
   std::mt19937 random(GENERATE(range(0U, 20U)));

@@ -51,12 +51,16 @@ class Materiality {
     return metric.waiting && AddedCost(table_.TotalOf(metric)) < AddedCost(&metric) / 2;
   }
 
-  // Inlining and tidying move instructions between functions. That is no change unless the total goes the same way.
+  // Inlining and tidying move instructions between functions, and a random hash seed changes those of a lookup in every
+  // run. So a function has not changed unless the total goes over the threshold too.
   [[nodiscard]] bool OnlyMoved(const Metric& metric) const {
     if (!metric.simulated || metric.kind != MetricKind::kFunction || metric.role == MetricRole::kTotal) return false;
     const double added = AddedCost(&metric);
-    const double in_all = AddedCost(table_.TotalOf(metric));
-    return std::abs(added) > metric.policy.material && (added > 0 ? in_all : -in_all) <= metric.policy.material;
+    const Metric* total = table_.TotalOf(metric);
+    const double in_all = AddedCost(total);
+    const double threshold = std::min(metric.policy.limits.threshold, total->policy.limits.threshold);
+    const double least = std::max(metric.policy.material, threshold * BaseCost(total));
+    return std::abs(added) > metric.policy.material && (added > 0 ? in_all : -in_all) <= least;
   }
 
  private:
