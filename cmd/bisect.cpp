@@ -69,6 +69,7 @@ Command BisectCommand() {
       {"-q,--quiet", "", "Show no progress", Enable(state->quiet)},
   };
   state->gate.AddOptions(command);
+  command.common = {"--build", "--duet", "--stacks", "--metric", "--timeout", "--threshold", "--format", "--output"};
   command.least_operands = 3;
   command.most_operands = SIZE_MAX;
   command.run = [state](const std::vector<std::string>& operands) { return state->Run(operands); };

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "libtrace/base/error.hpp"
@@ -23,7 +24,7 @@ struct Option {
   std::string value_name;  // Empty for a switch.
   std::string help;
   std::function<void(const std::string&)> set;  // Called for each use. May throw Error.
-  std::string group = "Options";
+  std::string group{};                          // Its heading in the help. Those without one come last.
 
   [[nodiscard]] std::string LongName() const { return names.substr(names.rfind(',') + 1); }
   // With a value_name such as "[=HOW]", it is a switch that may be given a value. Without one, `set` gets "".
@@ -37,6 +38,7 @@ struct Command {
   std::string summary;
   std::string examples;
   std::vector<Option> options{};
+  std::vector<std::string_view> common{};  // The long names of the options that the help lists first.
   std::size_t least_operands = 1;
   std::size_t most_operands = 1;
   bool operands_are_a_command = false;  // Options end at the first of them.

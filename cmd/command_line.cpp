@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <new>
+#include <stdexcept>
 
 #include "cmd/command.hpp"
 #include "cmd/console.hpp"
@@ -25,8 +26,12 @@ class HelpFormatter final : public CLI::Formatter {
 
   // Newer versions of CLI11 would refill the examples as a paragraph.
   std::string make_help(const CLI::App* app, std::string name, CLI::AppFormatMode mode) const override {
-    return make_description(app) + make_usage(app, name) + make_groups(app, mode) + make_subcommands(app, mode) + '\n' +
-           app->get_footer() + '\n';
+    std::string help = make_description(app) + make_usage(app, name);
+    for (const std::string& group : app->get_groups()) {
+      const auto is_in_group = [&](const CLI::Option* option) { return option->get_group() == group; };
+      help += make_group(group, false, app->get_options(is_in_group));
+    }
+    return help + make_subcommands(app, mode) + '\n' + app->get_footer() + '\n';
   }
   std::string make_usage(const CLI::App* /*app*/, std::string /*name*/) const override {
     return "Usage: " + usage_ + "\n";
@@ -39,15 +44,42 @@ class HelpFormatter final : public CLI::Formatter {
   std::string usage_;
 };
 
+struct Listed {
+  const Option* option;
+  std::string heading;
+};
+
+const char* LastHeading(const Command& command) { return command.common.empty() ? "Options" : "Other options"; }
+
+// The parser lists headings in the order in which it first meets them.
+std::vector<Listed> InOrderOfHelp(const Command& command) {
+  std::vector<Listed> common(command.common.size());
+  std::vector<Listed> listed;
+  for (const Option& option : command.options) {
+    const auto place = std::find(command.common.begin(), command.common.end(), option.LongName());
+    if (place != command.common.end()) {
+      common[place - command.common.begin()] = {&option, "Common options"};
+    } else {
+      listed.push_back({&option, option.group.empty() ? LastHeading(command) : option.group});
+    }
+  }
+  if (std::any_of(common.begin(), common.end(), [](const Listed& entry) { return entry.option == nullptr; }))
+    throw std::logic_error(command.name + " lacks one of its common options");
+  std::stable_partition(listed.begin(), listed.end(), [](const Listed& entry) { return !entry.option->group.empty(); });
+  listed.insert(listed.begin(), common.begin(), common.end());
+  return listed;
+}
+
 void Declare(CLI::App& app, const Command& command) {
   CLI::App* const parser = app.add_subcommand(command.name, command.summary)->group("Commands");
   parser->formatter(
       std::make_shared<HelpFormatter>(std::string(kProgram) + " " + command.name + " [options] " + command.operands));
-  parser->get_help_ptr()->group(Option().group);
+  parser->set_help_flag();  // It is declared again below, to come last.
   parser->footer("Examples:\n" + command.examples);
   // Operands are taken as extras: as positionals, CLI11 would split a name such as "[a,b]".
   parser->allow_extras()->prefix_command(command.operands_are_a_command);
-  for (const Option& option : command.options) {
+  for (const Listed& listed : InOrderOfHelp(command)) {
+    const Option& option = *listed.option;
     const auto set = [&option](const CLI::results_t& values) {
       try {
         std::for_each(values.begin(), values.end(), option.set);
@@ -62,7 +94,7 @@ void Declare(CLI::App& app, const Command& command) {
         return set(values);
       };
       CLI::Option* const declared = parser->add_option(option.names, set_given, option.help)->expected(0);
-      declared->take_all()->option_text(option.value_name)->group(option.group);
+      declared->take_all()->option_text(option.value_name)->group(listed.heading);
       continue;
     }
     CLI::Option* const declared =
@@ -70,8 +102,9 @@ void Declare(CLI::App& app, const Command& command) {
             ? parser->add_flag_callback(
                   option.names, [set] { set({""}); }, option.help)
             : parser->add_option(option.names, set, option.help)->type_name(option.value_name)->take_all();
-    declared->group(option.group);
+    declared->group(listed.heading);
   }
+  parser->set_help_flag("-h,--help", "Print this help")->group(LastHeading(command));
 }
 
 std::vector<std::string> Operands(const Command& command, std::vector<std::string> extras,
@@ -95,8 +128,8 @@ std::vector<std::string> Operands(const Command& command, std::vector<std::strin
 int Dispatch(const std::vector<Command>& commands, std::vector<std::string> arguments) {
   CLI::App app("Records programs, and converts, merges, checks, summarizes and compares traces.", kProgram);
   app.formatter(std::make_shared<HelpFormatter>(std::string(kProgram) + " COMMAND [options] ..."));
-  app.option_defaults()->group(Option().group);
-  app.get_help_ptr()->group(Option().group);
+  app.option_defaults()->group("Options");
+  app.get_help_ptr()->group("Options");
   app.set_version_flag("--version", std::string(kProgram) + " " + LUDUS_PROF_VERSION);
   app.require_subcommand(0, 1);
   app.footer(kExamples);

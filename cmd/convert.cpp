@@ -66,6 +66,7 @@ Command ConvertCommand() {
       {"--baseline", "", "Keep only what diff needs: small enough to commit", Enable(state->baseline)});
   command.options.push_back(TagOption(state->tags));
   state->reading.AddOptions(command);
+  command.common = {"--output", "--to", "--baseline", "--table"};
   command.run = [state](const std::vector<std::string>& operands) { return state->Run(operands[0]); };
   return command;
 }

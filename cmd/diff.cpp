@@ -84,11 +84,13 @@ Command DiffCommand() {
                   "  ludus-prof diff baseline.sgpt capture.json --rules gate.toml --format markdown\n"
                   "  ludus-prof diff --paired base-runs/ head-runs/ --threshold 5%"};
   command.options = {
-      {"--run", "", "BASE and HEAD are commands, to be run in turns", Enable(state->run)},
-      {"--self-check", "", "Compare one command with itself", Enable(state->self_check)},
-      {"--paired", "", "The stored runs were made in turns", Enable(state->paired)},
+      {"--run", "", "BASE and HEAD are commands, to be run in pairs", Enable(state->run)},
+      {"--self-check", "", "Compare one command with itself, to measure the noise", Enable(state->self_check)},
+      {"--paired", "", "The stored runs were interleaved, so pair them", Enable(state->paired)},
   };
   state->gate.AddOptions(command);
+  command.common = {"--run",   "--duet",       "--stacks",   "--self-check", "--threshold",
+                    "--rules", "--exact-only", "--max-time", "--format",     "--output"};
   command.most_operands = 2;
   command.run = [state](const std::vector<std::string>& operands) { return state->Run(operands); };
   return command;

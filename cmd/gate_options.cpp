@@ -38,41 +38,44 @@ trace::Rules RuleSettings::Read() const {
 }
 
 std::vector<Option> RuleOptions(RuleSettings& settings) {
-  return {
-      {"--rules", "FILE", "Thresholds, directions and budgets, in TOML", StorePath(settings.path)},
-      {"--threshold", "[GLOB=]N%", "The change that counts as a regression",
-       [&settings](const std::string& text) { settings.given.rules.push_back(trace::ParseThreshold(text)); }},
-      {"--min-effect", "N%|TIME", "The least that a part must add to regress (default: 0.4%)",
-       [&settings](const std::string& text) {
-         settings.given.rules.push_back({.min_effect = trace::ParseMinEffect(text)});
-       }},
-      {"--tolerance", "N%", "The change that a pass rules out (default: 10%)",
-       [&settings](const std::string& text) {
-         settings.given.rules.push_back({.tolerance = trace::ParsePercentage(text)});
-       }},
-      {"--ignore", "GLOB", "Do not gate these metrics (repeatable)",
-       [&settings](const std::string& glob) {
-         settings.given.rules.push_back({.selector = {glob, "", "--ignore"}, .ignore = true});
-       }},
-      {"--by", "KEY", "What makes spans one metric: name (default) or path",
-       [&settings](const std::string& key) {
-         if (key != "name" && key != "path") throw trace::Error("use name or path");
-         settings.given.by_path = key == "path";
-       }},
-      {"--exact-only", "", "Gate only what repeats exactly, as against a baseline", Enable(settings.given.exact_only)},
-      {"--expect-status", "N", "The commands' exit status (default: 0)",
-       [&settings](const std::string& text) {
-         settings.given.expected_status = static_cast<int>(ParseCount(text, 0, UINT8_MAX));
-       }},
-  };
+  return InGroup(
+      "Rules",
+      {
+          {"--rules", "FILE", "Thresholds, directions and budgets, in TOML", StorePath(settings.path)},
+          {"--threshold", "[GLOB=]N%", "The change that counts as a regression (default: 3%)",
+           [&settings](const std::string& text) { settings.given.rules.push_back(trace::ParseThreshold(text)); }},
+          {"--min-effect", "N%|TIME", "The least that a span must add to regress (default: 0.4%)",
+           [&settings](const std::string& text) {
+             settings.given.rules.push_back({.min_effect = trace::ParseMinEffect(text)});
+           }},
+          {"--tolerance", "N%", "The slowdown that a pass must rule out (default: 10%)",
+           [&settings](const std::string& text) {
+             settings.given.rules.push_back({.tolerance = trace::ParsePercentage(text)});
+           }},
+          {"--ignore", "GLOB", "Do not gate these metrics (repeatable)",
+           [&settings](const std::string& glob) {
+             settings.given.rules.push_back({.selector = {glob, "", "--ignore"}, .ignore = true});
+           }},
+          {"--by", "KEY", "What makes spans one metric: name (default) or path",
+           [&settings](const std::string& key) {
+             if (key != "name" && key != "path") throw trace::Error("use name or path");
+             settings.given.by_path = key == "path";
+           }},
+          {"--exact-only", "", "Gate only exact counts; use it with a baseline", Enable(settings.given.exact_only)},
+          {"--expect-status", "N", "The commands' exit status (default: 0)",
+           [&settings](const std::string& text) {
+             settings.given.expected_status = static_cast<int>(ParseCount(text, 0, UINT8_MAX));
+           }},
+      });
 }
 
 void GateSettings::AddOptions(Command& command) {
   for (Option& option : RuleOptions(rules)) command.options.push_back(std::move(option));
-  command.options.insert(command.options.end(), {{"--report", "FORMAT=FILE", "Write one more report (repeatable)",
-                                                  [this](const std::string& text) { AddReport(text); }},
-                                                 {"--fail-inconclusive", "", "Exit with 3 when there is no telling",
-                                                  Enable(fail_inconclusive)}});
+  command.options.insert(
+      command.options.end(),
+      {{"--report", "FORMAT=FILE", "Write one more report (repeatable)",
+        [this](const std::string& text) { AddReport(text); }},
+       {"--fail-inconclusive", "", "Exit with 3 if the verdict is inconclusive", Enable(fail_inconclusive)}});
   reporting_.AddOptions(command, trace::ReportFormat::kJunit);
   for (Option& option : RunningOptions()) AddRunningOption(command, std::move(option), kRunning);
   reading.AddOptions(command);
@@ -86,7 +89,7 @@ std::vector<Option> GateSettings::RunningOptions() {
   const auto count = [](const std::string& text, std::uint64_t least) {
     return static_cast<std::uint32_t>(ParseCount(text, least, trace::kRunLimit.most));
   };
-  return {{"--duet", "", "Start each pair together on one CPU: far less noise", Enable(experiment_.duet)},
+  return {{"--duet", "", "Run both sides at once on one CPU: far less noise", Enable(experiment_.duet)},
           {"--runs", "N", "Exactly this many pairs (default: until it is settled)",
            [this, count](const std::string& text) { experiment_.pairs = count(text, 1); }},
           {"--max-time", "TIME", "Start no pair that would end after this long",

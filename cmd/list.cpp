@@ -82,7 +82,8 @@ int List(const std::string& what, Reporting& reporting) {
 
 Command ListCommand() {
   const auto reporting = std::make_shared<Reporting>();
-  Command command{"list", "(events | formats | defects)", "Show the events that work here, the formats, or the defects",
+  Command command{"list", "(events | formats | defects)",
+                  "Show the perf events that work here, the formats, or the defects",
                   "  ludus-prof list events\n"
                   "  ludus-prof list defects --format json"};
   reporting->AddOptions(command);

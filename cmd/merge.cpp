@@ -132,6 +132,7 @@ Command MergeCommand() {
         [state](const std::string& text) { state->AddOffset(text); }},
        {"--as-runs", "", "Make each input a run of one capture", Enable(state->options.as_runs)}});
   state->reading.AddOptions(command);
+  command.common = {"--output", "--to", "--align", "--offset", "--as-runs"};
   command.most_operands = SIZE_MAX;
   command.run = [state](const std::vector<std::string>& operands) { return state->Run(operands); };
   return command;

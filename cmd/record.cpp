@@ -181,6 +181,8 @@ Command RecordCommand() {
   for (const Option& option : state->RingOptions()) command.options.push_back(Noted(option, state->program_options));
   command.options.push_back({"--typhon", "HOST:PORT", "Record a Typhon engine's live stream instead",
                              [state](const std::string& text) { state->engine = trace::Endpoint::Parse(text); }});
+  command.common = {"--output", "--stacks",   "--heap",   "--waits", "--events",
+                    "--pid",    "--duration", "--repeat", "--quiet"};
   command.least_operands = 0;
   command.most_operands = SIZE_MAX;
   command.operands_are_a_command = true;

@@ -82,38 +82,28 @@ std::vector<Option> OptionsForStacks(StackOptions& options) {
 std::vector<Option> OptionsForSpans(trace::RecordOptions& options) {
   constexpr const char* kGroup = "Spans";
   trace::ProbeOptions& probe = options.probe;
-  return {{"--buffer", "SIZE", "Each probe's pool of events (default: 64M)",
+  return {{"--buffer", "SIZE", "The probe's buffer in each process (default: 64M)",
            [&probe](const std::string& size) { probe.buffer_bytes = ParseBufferSize(size); }, kGroup},
           {"--frame-limit", "N", "End each run after this many frames",
            [&probe](const std::string& count) { probe.frame_limit = ParseCount(count, 1, INT64_MAX); }, kGroup},
-          {"--per-span", "LIST", "Measure each span: cpu, heap, and events",
+          {"--per-span", "LIST", "Measure each span: cpu, heap, and perf events",
            [&options](const std::string& list) { AddPerSpan(list, options); }, kGroup},
           {"--level", "LEVEL", "GPU detail: off, timing, structure, workload (default), verbose",
            [&probe](const std::string& level) { probe.gpu_level = ParseProbeLevel(level); }, kGroup},
           {"--collect", "FILE", "Add the trace that the program writes there", Append(options.collect), kGroup}};
 }
 
-}  // namespace
-
-std::vector<Option> RecordingOptions(RecordSettings& settings) {
+std::vector<Option> OptionsForCounters(trace::RecordOptions& options) {
   constexpr std::int64_t kShortestIntervalNs = 100'000;
-  trace::RecordOptions& options = settings.options;
-  const auto set_runs = [](std::uint32_t& runs, std::uint64_t least) {
-    return [&runs, least](const std::string& count) {
-      runs = static_cast<std::uint32_t>(ParseCount(count, least, trace::kRunLimit.most));
-    };
-  };
   std::vector<Option> all{
-      {"--pid", "PID", "Attach to a running process, until Ctrl-C",
-       [&options](const std::string& pid) { options.pid = static_cast<int>(ParseCount(pid, 1, INT32_MAX)); }},
-      {"-e,--events", "LIST", "Events to count; see 'list events'",
+      {"-e,--events", "LIST", "Perf events to count; see 'list events'",
        [&options](const std::string& list) {
          for (const std::string& name : SplitNames(list)) options.events.push_back(name);
        }},
-      {"--require-events", "", "Fail if an event cannot be counted", Enable(options.require_events)},
-      {"--interval", "TIME", "Time between samples (default: 10ms)",
+      {"--require-events", "", "Fail if a perf event cannot be counted", Enable(options.require_events)},
+      {"--interval", "TIME", "Time between readings (default: 10ms)",
        [&options](const std::string& time) { options.interval_ns = ParseDuration(time, kShortestIntervalNs); }},
-      {"--pss", "", "Also sample proportional set size, which is slow", Enable(options.pss)},
+      {"--pss", "", "Also read the proportional set size, which is slow", Enable(options.pss)},
       {"--heap", "[=stacks]", "Count malloc and new; =stacks says who allocated",
        [&options](const std::string& how) {
          if (!how.empty() && how != "stacks") throw trace::Error("use --heap or --heap=stacks");
@@ -126,22 +116,44 @@ std::vector<Option> RecordingOptions(RecordSettings& settings) {
          if (size < 1 || size > 1U << 30U) throw trace::Error("the size must be from 1 to 1G");
          options.heap_interval = size;
        }},
-      {"--waits", "", "Time threads' waits; with --stacks, find where",
+      {"--waits", "", "Time threads' waits; with --stacks, find where they block",
        [&options](const std::string&) { options.waits = options.blocked_stacks = true; }},
-      {"--no-waits", "", "Leave out the waits, which record times by default",
+      {"--no-waits", "", "Do not time waits; record times them by default",
        [&options](const std::string&) { options.waits = options.blocked_stacks = false; }},
-      {"--simulate", "", "Only count instructions, exactly, under Valgrind", Enable(options.simulate)},
+      {"--simulate", "", "Only count instructions, exactly, under Valgrind", Enable(options.simulate)}};
+  return InGroup("Counters, memory and waits", std::move(all));
+}
+
+std::vector<Option> OptionsForRuns(RecordSettings& settings) {
+  trace::RecordOptions& options = settings.options;
+  const auto set_runs = [](std::uint32_t& runs, std::uint64_t least) {
+    return [&runs, least](const std::string& count) {
+      runs = static_cast<std::uint32_t>(ParseCount(count, least, trace::kRunLimit.most));
+    };
+  };
+  std::vector<Option> all{
+      {"--pid", "PID", "Attach to a running process, until Ctrl-C",
+       [&options](const std::string& pid) { options.pid = static_cast<int>(ParseCount(pid, 1, INT32_MAX)); }},
       {"--duration", "TIME", "End each run after this long",
        [&options](const std::string& time) { options.duration_ns = ParseDuration(time, 1); }},
       {"--repeat", "N", "Record this many runs into the one capture", set_runs(options.repeat, 1)},
       {"--warmup", "N", "Run this many times first, unrecorded", set_runs(options.warmup, 0)},
       {"--label", "TEXT", "A short name for the runs", Store(options.label)},
-      {"--note", "TEXT", "A remark to keep with them", Store(options.note)},
+      {"--note", "TEXT", "A remark to keep with the runs", Store(options.note)},
       TagOption(options.tags),
       {"--byte-budget", "SIZE", "Warn once when the capture passes this size",
        [&settings](const std::string& size) { settings.byte_budget = trace::ParseSize(size); }},
-      {"-q,--quiet", "", "Leave out the closing lines", Enable(settings.quiet)}};
-  for (const std::vector<Option>& group : {OptionsForStacks(options.stacks), OptionsForSpans(options)})
+      {"-q,--quiet", "", "Print no results at the end", Enable(settings.quiet)}};
+  return InGroup("Runs", std::move(all));
+}
+
+}  // namespace
+
+std::vector<Option> RecordingOptions(RecordSettings& settings) {
+  trace::RecordOptions& options = settings.options;
+  std::vector<Option> all;
+  for (const std::vector<Option>& group : {OptionsForRuns(settings), OptionsForCounters(options),
+                                           OptionsForStacks(options.stacks), OptionsForSpans(options)})
     all.insert(all.end(), group.begin(), group.end());
   for (Option& option : all) option = Noted(std::move(option), settings.given);
   return all;

@@ -76,6 +76,11 @@ Option Noted(Option option, std::vector<std::string>& given) {
   return option;
 }
 
+std::vector<Option> InGroup(const char* group, std::vector<Option> options) {
+  for (Option& option : options) option.group = group;
+  return options;
+}
+
 Option TagOption(Tags& tags) {
   return {"--tag", "KEY=VALUE", "Keep this with each run, such as commit=HASH (repeatable)",
           [&tags](const std::string& text) {
@@ -116,9 +121,10 @@ void Reading::AddOptions(Command& command) {
   command.options.insert(
       command.options.end(),
       {{"--from", "FORMAT", "Read as this format, whatever the content",
-        [this](const std::string& name) { options_.format = trace::ReadableFormat(name).name; }},
-       {"--shade-package", "DIR", "Read Shade's own .sgpt with this copy of it", Store(options_.read.shade_package)},
-       {"--frame-span", "NAME", "Take spans of this name as the frames", Store(cuts.frame_span)},
+        [this](const std::string& name) { options_.format = trace::ReadableFormat(name).name; }, "Reading"},
+       {"--shade-package", "DIR", "The copy of Shade that reads Shade's own .sgpt", Store(options_.read.shade_package),
+        "Reading"},
+       {"--frame-span", "NAME", "Take spans of this name as the frames", Store(cuts.frame_span), "Reading"},
        {"--start", "TIME", "Keep from this long after the first event",
         [&cuts](const std::string& time) { cuts.window.start = ParseDuration(time); }, "Cuts"},
        {"--end", "TIME", "Keep until this long after the first event",
@@ -126,8 +132,8 @@ void Reading::AddOptions(Command& command) {
        {"--frames", "A:B", "Keep frames A up to but not including B",
         [&cuts](const std::string& range) { SetFrames(range, cuts); }, "Cuts"},
        {"--thread", "GLOB", "Keep threads by name or id (repeatable)", Append(cuts.threads), "Cuts"},
-       {"--match", "GLOB", "Keep spans and counters by name (repeatable)", Append(cuts.names), "Cuts"},
-       {"--exclude", "GLOB", "Drop spans, their samples and counters by name", Append(cuts.excluded_names), "Cuts"},
+       {"--match", "GLOB", "Keep spans and series by name (repeatable)", Append(cuts.names), "Cuts"},
+       {"--exclude", "GLOB", "Drop spans and series by name (repeatable)", Append(cuts.excluded_names), "Cuts"},
        {"--min-duration", "TIME", "Drop shorter spans",
         [&cuts](const std::string& time) { cuts.min_duration = ParseDuration(time); }, "Cuts"},
        {"--weight", "TYPE", "Keep stack samples of this type, such as cpu", Store(cuts.weight), "Cuts"},
@@ -136,8 +142,8 @@ void Reading::AddOptions(Command& command) {
         [&resources](const std::string& count) {
           resources.jobs = static_cast<unsigned>(ParseCount(count, 1, kMostJobs));
         },
-        "Resources"},
-       {"--memory", "SIZE", "Memory to work within (default: 64M)", set_memory, "Resources"}});
+        "Reading"},
+       {"--memory", "SIZE", "Memory to work within (default: 64M)", set_memory, "Reading"}});
 }
 
 Reading Reading::WithoutCuts() const {
@@ -183,7 +189,7 @@ void Writing::AddOptions(Command& command) {
   command.options.push_back({"-o,--output", "FILE",
                              fmt::format("Where to write (default: {})", path_ == "-" ? "standard output" : path_),
                              Store(path_)});
-  command.options.push_back({"--to", "FORMAT", "Format to write (default: by name, else sgpt)",
+  command.options.push_back({"--to", "FORMAT", "Format to write (default: by the file's name, else sgpt)",
                              [this](const std::string& name) { format_ = &trace::WritableFormat(name); }});
 }
 

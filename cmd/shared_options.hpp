@@ -23,6 +23,9 @@ std::function<void(const std::string&)> Enable(bool& flag);
 // The same option, which also adds its long name to `given` whenever it is used.
 Option Noted(Option option, std::vector<std::string>& given);
 
+// Puts the options under one heading of the help.
+std::vector<Option> InGroup(const char* group, std::vector<Option> options);
+
 using Tags = std::map<std::string, std::string>;
 Option TagOption(Tags& tags);
 

@@ -95,6 +95,7 @@ Command StatsCommand() {
   };
   state->reporting.AddOptions(command);
   state->reading.AddOptions(command);
+  command.common = {"--pid", "--watch", "--duration", "--interval", "--match", "--top", "--format", "--output"};
   command.least_operands = 0;
   command.run = [state](const std::vector<std::string>& operands) { return state->Run(operands); };
   return command;

@@ -142,7 +142,7 @@ Command SummarizeCommand() {
   command.options = {
       {"--by", "KEY", "name (default), thread, process, path, module, line...",
        [state](const std::string& key) { state->by = GroupBy::Parse(key); }},
-      {"--tree", "", "Show spans as a call tree", Enable(state->options.tree)},
+      {"--tree", "", "Show spans and functions as call trees", Enable(state->options.tree)},
       {"--sort", "KEY", "self (default), total, count, max, p99, counts:NAME...",
        [state](const std::string& key) { state->SortBy(key); }},
       {"--top", "N", "Rows to show; 0 for all (default: 15 in text)",
@@ -158,6 +158,7 @@ Command SummarizeCommand() {
   };
   state->reporting.AddOptions(command, trace::ReportFormat::kHtml);
   state->reading.AddOptions(command);
+  command.common = {"--tree", "--by", "--sort", "--top", "--weight", "--format", "--output"};
   command.run = [state](const std::vector<std::string>& operands) { return state->Run(operands[0]); };
   return command;
 }

@@ -110,16 +110,16 @@ Command TrendCommand() {
                   "  ludus-prof trend nightly/\n"
                   "  ludus-prof trend nightly/ --format html -o trend.html\n"
                   "  ludus-prof trend --fail-on-step --threshold 5% night-*.sgpt"};
-  command.options = {
-      {"--fail-on-step", "", "Exit with 1 if a step made something worse", Enable(state->fail_on_step)},
-      {"--keep-order", "", "Take the captures as given, not by their start", Enable(state->keep_order)},
-      {"--same-machine", "", "The machine never changes: put nothing down to it", Enable(state->same_machine)}};
+  command.options = {{"--fail-on-step", "", "Exit with 1 if a step made something worse", Enable(state->fail_on_step)},
+                     {"--keep-order", "", "Take the captures as given, not by their start", Enable(state->keep_order)},
+                     {"--same-machine", "", "Never blame the machine for a change", Enable(state->same_machine)}};
   for (Option& option : RuleOptions(state->settings)) {
     // It bounds a pass, and a history has none.
     if (option.LongName() != "--tolerance") command.options.push_back(std::move(option));
   }
   state->reporting.AddOptions(command, trace::ReportFormat::kHtml);
   state->reading.AddOptions(command);
+  command.common = {"--fail-on-step", "--same-machine", "--keep-order", "--threshold", "--format", "--output"};
   command.most_operands = SIZE_MAX;
   command.run = [state](const std::vector<std::string>& operands) { return state->Run(operands); };
   return command;

@@ -57,6 +57,7 @@ Command ValidateCommand() {
   command.most_operands = SIZE_MAX;
   state->reporting.AddOptions(command);
   state->reading.AddOptions(command);
+  command.common = {"--format", "--output"};
   command.run = [state](const std::vector<std::string>& operands) { return state->Run(operands); };
   return command;
 }

@@ -40,6 +40,17 @@ TEST_CASE("every command's help ends with examples, and the manual has all its o
   }
 }
 
+TEST_CASE("a command's help lists the common options first, and each option once") {
+  const std::string help = Shell().Output("ludus-prof diff --help");
+  const Strings common = Listed(help, "Common options:");
+  REQUIRE(common.size() >= 2);
+  CHECK((common[0] == "--run" && common[1] == "--duet"));
+  CHECK(help.find("\n  --") == help.find("\n  --run "));
+  CHECK(help.find("\n  --duet ") == help.rfind("\n  --duet "));
+  CHECK(Listed(help, "Rules:").front() == "--min-effect");
+  CHECK(Listed(help, "Other options:").back() == "-h,--help");
+}
+
 TEST_CASE("wrong usage is status 2, with what was wrong") {
   const Shell shell;
   const std::pair<const char*, const char*> cases[] = {
