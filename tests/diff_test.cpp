@@ -420,7 +420,7 @@ TEST_CASE("--max-time, --duration and --self-check") {
   const Report hurried = Diff(shell, "--run --max-time 1ms --duration 20ms 'sleep 60' 'sleep 60'");
   CHECK(hurried.json["runs"].Int() == 1);
   CHECK(Contains(hurried.json["warnings"].Text(), "--max-time ended the runs after 1 pair"));
-  CHECK(Contains(shell.Run("ludus-prof diff --self-check --runs 5 true").out, "This runner can detect +"));
+  CHECK(Contains(shell.Run("ludus-prof diff --self-check --runs 5 true").out, "This machine can detect +"));
 }
 
 }  // namespace

@@ -346,12 +346,12 @@ TEST_CASE("what makes runs incomparable is never a pass") {
   SECTION("machine") {
     run.run.machine["cpu"] = "another";
     run.spans[5].per_frame.low_ns *= 2;
-    warning = "unlike machines (cpu: one against another)";
+    warning = "different machines (cpu: one against another)";
   }
   SECTION("events") {
     run.run.settings["events"] = "";
     run.figures.erase(run.figures.begin());
-    warning = "unlike events";
+    warning = "different events";
   }
   SECTION("kernel") {
     run.run.settings["kernel"] = "excluded";

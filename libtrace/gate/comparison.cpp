@@ -156,7 +156,8 @@ Comparison Compare(const Capture& base, const Capture& head, const Rules& rules,
     comparison.warnings.emplace_back("no metric is gated; give a counter a direction with --rules");
   }
   if (HasSamples(base) && HasSamples(head) && !SampledAlike(base, head))
-    comparison.warnings.emplace_back("functions are not compared, since the stacks were sampled with unlike settings");
+    comparison.warnings.emplace_back(
+        "functions are not compared, since the stacks were sampled with different settings");
   NoteRuns(base, comparison.commands[0], comparison.unavailable);
   NoteRuns(head, comparison.commands[1], comparison.unavailable);
 

@@ -166,7 +166,7 @@ class DoubtFinder {
           fmt::format("{}: {} against {}", key, fmt::join(values, ", "), fmt::join(others->second, ", "));
       if (!table_.simulated) {
         Raise(Doubt::kIncomparable, DependsOnMachine,
-              fmt::format("the captures come from unlike machines ({})", difference));
+              fmt::format("the captures come from different machines ({})", difference));
       } else if (std::ranges::count(kChangeCounts, key) > 0) {
         // The verdict stands. Otherwise an upgrade would switch the gate off until someone noticed.
         Warn(
@@ -193,13 +193,14 @@ class DoubtFinder {
       const std::string difference = fmt::format("{} against {}", shown(values), shown(head[key]));
       if (key == "events") {
         if (std::any_of(table_.metrics.begin(), table_.metrics.end(), is_lone_event))
-          Raise(Doubt::kIncomparable, is_lone_event, fmt::format("the captures count unlike events ({})", difference));
+          Raise(Doubt::kIncomparable, is_lone_event,
+                fmt::format("the captures count different events ({})", difference));
       } else if (key == "kernel") {
         Raise(Doubt::kIncomparable, IsCounted, fmt::format("only one capture counts the kernel ({})", difference));
       } else {
         Raise(
             Doubt::kIncomparable, [](const Metric& metric) { return metric.IsTime() || IsCounted(metric); },
-            fmt::format("the captures were recorded with unlike settings ({}: {})", key, difference));
+            fmt::format("the captures were recorded with different settings ({}: {})", key, difference));
       }
     }
   }
@@ -284,7 +285,7 @@ class DoubtFinder {
       const bool in_head = lacks[1].contains(metric.name);
       if (in_head == lacks[0].contains(metric.name) || metric.base.empty() || !metric.Gated()) continue;
       const std::string reason =
-          fmt::format("the {}'s benchmark {} has no sound result ({})", in_head ? "head" : "base", metric.name,
+          fmt::format("the {}'s benchmark {} has no usable result ({})", in_head ? "head" : "base", metric.name,
                       lacks.at(in_head ? 1 : 0).at(metric.name));
       Mark(metric, Doubt::kIncomparable, reason);
       if (in_head) NoteFailure(head_, reason);

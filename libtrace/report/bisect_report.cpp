@@ -120,13 +120,13 @@ Table TabulateBisectSteps(const Bisection& bisection) {
   constexpr auto kJudgement = &BisectStep::judgement;
   const auto subject = [&](const BisectStep& step) { return bisection.details.at(step.commit).subject; };
   TableOf table(bisection.steps);
-  table.section.title = "Steps";
+  table.section.title = "Search";
   table.Add("commit", &BisectStep::commit).Show(2, "commit");
   table.As([&](const BisectStep& step) { return ShortId(bisection, step.commit); });
   table.Add("verdict", [](const BisectStep& step) { return ToString(step.verdict); }).Show(4, "verdict");
   table.Add("against", &BisectStep::against).Show(3, "against").Droppable(1);
   table.As([&](const BisectStep& step) { return ShortId(bisection, step.against); });
-  table.Add("purpose", [](const BisectStep& step) { return ToString(step.purpose); }).Show(1, "step").Droppable(2);
+  table.Add("purpose", [](const BisectStep& step) { return ToString(step.purpose); }).Show(1, "stage").Droppable(2);
   table.Add("", [&](const BisectStep& step) { return StepChange(step, bisection); }).Show(5, "change");
   table.Add("change", kJudgement, &Judgement::change).Add("low", kJudgement, &Judgement::low);
   table.Add("high", kJudgement, &Judgement::high).Add("reason", &BisectStep::reason, NullIfEmpty);

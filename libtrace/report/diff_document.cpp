@@ -54,7 +54,7 @@ Section Opening(const Comparison& comparison) {
   section.lines.push_back(DesignLine(comparison));
   const Sensitivity sensitivity = SensitivityOf(comparison);
   if (comparison.self_check && sensitivity.middle != nullptr) {
-    section.lines.push_back(fmt::format("This runner can detect {} in {}, and {} in the noisiest, {}.",
+    section.lines.push_back(fmt::format("This machine can detect {} in {}, and {} in the noisiest, {}.",
                                         ChangeText(sensitivity.middle->judgement.detectable),
                                         comparison.table.shares_spans ? "the median span" : sensitivity.middle->name,
                                         ChangeText(sensitivity.worst->judgement.detectable),

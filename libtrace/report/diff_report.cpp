@@ -141,7 +141,7 @@ TableOf<Metric> MetricColumns(const Comparison& comparison) {
   table.As([&](const Metric& metric) { return ValueText(metric, true, comparison); });
   table.Add("change", kJudgement, &Judgement::change).Show(4, "change");
   table.As([](const Metric& metric) { return ChangeText(metric.judgement.change); });
-  table.Add("low", kJudgement, &Judgement::low).Show(5, "likely range").Droppable(1).As(IntervalText);
+  table.Add("low", kJudgement, &Judgement::low).Show(5, "95% interval").Droppable(1).As(IntervalText);
   table.Add("high", kJudgement, &Judgement::high);
   // A metric that is not gated may have changed, but it is neither better nor worse.
   table.Add("verdict",

@@ -122,7 +122,7 @@ Table TabulateFunctions(const FunctionFigures& functions, bool as_tree) {
         (functions.type.name == Weighting{}.type ? "; see --stack-size in ludus-prof-record(1)" : ""));
   }
   if (functions.caller_unknown > 0)
-    table.section.notes.push_back("not followed to the end, for want of unwind information: " +
+    table.section.notes.push_back("incomplete, since some code has no unwind information: " +
                                   stacks(functions.caller_unknown));
   return table;
 }

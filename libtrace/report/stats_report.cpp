@@ -20,7 +20,7 @@ JsonText Milliseconds(Int128 nanoseconds) {
 
 Table TabulateBlocks(const Stats& stats) {
   TableOf table(stats.blocks);
-  table.section.title = "Blocks";
+  table.section.title = "Spans";
   const auto add_time = [&](int place, const std::string& stem, auto time) {
     const auto whole = [](auto ns) { return static_cast<Int128>(std::round(static_cast<long double>(ns))); };
     const auto digits = [](auto ns) { return JsonText{fmt::format("{:.4f}", static_cast<double>(ns) / 1e6)}; };
@@ -29,7 +29,7 @@ Table TabulateBlocks(const Stats& stats) {
   };
   table.Add("kind", [](const Block&) { return "block"; }).NotInJson();
   table.Add("name", &Block::name).Show(kLastPlace, "name");
-  table.Add("count", &Block::count).Show(4, "runs").Droppable(1);
+  table.Add("count", &Block::count).Show(4, "count").Droppable(1);
   add_time(2, "avg", &Block::avg_ns);
   add_time(1, "avg_frame", &Block::avg_frame_ns);
   add_time(3, "max", &Block::max_ns);
@@ -70,7 +70,7 @@ std::string RenderStats(const Stats& stats, std::size_t top, const ReportStyle& 
   for (const Table& table : tables) {
     if (!table.rows.empty()) document.push_back(SectionOf(table));
   }
-  if (document.size() == 1) document[0].lines.emplace_back("no blocks and no tallies");
+  if (document.size() == 1) document[0].lines.emplace_back("no spans and no tallies");
   return Render(document, style);
 }
 
