@@ -1,7 +1,6 @@
 #include "libtrace/gate/benchmarks.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "libtrace/gate/statistics.hpp"
 #include "libtrace/model/benchmarks.hpp"
@@ -29,15 +28,22 @@ std::set<std::string> BenchmarksIn(const Capture& capture) {
   return names;
 }
 
+std::map<std::string, std::string> FailedBenchmarks(const Capture& capture) {
+  std::map<std::string, std::string> reasons;
+  for (const RunMetrics& metrics : capture) {
+    for (const Unavailable& item : metrics.run.unavailable) {
+      if (item.name.starts_with(kLackingBenchmark))
+        reasons.emplace(item.name.substr(kLackingBenchmark.size()), item.reason);
+    }
+  }
+  return reasons;
+}
+
 std::optional<Capture> WithLoneBenchmarkRenamed(const Capture& base, const Capture& head) {
   const std::set<std::string> before = BenchmarksIn(base);
   const std::set<std::string> after = BenchmarksIn(head);
   if (before.size() != 1 || after.size() != 1 || before == after) return std::nullopt;
-  for (const Capture* side : {&base, &head}) {
-    for (const Unavailable& item : side->front().run.unavailable) {
-      if (item.name.starts_with(kLackingBenchmark)) return std::nullopt;
-    }
-  }
+  if (!FailedBenchmarks(base).empty() || !FailedBenchmarks(head).empty()) return std::nullopt;
   const std::string& old_name = *before.begin();
   Capture renamed = base;
   for (RunMetrics& metrics : renamed) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -11,6 +12,9 @@
 namespace ludus::trace {
 
 std::set<std::string> BenchmarksIn(const Capture& capture);
+
+// The benchmarks that failed or were skipped in any run, each with the reason.
+std::map<std::string, std::string> FailedBenchmarks(const Capture& capture);
 
 // hyperfine names a benchmark after its command, which differs between two builds. So if each side has one benchmark,
 // under another name, this gives the base with the head's name for it.

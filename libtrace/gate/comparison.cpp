@@ -12,7 +12,6 @@
 #include "libtrace/gate/benchmarks.hpp"
 #include "libtrace/gate/judge.hpp"
 #include "libtrace/gate/policies.hpp"
-#include "libtrace/model/benchmarks.hpp"
 #include "libtrace/model/span_counts.hpp"
 #include "libtrace/model/well_known.hpp"
 
@@ -132,10 +131,7 @@ Comparison Compare(const Capture& base, const Capture& head, const Rules& rules,
       .table = {base, head, rules, by_pairs}, .by_pairs = by_pairs, .base_runs = base.size(), .head_runs = head.size()};
   const MetricTable& table = comparison.table;
   // A head that has lost what the base measured is a failure of the head, which RaiseDoubts reports.
-  const bool head_lacks = !head.front().run.missing_traces.empty() ||
-                          std::ranges::any_of(head.front().run.unavailable, [](const Unavailable& item) {
-                            return item.name.starts_with(kLackingBenchmark);
-                          });
+  const bool head_lacks = !head.front().run.missing_traces.empty() || !FailedBenchmarks(head).empty();
   if (!(head_lacks && (table.has_benchmarks || table.simulated)) &&
       std::ranges::none_of(table.metrics, [&](const Metric& metric) {
         return metric.OnBothSides() && !metric.IsProcess(kTraceDuration) &&

@@ -14,7 +14,6 @@
 #include "libtrace/gate/comparison.hpp"
 #include "libtrace/gate/policies.hpp"
 #include "libtrace/gate/statistics.hpp"
-#include "libtrace/model/benchmarks.hpp"
 #include "libtrace/model/well_known.hpp"
 
 namespace ludus::trace {
@@ -267,17 +266,7 @@ class DoubtFinder {
 
   // A benchmark that fails may well look quicker. One that fails on both sides is no news.
   void CheckBenchmarks() {
-    const auto lacks_of = [](const Capture& capture) {
-      std::map<std::string, std::string> reasons;
-      for (const RunMetrics& metrics : capture) {
-        for (const Unavailable& item : metrics.run.unavailable) {
-          if (item.name.starts_with(kLackingBenchmark))
-            reasons.emplace(item.name.substr(kLackingBenchmark.size()), item.reason);
-        }
-      }
-      return reasons;
-    };
-    const std::array lacks{lacks_of(base_), lacks_of(head_)};
+    const std::array lacks{FailedBenchmarks(base_), FailedBenchmarks(head_)};
     bool any_shared = false;
     for (Metric& metric : table_.metrics) {
       if (!IsOfBenchmark(metric.kind)) continue;

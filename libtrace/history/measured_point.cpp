@@ -7,11 +7,11 @@
 #include <fmt/format.h>
 
 #include "libtrace/base/defects.hpp"
+#include "libtrace/gate/benchmarks.hpp"
 #include "libtrace/gate/comparison.hpp"
 #include "libtrace/gate/statistics.hpp"
 #include "libtrace/history/history.hpp"
 #include "libtrace/history/segmentation.hpp"
-#include "libtrace/model/benchmarks.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -34,17 +34,6 @@ std::string FaultOf(const RunMetrics& metrics, const Rules& rules) {
     if (HarmOf(code) == Harm::kEventsLost) return fmt::format("it has lost events ({}); see ludus-prof validate", code);
   }
   return "";
-}
-
-// A benchmark that fails may well look quicker.
-std::set<std::string> FailedBenchmarks(const Capture& capture) {
-  std::set<std::string> names;
-  for (const RunMetrics& metrics : capture) {
-    for (const Unavailable& item : metrics.run.unavailable) {
-      if (item.name.starts_with(kLackingBenchmark)) names.insert(item.name.substr(kLackingBenchmark.size()));
-    }
-  }
-  return names;
 }
 
 Point PointOf(std::string source, const Run& run) {
@@ -163,7 +152,8 @@ MeasuredPoint MeasurePoint(std::string source, Capture capture, const Rules& rul
   const bool gates_functions = std::ranges::any_of(itself.table.metrics, [](const Metric& metric) {
     return metric.kind == MetricKind::kFunction && metric.Gated();
   });
-  const std::set<std::string> failed = FailedBenchmarks(capture);
+  // A benchmark that fails may well look quicker.
+  const std::map<std::string, std::string> failed = FailedBenchmarks(capture);
   for (const Metric& metric : itself.table.metrics) {
     if (!IsFollowed(metric, gates_functions) || (IsOfBenchmark(metric.kind) && failed.contains(metric.name))) continue;
     measured.series.push_back(SeriesOf(metric, itself.table));
