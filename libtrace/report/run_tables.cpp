@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cstring>
 #include <map>
 #include <utility>
 
@@ -7,6 +6,7 @@
 
 #include "libtrace/base/escape.hpp"
 #include "libtrace/base/units.hpp"
+#include "libtrace/report/signal_names.hpp"
 #include "libtrace/report/summary_tables.hpp"
 
 namespace ludus::trace {
@@ -14,8 +14,8 @@ namespace {
 
 std::string Outcome(const Run& run) {
   if (run.signal) {
-    const char* name = sigabbrev_np(static_cast<int>(*run.signal));
-    return name != nullptr ? fmt::format("killed by SIG{}", name) : fmt::format("killed by signal {}", *run.signal);
+    const std::optional<std::string_view> name = SignalName(*run.signal);
+    return name ? fmt::format("killed by SIG{}", *name) : fmt::format("killed by signal {}", *run.signal);
   }
   if (run.exit_code) return fmt::format("exit status {}", *run.exit_code);
   return run.wall_ns ? "still running at the end" : "outcome unknown: the recording was cut short";

@@ -1,11 +1,10 @@
 #include <algorithm>
-#include <csignal>
-#include <cstring>
 
 #include <fmt/format.h>
 
 #include "libtrace/base/escape.hpp"
 #include "libtrace/base/units.hpp"
+#include "libtrace/report/signal_names.hpp"
 #include "libtrace/report/summary_tables.hpp"
 
 namespace ludus::trace {
@@ -20,8 +19,8 @@ bool IsLowerBound(const ProcessRow& row) { return row.counts[ProcessCount::kSeen
 std::string StatusText(const ProcessRow& row) {
   if (const std::optional<std::int64_t> code = row.counts[ProcessCount::kExitCode]) return std::to_string(*code);
   const std::int64_t signal = row.counts[ProcessCount::kSignal].value_or(0);
-  const char* const name = signal < NSIG ? sigabbrev_np(static_cast<int>(signal)) : nullptr;
-  return signal == 0 ? "-" : name != nullptr ? name : fmt::format("signal {}", signal);
+  const std::optional<std::string_view> name = SignalName(signal);
+  return signal == 0 ? "-" : name ? std::string(*name) : fmt::format("signal {}", signal);
 }
 
 // A compiler's command line is mostly options and folders, and a narrow table would show nothing else.

@@ -23,6 +23,8 @@ namespace {
 constexpr std::int64_t kPartsOfLife = 5;
 // The kernel tells user from system time only at its ticks, and counts all of a shorter life as user time.
 constexpr std::int64_t kLongestTickNs = 10'000'000;
+// The system call has this number on every architecture. The headers that the release is built with do not name it.
+constexpr long kPidfdOpen = 434;
 
 Descriptor IfSpared(Descriptor file) { return CanSpare(file) ? std::move(file) : Descriptor(); }
 
@@ -55,7 +57,7 @@ WatchedProcess::WatchedProcess(int pid, ProcessRecord record, std::string name)
     : pid_(pid),
       record_(std::move(record)),
       name_(std::move(name)),
-      handle_(IfSpared(Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))))) {
+      handle_(IfSpared(Descriptor(static_cast<int>(syscall(kPidfdOpen, pid, 0))))) {
   record_.counts[ProcessCount::kPid] = pid;
   record_.counts[ProcessCount::kSeenToEnd] = 0;
 }

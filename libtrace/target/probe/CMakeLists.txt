@@ -8,10 +8,12 @@ set_target_properties(ludus_probe_objects PROPERTIES POSITION_INDEPENDENT_CODE O
 add_library(ludus_probe STATIC $<TARGET_OBJECTS:ludus_probe_objects>)
 add_library(ludus::probe ALIAS ludus_probe)
 target_include_directories(ludus_probe PUBLIC ../include)
+target_link_libraries(ludus_probe PUBLIC ${CMAKE_DL_LIBS} Threads::Threads) # Apart from libc before glibc 2.34.
 set_target_properties(ludus_probe PROPERTIES OUTPUT_NAME ludus-probe)
 
 # For languages that load libraries. It cannot be unloaded, since threads and forks call back into it.
 add_library(ludus_probe_ffi SHARED $<TARGET_OBJECTS:ludus_probe_objects>)
+target_link_libraries(ludus_probe_ffi PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
 target_link_options(ludus_probe_ffi PRIVATE LINKER:--as-needed LINKER:-z,nodelete)
 set_target_properties(ludus_probe_ffi PROPERTIES
   OUTPUT_NAME ludus-probe-ffi LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

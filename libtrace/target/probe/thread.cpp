@@ -165,7 +165,7 @@ bool JoinCapture(Thread& thread) {
   const std::uint32_t capture = header.capture.load(std::memory_order_acquire);
   if (capture % 2 == 0 || GiveUpIfUnheard()) return false;
   LeaveCapture(thread);
-  thread.tid = gettid();
+  thread.tid = static_cast<pid_t>(syscall(SYS_gettid));  // glibc has gettid only from 2.30.
   thread.capture = capture;
   thread.use_tsc = header.settings.use_tsc != 0;
   thread.meter.Open(header.settings);

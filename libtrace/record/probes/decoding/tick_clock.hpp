@@ -12,7 +12,7 @@ namespace ludus::trace {
 // on both. One calibration would not do: the kernel keeps adjusting that clock's rate.
 class TickClock {
  public:
-  explicit TickClock(probe::ClockPair first) : pairs_{first} {}
+  explicit TickClock(probe::ClockPair first) { pairs_.push_back(first); }
 
   void Add(probe::ClockPair pair) {
     if (pair.ticks <= pairs_.back().ticks || pair.ns <= pairs_.back().ns) return;
