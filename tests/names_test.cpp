@@ -130,7 +130,7 @@ TEST_CASE("MiniDebugInfo names a stripped program") {
 
 TEST_CASE("A Go program has the same stacks whether it is stripped or not") {
   const Sources shell;
-  const std::string go = "PATH=$PATH:/usr/lib/go-1.19/bin GOCACHE=$PWD/cache go ";
+  const std::string go = "GOCACHE=$PWD/cache go ";
   if (!shell.CanSample() || !shell.Has(go + "version", "Go")) return;
   for (const std::string flags : {"", "-ldflags='-s -w'"}) {
     const Json mix = shell.After(fmt::format("{}build -o app {} hot.go", go, flags))["functions"].Named("main.mix");
