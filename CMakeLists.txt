@@ -4,6 +4,7 @@ project(ludus-prof VERSION 0.1.0 LANGUAGES CXX)
 option(LUDUS_PROF_TESTS "Build the tests and the benchmark's helpers" OFF)
 option(LUDUS_PROF_WERROR "Treat compiler warnings as errors" OFF)
 option(LUDUS_PROF_JOIN "Compile the files of a folder together, which is quicker from nothing" ON)
+option(LUDUS_PROF_TARBALL "Pack the tool with the libraries that it uses; cmd/package/release sets this" OFF)
 option(LUDUS_PROF_SANITIZE "Build with clang under AddressSanitizer and UBSan, for the tests and the fuzzer" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -41,18 +42,7 @@ if(LUDUS_PROF_WERROR)
 endif()
 
 include(GNUInstallDirs)
-find_package(PkgConfig REQUIRED)
-find_package(Threads REQUIRED)
-find_package(CLI11 2.1 REQUIRED)
-find_package(fmt 9 REQUIRED)
-# simdjson's own version file accepts one minor version only, so find_package cannot take the range.
-find_package(simdjson REQUIRED)
-if(simdjson_VERSION VERSION_LESS 3.0 OR simdjson_VERSION VERSION_GREATER_EQUAL 5)
-  message(FATAL_ERROR "simdjson ${simdjson_VERSION} was found, and ludus-prof needs version 3 or 4")
-endif()
-find_package(ZLIB REQUIRED)
-pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
-find_path(PFM_INCLUDE_DIR perfmon/pfmlib.h REQUIRED)
+include(cmd/package/dependencies.cmake)
 
 # A dozen files compile in a third of the time as one. So names in anonymous namespaces must differ within a folder.
 function(ludus_join_files target)

@@ -1,4 +1,4 @@
-# What is installed besides the programs, the probe and the manual; and the Debian package of it all.
+# What is installed besides the programs, the probe and the manual; and the Debian package or the tarball of it all.
 
 # The converters and every folder that they use, as one archive: how the code is divided is no part of the interface.
 set(parts ludus::converters ludus::analysis)
@@ -52,4 +52,12 @@ ludus_completions(zsh _ludus-prof zsh/site-functions)
 
 install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC)
 
-include(debian.cmake)
+if(LUDUS_PROF_TARBALL)
+  include(tarball.cmake)
+else()
+  include(debian.cmake)
+endif()
+set(CPACK_VERBATIM_VARIABLES ON)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_OUTPUT_CONFIG_FILE ${PROJECT_BINARY_DIR}/CPackConfig.cmake)
+include(CPack)

@@ -1,6 +1,4 @@
 set(CPACK_GENERATOR DEB)
-set(CPACK_VERBATIM_VARIABLES ON)
-set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_CONTACT "The ludus-prof project")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "profiler and trace toolkit for shell pipelines and CI")
 set(CPACK_PACKAGE_DESCRIPTION "Records a program's counters, memory, stacks, spans and frames; converts,
@@ -19,5 +17,3 @@ set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, git, man-db, valgrind")
 if(CMAKE_CROSSCOMPILING AND CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
   set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE arm64)
 endif()
-set(CPACK_OUTPUT_CONFIG_FILE ${PROJECT_BINARY_DIR}/CPackConfig.cmake)
-include(CPack)

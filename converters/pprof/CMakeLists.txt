@@ -1,3 +1,2 @@
-find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 ludus_library(pprof PUBLIC ludus::transform PRIVATE ludus::profile)
 target_include_directories(ludus_pprof SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
