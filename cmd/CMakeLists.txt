@@ -5,7 +5,7 @@ target_link_libraries(ludus-prof PRIVATE ludus::converters ludus::experiment lud
 target_compile_definitions(ludus-prof PRIVATE LUDUS_PROF_VERSION="${PROJECT_VERSION}")
 ludus_join_files(ludus-prof)
 install(TARGETS ludus-prof)
-add_dependencies(ludus-prof ludus_heap)
+add_dependencies(ludus-prof ludus_heap ludus_frames)
 add_dependencies(programs ludus-prof)
 
 if(NOT LUDUS_PROF_SANITIZE) # Such a build is only for tests.

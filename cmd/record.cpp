@@ -63,6 +63,7 @@ struct Record {
     trace::RecordOptions& options = settings.options;
     options.command = command;
     options.open_trace = OpenAnyTrace;
+    options.warn = Warn;
     CheckTarget();
     CheckRecordingOptions(settings);
     CheckRing();
@@ -151,6 +152,9 @@ struct Record {
       throw UsageError("--repeat, --warmup and --collect need a command to run, and cannot take --pid");
     if (options.pid && options.heap)
       throw UsageError("the heap is accounted from a program's start, so it needs a command and cannot take --pid");
+    if (options.pid && options.probe.hook_frames)
+      throw UsageError(
+          "--hook-frames loads its hooks as a program starts, so it needs a command and cannot take --pid");
     if (std::count(options.collect.begin(), options.collect.end(), writing.path()) > 0)
       throw UsageError("--collect names the capture itself; give -o another name");
   }

@@ -84,6 +84,7 @@ std::vector<Option> OptionsForSpans(trace::RecordOptions& options) {
   trace::ProbeOptions& probe = options.probe;
   return {{"--buffer", "SIZE", "The probe's buffer in each process (default: 64M)",
            [&probe](const std::string& size) { probe.buffer_bytes = ParseBufferSize(size); }, kGroup},
+          {"--hook-frames", "", "End a frame at each present of SDL, GL or Vulkan", Enable(probe.hook_frames), kGroup},
           {"--frame-limit", "N", "End each run after this many frames",
            [&probe](const std::string& count) { probe.frame_limit = ParseCount(count, 1, INT64_MAX); }, kGroup},
           {"--per-span", "LIST", "Measure each span: cpu, heap, and perf events",

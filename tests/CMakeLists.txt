@@ -18,6 +18,7 @@ endforeach()
 include(probe_programs.cmake)
 include(stack_programs.cmake)
 include(counted_programs.cmake)
+include(presenting_programs.cmake)
 
 # Stands in for a test that this build cannot run, so that tests/run lists it.
 function(ludus_skip_test name why)

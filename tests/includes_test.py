@@ -25,10 +25,11 @@ ARROWS: dict[str, list[str]] = {
     "libtrace/analysis": ["libtrace/order"],
     "libtrace/transform": ["libtrace/order"],
     "libtrace/order": ["libtrace/io", "libtrace/model"],
-    "libtrace/record": ["libtrace/record/heap", "libtrace/record/tasks"],
+    "libtrace/record": ["libtrace/record/heap", "libtrace/record/frames", "libtrace/record/tasks"],
     "libtrace/record/flight": ["libtrace/record"],
     "libtrace/record/tasks": ["libtrace/record/stacks"],
     "libtrace/record/heap": ["libtrace/record/probes", "libtrace/record/stacks"],
+    "libtrace/record/frames": ["libtrace/record/probes"],
     "libtrace/record/probes": ["libtrace/record/probes/decoding", "libtrace/record/counters"],
     "libtrace/record/probes/decoding": ["libtrace/model", "libtrace/target/shared"],
     "libtrace/record/stacks": ["libtrace/record/counters", "libtrace/symbols"],
@@ -42,6 +43,7 @@ ARROWS: dict[str, list[str]] = {
     # These go into other people's programs, so they use nothing of the rest.
     "libtrace/target/probe": ["libtrace/target/shared"],
     "libtrace/target/heap": ["libtrace/target/shared"],
+    "libtrace/target/frames": ["libtrace/target/shared"],
     "libtrace/target/shared": [PROBE_HEADERS],
     PROBE_HEADERS: [],
 }

@@ -130,6 +130,7 @@ class Experiment {
     recording.open_trace = files_.open;
     recording.stacks.in_duet = options_.duet;
     recording.process_wait = true;
+    recording.warn = warn;
     // Reading a clock would add an uneven number of instructions to counts that are meant to repeat.
     recording.probe.quick_span_cpu = recording.probe.span_events.empty() && !rules_.exact_only;
     if (recording.stacks.unwinding != StackOptions::kNone && !recording.stacks.frequency)

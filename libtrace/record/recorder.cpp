@@ -7,14 +7,15 @@
 #include "libtrace/base/units.hpp"
 #include "libtrace/base/utf8.hpp"
 #include "libtrace/record/counters/counter_meter.hpp"
+#include "libtrace/record/frames/frame_hooks.hpp"
 #include "libtrace/record/heap/heap_meter.hpp"
-#include "libtrace/record/heap/heap_shim.hpp"
 #include "libtrace/record/probes/probe_meter.hpp"
 #include "libtrace/record/process/attachment.hpp"
 #include "libtrace/record/process/child.hpp"
 #include "libtrace/record/process/exit_status.hpp"
 #include "libtrace/record/process/memory_meter.hpp"
 #include "libtrace/record/process/own_limits.hpp"
+#include "libtrace/record/process/preloading.hpp"
 #include "libtrace/record/process/proc.hpp"
 #include "libtrace/record/process/supervisor.hpp"
 #include "libtrace/record/process/wait_meter.hpp"
@@ -39,7 +40,8 @@ std::int64_t After(std::int64_t time, std::int64_t delay) { return time + std::m
 
 struct Recorder::Shared {
   std::string program;  // Its path.
-  std::optional<HeapShim> shim;
+  std::optional<PreloadedLibrary> shim;
+  std::optional<FrameHooks> hooks;
   std::vector<PerfEvent> events;
   std::map<std::string, std::string> machine = DescribeMachine();
   std::string clock = MonotonicClockName();
@@ -47,6 +49,16 @@ struct Recorder::Shared {
   std::optional<Launcher> launcher;
   std::shared_ptr<ThreadTracks> threads;
   int interrupted_by = 0;
+
+  // NAME=VALUE, to put those two into the program.
+  [[nodiscard]] std::vector<std::string> LoadingVariables() const {
+    std::vector<std::string> paths;
+    if (shim) paths.push_back(shim->Path());
+    if (hooks) paths.push_back(hooks->library().Path());
+    std::vector<std::string> variables = hooks ? hooks->Variables() : std::vector<std::string>();
+    for (const std::string& variable : PreloadVariables(paths)) variables.push_back(variable);
+    return variables;
+  }
 };
 
 // One execution of the program, or one stretch of a process that was running already.
@@ -72,6 +84,7 @@ class Recorder::Session final : public Execution {
     } else {
       run_.command = options.command;
       std::vector<std::string> variables = heap ? heap->Variables() : std::vector<std::string>();
+      for (const std::string& variable : shared.LoadingVariables()) variables.push_back(variable);
       for (const std::string& variable : probes_->Invite()) variables.push_back(variable);
       child_.emplace(collector_.command(), variables, *shared.launcher);
     }
@@ -88,6 +101,7 @@ class Recorder::Session final : public Execution {
       meters_.push_back(MakeMemoryMeter(subject, options.pss));
     }
     meters_.push_back(std::move(probes));
+    if (shared.hooks) meters_.push_back(shared.hooks->Watch(subject, *probes_, shared.program));
     if (options.process_wait && child_) meters_.push_back(MakeWaitMeter(subject, *child_));
     // Stacks come first to the memory that may be locked.
     std::unique_ptr<StackMeter> stacks = MakeStackMeter(subject, options.stacks, !child_);
@@ -219,7 +233,8 @@ Recorder::Recorder(Trace& trace, RecordOptions options)
   if (!options_.pid)
     shared_->launcher.emplace(shared_->signals, options_.output_to_stderr, options_.repeat > 1 || options_.warmup > 0);
   if (options_.simulate) Valgrind::CheckInstalled();
-  if (options_.heap) shared_->shim.emplace();
+  if (options_.heap) shared_->shim.emplace("libludus-heap.so", "account the heap");
+  if (options_.probe.hook_frames) shared_->hooks.emplace(options_.warn);
   const auto resolve = [&](const std::string& name) {
     PerfEvent event = ResolveEvent(name);
     if (!options_.require_events) return event;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -39,6 +40,7 @@ struct RecordOptions {
   std::string label;
   std::string note;
   std::map<std::string, std::string> tags;
+  std::function<void(const std::string&)> warn;  // For what cannot wait until the capture is read. May be empty.
   bool output_to_stderr = false;
   ProbeOptions probe;
   bool probes_only = false;  // No counters and no gauges; it is an error if the process has no probe.

@@ -11,10 +11,10 @@
 #include "libtrace/base/utf8.hpp"
 #include "libtrace/model/stack_names.hpp"
 #include "libtrace/model/well_known.hpp"
-#include "libtrace/record/heap/heap_shim.hpp"
 #include "libtrace/record/heap/heap_stacks.hpp"
 #include "libtrace/record/probes/decoding/probe_names.hpp"
 #include "libtrace/record/probes/probe_listener.hpp"
+#include "libtrace/record/process/preloading.hpp"
 #include "libtrace/record/process/proc.hpp"
 #include "libtrace/target/shared/heap_layout.hpp"
 #include "ludus/profiling/memory.hpp"
@@ -66,11 +66,10 @@ const char* WhyPartlySeen(const heap::Ledger& ledger) {
 
 class ProcessTreeHeapMeter final : public HeapMeter {
  public:
-  ProcessTreeHeapMeter(const HeapShim& shim, const HeapOptions& options) : shim_(shim), options_(options) {}
+  ProcessTreeHeapMeter(const PreloadedLibrary& shim, const HeapOptions& options) : shim_(shim), options_(options) {}
 
   [[nodiscard]] std::vector<std::string> Variables() const override {
     std::vector<std::string> variables = listener_.Variables(heap::kInvitationVariable);
-    for (const std::string& variable : shim_.Variables()) variables.push_back(variable);
     // It is always set, or the value of a recorder around this one would hold.
     variables.push_back(fmt::format("{}={}", heap::kIntervalVariable,
                                     options_.stacks ? std::to_string(options_.interval.value_or(0)) : ""));
@@ -217,10 +216,10 @@ class ProcessTreeHeapMeter final : public HeapMeter {
           shim_checks_[pid].inode == status.st_ino ? shim_checks_[pid] : ShimCheck{status.st_ino};
       if (check.settled) continue;
       std::optional<std::string> reason = WhyNoPreload(program);
-      check.settled = reason || !LacksShim(pid);
+      check.settled = reason || !shim_.IsMissingFrom(pid);
       // At first sight it may only be starting.
       if (!check.settled && std::exchange(check.suspect, true)) {
-        reason = "it was started without our LD_PRELOAD; pass that variable on to it";
+        reason = kLostPreload;
         check.settled = true;
       }
       if (!reason) continue;
@@ -276,7 +275,7 @@ class ProcessTreeHeapMeter final : public HeapMeter {
     std::uint64_t highest = 0;
   };
 
-  const HeapShim& shim_;
+  const PreloadedLibrary& shim_;
   HeapOptions options_;
   std::optional<HeapStacks> stacks_;
   ProbeListener listener_{probe::Settings{}};
@@ -300,7 +299,7 @@ class ProcessTreeHeapMeter final : public HeapMeter {
 
 }  // namespace
 
-std::unique_ptr<HeapMeter> MakeHeapMeter(const HeapShim& shim, const HeapOptions& options) {
+std::unique_ptr<HeapMeter> MakeHeapMeter(const PreloadedLibrary& shim, const HeapOptions& options) {
   return std::make_unique<ProcessTreeHeapMeter>(shim, options);
 }
 

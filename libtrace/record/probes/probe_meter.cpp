@@ -10,6 +10,7 @@
 #include "libtrace/base/error.hpp"
 #include "libtrace/model/span_counts.hpp"
 #include "libtrace/record/probes/decoding/probe_reader.hpp"
+#include "libtrace/record/probes/frame_source.hpp"
 #include "libtrace/record/probes/held_region.hpp"
 #include "libtrace/record/probes/probe_listener.hpp"
 #include "libtrace/record/probes/span_plan.hpp"
@@ -83,10 +84,12 @@ class ProcessTreeProbeMeter final : public ProbeMeter {
     for (auto probed = probes_.begin(); probed != probes_.end();) {
       // Looked at first, so that the drain which follows is the last that can find anything.
       if (probed->pid != root_ && kill(probed->pid, 0) != 0 && errno == ESRCH) Retire(*probed);
+      const std::size_t first = batch.events.size();
       const bool waiting =
           options_.tallies_in_progress ? probed->reader->DrainWithTallies(batch) : probed->reader->Drain(batch);
       more = more || waiting;
-      reached_frame_limit_ = reached_frame_limit_ || IsAtFrameLimit(probed->held.region().header());
+      if (GivesFrames(*probed, batch, first) && IsAtFrameLimit(probed->held.region().header()))
+        reached_frame_limit_ = true;
       if (waiting || !probed->retired) {
         ++probed;
         continue;
@@ -116,12 +119,13 @@ class ProcessTreeProbeMeter final : public ProbeMeter {
     run_->manifest.WriteTo(run);
     const bool linked = had_probes_ || missed_->count() > 0;
     plan_.Finish(linked, run_->unread_counts, run);
-    if (!linked && options_.frame_limit) run.unavailable.push_back({"frames", kNoProbe});
+    if (!linked && options_.frame_limit && !options_.hook_frames) run.unavailable.push_back({"frames", kNoProbe});
   }
 
   [[nodiscard]] ProbeManifest& Manifest() override { return run_->manifest; }
   [[nodiscard]] bool HasProbes() const override { return !probes_.empty(); }
   [[nodiscard]] bool ReachedFrameLimit() const override { return reached_frame_limit_; }
+  [[nodiscard]] bool HasSeenPresent() const override { return has_seen_present_; }
 
  private:
   struct ConnectedProbe {
@@ -129,11 +133,29 @@ class ProcessTreeProbeMeter final : public ProbeMeter {
 
     HeldRegion held;
     std::unique_ptr<ProbeReader> reader;
+    std::unique_ptr<FrameSource> frames;  // Only with hooks.
     int pid = 0;
     probe::Word image = 0;
     bool stopped = false;
     bool retired = false;  // Its process has ended, or has become another program.
   };
+
+  // After it has added to the batch, from that index on. False if another probe gives its process's frames.
+  bool GivesFrames(ConnectedProbe& probed, Batch& batch, std::size_t first) {
+    if (!probed.frames) return true;
+    probed.frames->Filter(batch, first);
+    has_seen_present_ = has_seen_present_ || probed.frames->HasPresented();
+    if (probed.frames->IsOverruled()) probed.held.region().header().settings.frame_limit = 0;
+    return !probed.frames->IsOverruled();
+  }
+
+  [[nodiscard]] const FrameSource* FrameSourceIn(int pid) const {
+    const auto is_its = [&](const ConnectedProbe& probed) {
+      return probed.pid == pid && probed.frames && !probed.retired;
+    };
+    const auto found = std::find_if(probes_.begin(), probes_.end(), is_its);
+    return found != probes_.end() ? found->frames.get() : nullptr;
+  }
 
   void StopRecording(ConnectedProbe& probed) {
     if (std::exchange(probed.stopped, true)) return;
@@ -159,6 +181,8 @@ class ProcessTreeProbeMeter final : public ProbeMeter {
     }
     const probe::Region& region = probed.held.region();
     probed.pid = pid;
+    if (options_.hook_frames)
+      probed.frames = std::make_unique<FrameSource>(run_->trace, run_->run(), FrameSourceIn(pid));
     probed.reader = std::make_unique<ProbeReader>(
         *run_, ProbeReader::Origin{region, region.pool, probed.held.capture(), pid, name, pid == root_});
     AllowForNamespaces(pid, probed.reader->process());
@@ -286,6 +310,7 @@ class ProcessTreeProbeMeter final : public ProbeMeter {
   std::unique_ptr<MissedProcesses> missed_;
   std::set<int> survivors_;
   bool had_probes_ = false;
+  bool has_seen_present_ = false;
   bool reached_frame_limit_ = false;
   bool stopped_ = false;
 };

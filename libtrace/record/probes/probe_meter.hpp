@@ -25,6 +25,7 @@ class ProbeMeter : public Meter {
   [[nodiscard]] virtual ProbeManifest& Manifest() = 0;
   [[nodiscard]] virtual bool HasProbes() const = 0;
   [[nodiscard]] virtual bool ReachedFrameLimit() const = 0;
+  [[nodiscard]] virtual bool HasSeenPresent() const = 0;
 };
 
 // The label is what a recording that is refused gets told.

@@ -17,6 +17,7 @@ struct ProbeOptions {
 
   std::uint64_t buffer_bytes = 64U << 20U;  // In each process.
   std::optional<std::uint64_t> frame_limit;
+  bool hook_frames = false;  // A probe is put into each process that presents. Only of a command.
   bool span_cpu = false;
   bool quick_span_cpu =
       false;  // Unless span_cpu is set: see probe::kQuickCpu. A program without a probe lacks nothing.

@@ -5,12 +5,12 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <span>
 #include <string_view>
 
 #include "libtrace/target/heap/accounts.hpp"
 #include "libtrace/target/heap/backtrace.hpp"
 #include "libtrace/target/heap/next.hpp"
+#include "libtrace/target/shared/imports.hpp"
 
 // Noticing the ways in which a program goes past malloc and free, or is hindered by the shim.
 
@@ -27,62 +27,22 @@ constexpr std::array<std::string_view, 33> kOwnFunctions{
     "mi_heap_malloc", "scalable_malloc", "scalable_free"};
 static_assert(kOwnFunctions.size() <= 64);
 
-// The symbols that a library takes from others. Its relocations name them all; nothing gives the size of its symbols.
-class Imports {
- public:
-  explicit Imports(const dl_phdr_info& library) : base_(library.dlpi_addr) {
-    for (std::size_t index = 0; index < library.dlpi_phnum; ++index) {
-      const ElfW(Phdr)& segment = library.dlpi_phdr[index];
-      if (segment.p_type == PT_DYNAMIC) Read(reinterpret_cast<const ElfW(Dyn)*>(base_ + segment.p_vaddr));
-    }
-  }
+Word BitOf(std::string_view name) {
+  const auto* const place = std::find(kOwnFunctions.begin(), kOwnFunctions.end(), name);
+  return place != kOwnFunctions.end() ? Word{1} << static_cast<unsigned>(place - kOwnFunctions.begin()) : 0;
+}
 
-  // A bit for each of kOwnFunctions.
-  [[nodiscard]] Word OwnFunctions() const {
-    Word found = 0;
-    if (symbols_ == nullptr || names_ == nullptr) return found;
-    for (const std::span<const ElfW(Rela)> table : {std::span(calls_, calls_ != nullptr ? call_count_ : 0),
-                                                    std::span(data_, data_ != nullptr ? data_count_ : 0)}) {
-      for (const ElfW(Rela) & relocation : table) found |= BitOf(ELF64_R_SYM(relocation.r_info));
-    }
-    return found;
-  }
-
- private:
-  [[nodiscard]] Word BitOf(std::size_t index) const {
-    if (index == 0 || symbols_[index].st_shndx != SHN_UNDEF) return 0;
-    const std::string_view name = names_ + symbols_[index].st_name;
-    const auto* const place = std::find(kOwnFunctions.begin(), kOwnFunctions.end(), name);
-    return place != kOwnFunctions.end() ? Word{1} << static_cast<unsigned>(place - kOwnFunctions.begin()) : 0;
-  }
-
-  void Read(const ElfW(Dyn) * entry) {
-    for (; entry->d_tag != DT_NULL; ++entry) {
-      // glibc has mostly relocated these addresses, and musl has not.
-      const std::uintptr_t address = entry->d_un.d_ptr < base_ ? base_ + entry->d_un.d_ptr : entry->d_un.d_ptr;
-      if (entry->d_tag == DT_SYMTAB) symbols_ = reinterpret_cast<const ElfW(Sym)*>(address);
-      if (entry->d_tag == DT_STRTAB) names_ = reinterpret_cast<const char*>(address);
-      if (entry->d_tag == DT_JMPREL) calls_ = reinterpret_cast<const ElfW(Rela)*>(address);
-      if (entry->d_tag == DT_RELA) data_ = reinterpret_cast<const ElfW(Rela)*>(address);
-      if (entry->d_tag == DT_PLTRELSZ) call_count_ = entry->d_un.d_val / sizeof *calls_;
-      if (entry->d_tag == DT_RELASZ) data_count_ = entry->d_un.d_val / sizeof *data_;
-    }
-  }
-
-  std::uintptr_t base_;
-  const ElfW(Sym) * symbols_ = nullptr;
-  const char* names_ = nullptr;
-  const ElfW(Rela) * calls_ = nullptr;
-  const ElfW(Rela) * data_ = nullptr;
-  std::size_t call_count_ = 0;
-  std::size_t data_count_ = 0;
-};
-
+// A bit for each of kOwnFunctions.
 Word ImportedOwnFunctions() {
   Word imported = 0;
   dl_iterate_phdr(
       [](dl_phdr_info* library, std::size_t, void* found) {
-        *static_cast<Word*>(found) |= Imports(*library).OwnFunctions();
+        const auto note = [found](const probe::Imports::Import& import) {
+          *static_cast<Word*>(found) |= BitOf(import.name);
+        };
+        const probe::Imports imports(*library);
+        imports.ForEachCalled(note);
+        imports.ForEachAddressed(note);
         return 0;
       },
       &imported);

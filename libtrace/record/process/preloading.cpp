@@ -1,4 +1,4 @@
-#include "libtrace/record/heap/heap_shim.hpp"
+#include "libtrace/record/process/preloading.hpp"
 
 #include <elf.h>
 #include <fcntl.h>
@@ -12,13 +12,12 @@
 #include <cstring>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "libtrace/base/error.hpp"
 
 namespace ludus::trace {
 namespace {
-
-constexpr const char* kShimName = "libludus-heap.so";
 
 std::string RealPath(const std::string& path) {
   std::array<char, PATH_MAX> real{};
@@ -46,27 +45,41 @@ std::string WithFirst(const char* name, const std::string& first) {
 
 }  // namespace
 
-HeapShim::HeapShim() {
+PreloadedLibrary::PreloadedLibrary(std::string name, std::string_view purpose,
+                                   const std::vector<std::string>& companions)
+    : name_(std::move(name)) {
   const std::string self = RealPath("/proc/self/exe");
-  const std::string folder = self.substr(0, self.rfind('/'));
-  const std::string installed = fmt::format("{}/{}/{}", folder, LUDUS_BIN_TO_SHIM, kShimName);
-  path_ = RealPath(installed);
-  if (path_.empty()) path_ = RealPath(fmt::format("{}/../lib/{}", folder, kShimName));
-  file_ = Descriptor(open(path_.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file_) throw Error(fmt::format("cannot account the heap without {}; install ludus-prof whole", installed));
+  const std::string bin = self.substr(0, self.rfind('/'));
+  const std::string installed = fmt::format("{}/{}", bin, LUDUS_BIN_TO_SHIM);
+  const auto has = [](const std::string& folder, const std::string& file) {
+    return access(fmt::format("{}/{}", folder, file).c_str(), R_OK) == 0;
+  };
+  const std::string built = bin + "/../lib";
+  const std::string folder = has(installed, name_) || !has(built, name_) ? installed : built;
+  const auto require = [&](const std::string& file) {
+    if (!has(folder, file))
+      throw Error(fmt::format("cannot {} without {}/{}; install ludus-prof whole", purpose, folder, file));
+  };
+  require(name_);
+  for (const std::string& companion : companions) require(companion);
+  folder_ = RealPath(folder);
   // LD_PRELOAD has no way to quote these.
-  if (path_.find_first_of(" :$") != std::string::npos)
-    path_ = fmt::format("{}/fd/{}", RealPath("/proc/self"), file_.get());
+  if (folder_.find_first_of(" :$") == std::string::npos) return;
+  open_folder_ = Descriptor(open(folder_.c_str(), O_PATH | O_CLOEXEC));
+  if (!open_folder_) throw SystemError("cannot open " + folder_, errno);
+  folder_ = fmt::format("{}/fd/{}", RealPath("/proc/self"), open_folder_.get());
 }
 
-std::vector<std::string> HeapShim::Variables() const {
-  // A program with AddressSanitizer would otherwise refuse to start behind a preloaded library.
-  return {WithFirst("LD_PRELOAD", path_), WithFirst("ASAN_OPTIONS", "verify_asan_link_order=0")};
-}
-
-bool LacksShim(int pid) {
+bool PreloadedLibrary::IsMissingFrom(int pid) const {
   const std::string maps = ReadSmallFile(fmt::format("/proc/{}/maps", pid)).value_or("");
-  return !maps.empty() && maps.find(kShimName) == std::string::npos;
+  return !maps.empty() && maps.find(name_) == std::string::npos;
+}
+
+std::vector<std::string> PreloadVariables(const std::vector<std::string>& paths) {
+  if (paths.empty()) return {};
+  // A program with AddressSanitizer would otherwise refuse to start behind a preloaded library.
+  return {WithFirst("LD_PRELOAD", fmt::format("{}", fmt::join(paths, ":"))),
+          WithFirst("ASAN_OPTIONS", "verify_asan_link_order=0")};
 }
 
 std::optional<std::string> WhyNoPreload(const std::string& program) {
@@ -75,7 +88,8 @@ std::optional<std::string> WhyNoPreload(const std::string& program) {
   const Descriptor file(open(program.c_str(), O_RDONLY | O_CLOEXEC));
   Elf64_Ehdr header{};
   if (!ReadHeader(file, 0, header) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) return std::nullopt;
-  if (header.e_ident[EI_CLASS] != ELFCLASS64) return "it is a 32-bit program, and the heap shim is a 64-bit library";
+  if (header.e_ident[EI_CLASS] != ELFCLASS64)
+    return "it is a 32-bit program, and ludus-prof preloads only 64-bit libraries";
   for (std::size_t index = 0; index < header.e_phnum; ++index) {
     Elf64_Phdr segment{};
     if (!ReadHeader(file, header.e_phoff + index * sizeof segment, segment) || segment.p_type == PT_INTERP)
