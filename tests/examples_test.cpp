@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "tests/support/catch.hpp"
 #include "tests/support/shell.hpp"
@@ -63,6 +64,23 @@ std::vector<Block> BlocksOfPage(const std::string& page) {
   return blocks;
 }
 
+// A fenced block whose first line is a comment that holds only a file name is that file.
+std::map<std::string, std::string> FilesOfPage(const std::string& page) {
+  std::map<std::string, std::string> files;
+  const Strings lines = LinesOf(page);
+  for (auto line = lines.begin(); line != lines.end(); ++line) {
+    if (!line->starts_with("```")) continue;
+    const auto end = std::find(++line, lines.end(), "```");
+    REQUIRE(end != lines.end());
+    const std::string name = line->substr(line->find(' ') + 1);
+    const bool is_file = (line->starts_with("// ") || line->starts_with("# ")) && Contains(name, ".") && !Contains(name, " ");
+    for (; line != end; ++line) {
+      if (is_file) files[name] += *line + '\n';
+    }
+  }
+  return files;
+}
+
 Block BlockOfHelp(const std::string& help) {
   Block block;
   for (const std::string& line : LinesOf(help.substr(help.find('\n', help.find("Examples:"))))) {
@@ -79,6 +97,24 @@ bool SetOption(std::string& command, const std::string& option, const std::strin
   command.replace(start, command.find(' ', start) - start, value);
   return true;
 }
+
+// On a busy machine a comparison could go on for a minute.
+std::string WithFewRuns(std::string command) {
+  for (const std::string mode : {"diff --run ", "diff --self-check ", "ludus-prof bisect "}) {
+    if (Contains(command, mode) && !Contains(command, "--runs "))
+      command.insert(command.find(mode) + mode.size(), "--runs 5 ");
+  }
+  return command;
+}
+
+void CheckOutcome(const std::string& origin, const std::string& command, const Outcome& outcome) {
+  INFO(origin << ": " << command << "\nexited with " << outcome.status << ":\n" << outcome.err);
+  const bool is_verdict = Contains(command, " diff ") && (outcome.status == 1 || outcome.status == 3);
+  const bool finds_no_commit = Contains(command, " bisect ") && outcome.status == 3;
+  CHECK((outcome.status == 0 || is_verdict || finds_no_commit));
+}
+
+bool IsGuide(const std::string& page) { return Contains(page.substr(page.rfind('/')), "-guide-"); }
 
 // A conversion to Typhon's format would drop the spans.
 typhon::Capture ServerCapture() {
@@ -115,11 +151,7 @@ class Examples {
         Skip("the examples with --simulate: Valgrind cannot run a sanitized program");
         continue;
       }
-      const Outcome outcome = RunOne(shell, command);
-      INFO(origin << ": " << command << "\nexited with " << outcome.status << ":\n" << outcome.err);
-      const bool is_verdict = Contains(command, " diff ") && (outcome.status == 1 || outcome.status == 3);
-      const bool finds_no_commit = Contains(command, " bisect ") && outcome.status == 3;
-      CHECK((outcome.status == 0 || is_verdict || finds_no_commit));
+      CheckOutcome(origin, command, RunOne(shell, WithFewRuns(command)));
       ++count_;
     }
   }
@@ -131,11 +163,6 @@ class Examples {
     shell.Write(".command", command);
     shell.Output("'" + SourcePath("tests/support/provide") + "' '" + stock_.Path("") + "' \"$(<.command)\"");
     SetOption(command, "ls -R", ".");  // Not all of /usr is everyone's to read.
-    // A comparison of such short runs could go on for a minute.
-    for (const std::string mode : {"diff --run ", "diff --self-check ", "ludus-prof bisect "}) {
-      if (Contains(command, mode) && !Contains(command, "--runs "))
-        command.insert(command.find(mode) + mode.size(), "--runs 5 ");
-    }
     std::optional<typhon::Engine> engine;
     if (Contains(command, "--typhon ")) {
       engine.emplace(ServerCapture().Stream() + typhon::StreamFrame(3, ""));
@@ -162,13 +189,36 @@ TEST_CASE("commands are found in every form that the pages use") {
         std::vector<Block>{{"c \\\nd", "e"}, {"h"}, {"    i     j ", "k l"}});
 }
 
+TEST_CASE("a guide's files are the blocks that start with their name") {
+  CHECK(FilesOfPage("```c\n// a.c\nb\n```\n# c.d\n```text\n# e f.g\n```\n```python\n# h.py\n```\n") ==
+        std::map<std::string, std::string>{{"a.c", "// a.c\nb\n"}, {"h.py", "# h.py\n"}});
+}
+
+// Nothing is provided here: a reader has only the built programs and what the page shows.
+TEST_CASE("every guide can be followed from an empty folder") {
+  std::size_t guides = 0;
+  for (const std::string& path : FilesIn(SourcePath("man"))) {
+    if (!IsGuide(path)) continue;
+    const std::string page = ReadFile(path);
+    const Shell shell;
+    for (const auto& [name, text] : FilesOfPage(page)) shell.Write(name, text);
+    const std::vector<Block> blocks = BlocksOfPage(page);
+    CHECK(!blocks.empty());
+    for (const Block& block : blocks) {
+      for (const std::string& command : block) CheckOutcome(path, command, shell.Run(WithFewRuns(command)));
+    }
+    ++guides;
+  }
+  CHECK(guides >= 5);
+}
+
 TEST_CASE("every command that is shown runs") {
   Examples examples;
   Strings pages = FilesIn(SourcePath("man"));
   pages.push_back(SourcePath("README.md"));
   const Shell shell;
   for (const std::string& page : pages) {
-    if (!page.ends_with(".md")) continue;
+    if (!page.ends_with(".md") || IsGuide(page)) continue;
     for (const Block& block : BlocksOfPage(ReadFile(page))) examples.Run(page, block);
   }
   Strings helps =
