@@ -73,7 +73,8 @@ std::map<std::string, std::string> FilesOfPage(const std::string& page) {
     const auto end = std::find(++line, lines.end(), "```");
     REQUIRE(end != lines.end());
     const std::string name = line->substr(line->find(' ') + 1);
-    const bool is_file = (line->starts_with("// ") || line->starts_with("# ")) && Contains(name, ".") && !Contains(name, " ");
+    const bool is_file =
+        (line->starts_with("// ") || line->starts_with("# ")) && Contains(name, ".") && !Contains(name, " ");
     for (; line != end; ++line) {
       if (is_file) files[name] += *line + '\n';
     }
