@@ -161,8 +161,10 @@ TEST_CASE("presents are followed through failures, launchers and forks") {
   const auto record = [&](const std::string& command) { shell.Output(kRecord + ("-- " + command)); };
   record("stand-in-user refused");
   CheckPresents(shell, "SDL_GL_SwapWindow", 1);
-  record("stand-in-user jump 6");
-  CHECK(FramesIn(shell.Summary("capture.sgpt")) == 5);
+  for (const std::string way : {"jump", "jump-then-deeper"}) {
+    record("stand-in-user " + way + " 6");
+    CHECK(FramesIn(shell.Summary("capture.sgpt")) == 5);
+  }
   record("sh -c 'cd /; env stand-in-user present 9; true'");
   CheckPresents(shell, "SDL_GL_SwapWindow", 9);
   record("stand-in-user fork");
@@ -187,9 +189,18 @@ TEST_CASE("a program with its own probe has one kind of frame") {
   CHECK(summary["spans"].Named("SDL_GL_SwapWindow")["count"].Int() == 20);
   CHECK(Contains(WhyMissing(shell, "frames at presents"), "marks its own frames"));
 
-  CHECK(FramesIn(record("-- stand-in-user-probed own-marks 3")) == 22);
+  CHECK(FramesIn(record("-- stand-in-user-probed own-marks 3")) == 9);
+
+  // The program makes its first mark once its presents are in the capture.
+  shell.Output(fmt::format(R"(rm capture.sgpt
+    for try in {{1..300}}; do
+      ludus-prof summarize --format json capture.sgpt | jq -e '.frames.count == 11' | grep -q true && break; sleep 0.1
+    done | {} -- stand-in-user-probed own-marks 12)",
+                           kRecord));
+  CHECK(FramesIn(shell.Summary("capture.sgpt")) == 12 + 20 - 1);
   CHECK(Contains(WhyMissing(shell, "the program's own frames"), "presented before"));
   CHECK(FramesIn(record("-- stand-in-user-probed present 7")) == 6);
+  CHECK(FramesIn(record("--frame-limit 3 -- stand-in-user-probed paced -1")) == 3);
   CHECK(FramesIn(record("--frame-limit 8 -- stand-in-user-probed own-marks 0")) == 8);
 }
 

@@ -12,7 +12,7 @@ FrameSource::FrameSource(Trace& trace, Run& run, const FrameSource* rival)
       category_(trace.strings.Intern(frames::kCategory)),
       choice_(rival != nullptr ? rival->choice_ : std::make_shared<Choice>()) {}
 
-void FrameSource::Filter(Batch& batch, std::size_t first) {
+void FrameSource::Filter(Batch& batch, std::size_t first, bool has_stopped) {
   std::size_t kept = first;
   for (std::size_t index = first; index < batch.events.size(); ++index) {
     Event event = batch.events[index];
@@ -21,34 +21,29 @@ void FrameSource::Filter(Batch& batch, std::size_t first) {
       Note("frame times of each window",
            "the program presents to several windows, and each present ends a frame; close all but one");
     }
-    if (event.kind == Kind::kFrameMark || event.kind == Kind::kFrame) {
-      if (!has_presented_) {
-        JudgeOwnFrame(event);
-      } else if (!KeepsMarkOfPresent(event)) {
-        continue;
-      }
+    const bool is_frame = event.kind == Kind::kFrameMark || event.kind == Kind::kFrame;
+    if (is_frame && !has_presented_) JudgeOwnFrame(event);
+    if (is_frame && has_presented_) {
+      marks_of_presents_.push_back(event);
+    } else {
+      batch.events[kept++] = event;
     }
-    batch.events[kept++] = event;
   }
   batch.events.resize(kept);
-  if (first_mark_ && choice_->winner == Winner::kPresents) {
-    batch.events.insert(batch.events.begin() + static_cast<std::ptrdiff_t>(first), *first_mark_);
-    first_mark_.reset();
-  }
+  if (!marks_of_presents_.empty()) ReleaseMarksOfPresents(batch, has_stopped);
 }
 
-bool FrameSource::KeepsMarkOfPresent(const Event& mark) {
+void FrameSource::ReleaseMarksOfPresents(Batch& batch, bool has_stopped) {
+  constexpr std::size_t kPresentsThatDecide = 10;
   if (choice_->winner == Winner::kOwnMarks) {
     Note("frames at presents", "the program marks its own frames, which are kept instead");
-    return false;
+  } else {
+    const bool is_contested = choice_->winner == Winner::kUndecided && choice_.use_count() > 1;
+    if (is_contested && !has_stopped && marks_of_presents_.size() < kPresentsThatDecide) return;
+    choice_->winner = Winner::kPresents;
+    batch.events.insert(batch.events.end(), marks_of_presents_.begin(), marks_of_presents_.end());
   }
-  const bool has_rival = choice_.use_count() > 1;
-  if (choice_->winner == Winner::kUndecided && has_rival && !first_mark_) {
-    first_mark_ = mark;
-    return false;
-  }
-  choice_->winner = Winner::kPresents;
-  return true;
+  marks_of_presents_.clear();
 }
 
 void FrameSource::JudgeOwnFrame(Event& frame) {

@@ -2,15 +2,15 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
+#include <vector>
 
 #include "libtrace/model/trace.hpp"
 
 namespace ludus::trace {
 
 // Under --hook-frames, a process that links the probe has two: its own, and that of the hooks. Only one may give the
-// process its frames, or each would count twice. The program's own does, unless two presents come before its first
-// mark.
+// process its frames, or each would count twice. The program's own does, unless ten presents come before its first
+// mark. A few may come from a window that is being set up.
 //
 // This is one probe's part in that choice.
 class FrameSource {
@@ -18,8 +18,8 @@ class FrameSource {
   // `rival` is another probe of the same process, if there is one.
   FrameSource(Trace& trace, Run& run, const FrameSource* rival);
 
-  // Goes over what this probe has just added to the batch, from that index on.
-  void Filter(Batch& batch, std::size_t first);
+  // Goes over what this probe has just added to the batch, from that index on. `has_stopped` if it records no more.
+  void Filter(Batch& batch, std::size_t first, bool has_stopped);
 
   [[nodiscard]] bool HasPresented() const { return has_presented_; }
   [[nodiscard]] bool IsOverruled() const {
@@ -32,15 +32,15 @@ class FrameSource {
     Winner winner = Winner::kUndecided;
   };
 
-  bool KeepsMarkOfPresent(const Event& mark);
+  void ReleaseMarksOfPresents(Batch& batch, bool has_stopped);
   void JudgeOwnFrame(Event& frame);
   void Note(const char* what, const char* why);
 
   Trace& trace_;
   Run& run_;
   StringId category_;
-  std::shared_ptr<Choice> choice_;   // Of the whole process.
-  std::optional<Event> first_mark_;  // Held back until the choice is made.
+  std::shared_ptr<Choice> choice_;        // Of the whole process.
+  std::vector<Event> marks_of_presents_;  // Held back until the choice is made.
   bool has_presented_ = false;
 };
 

@@ -143,7 +143,7 @@ class ProcessTreeProbeMeter final : public ProbeMeter {
   // After it has added to the batch, from that index on. False if another probe gives its process's frames.
   bool GivesFrames(ConnectedProbe& probed, Batch& batch, std::size_t first) {
     if (!probed.frames) return true;
-    probed.frames->Filter(batch, first);
+    probed.frames->Filter(batch, first, probed.stopped);
     has_seen_present_ = has_seen_present_ || probed.frames->HasPresented();
     if (probed.frames->IsOverruled()) probed.held.region().header().settings.frame_limit = 0;
     return !probed.frames->IsOverruled();

@@ -68,10 +68,9 @@ void LoadProbe() {
   loaded.several_windows_site = register_site(kSeveralWindows, kCategory, nullptr, 0);
 }
 
-// The recorded present that this thread is in. Its place on the stack tells a call inside it from a call that comes
-// after an error handler has jumped out of it.
+// The present that this thread is recording, or that an error handler has jumped out of.
 struct Outermost {
-  std::uintptr_t on_stack = 0;
+  const Present* on_stack = nullptr;
   FunctionId function = kNotHooked;
 };
 [[gnu::tls_model("initial-exec")]] constinit __thread Outermost outermost{};
@@ -100,15 +99,21 @@ bool ProvesSeveralWindows(Register window) {
 
 }  // namespace
 
+// After a jump, a later call is either no deeper on the stack, or has most likely written over the seal on its way
+// down.
+bool Present::IsNested() const {
+  const auto outer = reinterpret_cast<std::uintptr_t>(outermost.on_stack);
+  return reinterpret_cast<std::uintptr_t>(this) < outer && outermost.on_stack->seal_ == ~outer;
+}
+
 Present::Present(FunctionId function, Register window) {
-  const auto on_stack = reinterpret_cast<std::uintptr_t>(this);
-  if (on_stack < outermost.on_stack) return;
+  if (IsNested()) return;
   const probe::KeepErrno keep_errno;
   pthread_once(&has_tried_probe, LoadProbe);
   if (loaded.mark_frame == nullptr) return;
-  if (outermost.on_stack != 0) EndOutermost();
-  function_ = function;
-  outermost = {on_stack, function};
+  if (outermost.on_stack != nullptr) EndOutermost();
+  seal_ = ~reinterpret_cast<std::uintptr_t>(this);
+  outermost = {this, function};
   if (kFunctions[function].api != Api::kVulkan) {
     has_presented_above_vulkan.store(true, std::memory_order_relaxed);
     ++presenting_above_vulkan;
@@ -119,7 +124,7 @@ Present::Present(FunctionId function, Register window) {
 
 // The mark comes last, so that a frame holds the present that shows it, with any wait for the display.
 Present::~Present() {
-  if (function_ == kNotHooked || outermost.on_stack == 0) return;
+  if (outermost.on_stack != this) return;
   const probe::KeepErrno keep_errno;
   EndOutermost();
   loaded.mark_frame();

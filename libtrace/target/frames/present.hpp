@@ -14,7 +14,10 @@ class Present {
   ~Present();
 
  private:
-  FunctionId function_ = kNotHooked;  // That, if nothing is recorded.
+  // Whether this call is made inside the present that the thread is recording.
+  [[nodiscard]] bool IsNested() const;
+
+  volatile std::uintptr_t seal_ = 0;
 };
 
 // Whether this process has presented through SDL or GL, and whether a thread is doing so now.

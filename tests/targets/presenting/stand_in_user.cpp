@@ -69,6 +69,13 @@ void JumpOutOfPresent() {
   during_present = nullptr;
 }
 
+[[gnu::noinline]] void PresentFromDeeper(int count) {
+  std::array<volatile char, 4096> locals;
+  for (volatile char& byte : locals) byte = 0;
+  Present(count);
+  locals[0] = 1;
+}
+
 void TimePresents(int count) {
   Present(1);
   const auto start = std::chrono::steady_clock::now();
@@ -87,8 +94,9 @@ int main(int count, char** words) {
   if (name == "ask") AskForSymbols(argument);
   if (name == "time") TimePresents(number);
   if (name == "refused") return SDL_GL_SwapWindow(nullptr) ? 1 : 0;
-  if (name == "jump") JumpOutOfPresent();
+  if (name.starts_with("jump")) JumpOutOfPresent();
   if (name == "jump" || name == "present") Present(number);
+  if (name == "jump-then-deeper") PresentFromDeeper(number);
   if (name == "replace-window") Present(20, 0), Present(20, 1);
   for (int round = 0; name == "two-windows" && round < 20; ++round) Present(1, 0), Present(1, 1);
   for (int frame = 0; name == "paced" && frame != number; ++frame) usleep(frame == 20 ? 500'000 : 1000), Present(1);
@@ -100,7 +108,7 @@ int main(int count, char** words) {
   }
   if (name == "own-marks") {  // After so many presents without any, two presents to each mark.
     Present(number);
-    if (number > 0) usleep(500'000);
+    if (number >= 10) std::getchar();
     for (int frame = 0; frame < 10; ++frame) {
       ludus_mark_frame();
       ludus_begin("Draw");
