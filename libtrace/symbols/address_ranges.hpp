@@ -22,6 +22,8 @@ class AddressRanges {
     return found != by_end_.end() && found->second.start <= address ? &found->second.value : nullptr;
   }
 
+  [[nodiscard]] std::size_t size() const { return by_end_.size(); }
+
  private:
   struct Range {
     std::uint64_t start;

@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include "libtrace/base/error.hpp"
+#include "libtrace/symbols/build_ids.hpp"
 
 namespace ludus::trace::stacks {
 namespace {
@@ -19,24 +20,6 @@ struct Liblzma {
   SharedLibrary library{"liblzma.so.5", "liblzma5"};
   LUDUS_LOAD_FUNCTION(library, lzma_stream_buffer_decode);
 };
-
-std::vector<std::string> DebugFolders() {
-  std::vector<std::string> folders;
-  const char* const chosen = std::getenv("LUDUS_PROF_DEBUG_PATH");
-  for (std::string_view rest = chosen != nullptr ? chosen : ""; !rest.empty();) {
-    const std::string_view folder = rest.substr(0, rest.find(':'));
-    if (!folder.empty()) folders.emplace_back(folder);
-    rest.remove_prefix(std::min(folder.size() + 1, rest.size()));
-  }
-  folders.emplace_back("/usr/lib/debug");
-  return folders;
-}
-
-std::string_view BuildIdOf(const ElfImage& image) {
-  const void* bytes = nullptr;
-  const ssize_t size = image.sections().empty() ? 0 : Dw().dwelf_elf_gnu_build_id(image.elf(), &bytes);
-  return size > 1 ? std::string_view(static_cast<const char*>(bytes), size) : "";
-}
 
 std::uint32_t ChecksumOf(const CodeFile& file) {
   constexpr std::int64_t kPieceBytes = 1 << 20;
@@ -55,14 +38,14 @@ std::vector<std::string> PathsToTry(const std::string& from, std::string_view bu
   std::vector<std::string> paths;
   const std::string home = from.substr(0, from.rfind('/') + 1);
   const std::string name = link.substr(link.rfind('/') + 1);
-  std::string id;
-  for (const unsigned char byte : build_id) id += fmt::format("{:02x}", byte);
   for (const std::string& folder : DebugFolders()) {
-    if (!id.empty()) paths.push_back(fmt::format("{}/.build-id/{}/{}.debug", folder, id.substr(0, 2), id.substr(2)));
+    if (!build_id.empty()) paths.push_back(PathByBuildId(folder, build_id) + ".debug");
     if (!link.empty())
       paths.insert(paths.end(), {fmt::format("{}{}{}", folder, home, name), fmt::format("{}/{}", folder, name)});
   }
   if (!link.empty()) paths.insert(paths.end(), {link.starts_with('/') ? link : home + link, home + ".debug/" + name});
+  // perf's build-id cache keeps a program's debug file beside its copy of the program.
+  if (!build_id.empty() && from.ends_with("/elf")) paths.push_back(home + "debug");
   return paths;
 }
 
@@ -85,6 +68,24 @@ void ComplainOfMissing(ElfImage& image, std::string_view link) {
 }
 
 }  // namespace
+
+std::vector<std::string> DebugFolders() {
+  std::vector<std::string> folders;
+  const char* const chosen = std::getenv("LUDUS_PROF_DEBUG_PATH");
+  for (std::string_view rest = chosen != nullptr ? chosen : ""; !rest.empty();) {
+    const std::string_view folder = rest.substr(0, rest.find(':'));
+    if (!folder.empty()) folders.emplace_back(folder);
+    rest.remove_prefix(std::min(folder.size() + 1, rest.size()));
+  }
+  folders.emplace_back("/usr/lib/debug");
+  return folders;
+}
+
+std::string_view BuildIdOf(const ElfImage& image) {
+  const void* bytes = nullptr;
+  const ssize_t size = image.sections().empty() ? 0 : Dw().dwelf_elf_gnu_build_id(image.elf(), &bytes);
+  return size > 1 ? std::string_view(static_cast<const char*>(bytes), size) : "";
+}
 
 std::unique_ptr<ElfImage> FindDebugFile(ElfImage& image) {
   const std::string& path = image.file().path();

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "libtrace/symbols/elf_image.hpp"
 
@@ -8,6 +11,11 @@
 // such file, and tells the image if there should have been one.
 
 namespace ludus::trace::stacks {
+
+// Those of LUDUS_PROF_DEBUG_PATH, and then the system's.
+std::vector<std::string> DebugFolders();
+// Empty if it has none.
+std::string_view BuildIdOf(const ElfImage& image);
 
 // By build id or by .gnu_debuglink.
 std::unique_ptr<ElfImage> FindDebugFile(ElfImage& image);

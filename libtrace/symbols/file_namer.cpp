@@ -21,11 +21,11 @@ namespace {
 class SymbolTable {
  public:
   explicit SymbolTable(ElfImage& image) {
-    if (const ElfImage* const full = image.Having(".symtab")) Add(*full, ".symtab");
-    Add(image, ".dynsym");
+    if (const ElfImage* const full = image.Having(".symtab")) Add(*full, ".symtab", image);
+    Add(image, ".dynsym", image);
     // Of several names for one function, the public one has the fewest underscores before it.
     const auto rank = [](const Symbol& symbol) {
-      return std::tuple(symbol.start, symbol.size == 0, symbol.local, std::strspn(symbol.name, "_"),
+      return std::tuple(symbol.start, symbol.is_label, symbol.size == 0, symbol.local, std::strspn(symbol.name, "_"),
                         std::strlen(symbol.name));
     };
     std::stable_sort(symbols_.begin(), symbols_.end(), [&](const Symbol& first, const Symbol& second) {
@@ -33,6 +33,7 @@ class SymbolTable {
     });
     const auto same_start = [](const Symbol& first, const Symbol& second) { return first.start == second.start; };
     symbols_.erase(std::unique(symbols_.begin(), symbols_.end(), same_start), symbols_.end());
+    DropLabelsInsideFunctions();
   }
 
   // A symbol with no size, as assemblers leave them, is believed unless another function is known to begin after it.
@@ -50,18 +51,40 @@ class SymbolTable {
     std::uint64_t start, size;
     const char* name;
     bool local;
+    bool is_label;  // It has no type, which assembly code often leaves out.
   };
 
-  void Add(const ElfImage& image, std::string_view section_name) {
+  // Not those that assemblers and linkers make up, such as $x, .L1 and __start_SECTION.
+  static bool IsLabelOfCode(const char* name, std::uint64_t address, const ElfImage& code) {
+    const std::string_view text = name;
+    if (text[0] == '$' || text[0] == '.' || text.starts_with("__start_") || text.starts_with("__stop_")) return false;
+    return std::ranges::any_of(code.sections(), [&](const ElfImage::Section& section) {
+      return (section.header.sh_flags & SHF_EXECINSTR) != 0 &&
+             address - section.header.sh_addr < section.header.sh_size;
+    });
+  }
+
+  void Add(const ElfImage& image, std::string_view section_name, const ElfImage& code) {
     const ElfImage::Section* const section = image.Find(section_name);
     Elf_Data* const data = section != nullptr ? Dw().elf_getdata(section->handle, nullptr) : nullptr;
     GElf_Sym symbol{};
     for (int index = 0; data != nullptr && Dw().gelf_getsym(data, index, &symbol) != nullptr; ++index) {
-      if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF) continue;
+      const bool is_label = GELF_ST_TYPE(symbol.st_info) == STT_NOTYPE && symbol.st_shndx != SHN_ABS;
+      if ((GELF_ST_TYPE(symbol.st_info) != STT_FUNC && !is_label) || symbol.st_shndx == SHN_UNDEF) continue;
       const char* const name = Dw().elf_strptr(image.elf(), section->header.sh_link, symbol.st_name);
-      if (name != nullptr && *name != '\0')
-        symbols_.push_back({symbol.st_value, symbol.st_size, name, GELF_ST_BIND(symbol.st_info) == STB_LOCAL});
+      if (name == nullptr || *name == '\0' || (is_label && !IsLabelOfCode(name, symbol.st_value, code))) continue;
+      symbols_.push_back({symbol.st_value, symbol.st_size, name, GELF_ST_BIND(symbol.st_info) == STB_LOCAL, is_label});
     }
+  }
+
+  void DropLabelsInsideFunctions() {
+    std::uint64_t function_end = 0;
+    std::size_t kept = 0;
+    for (const Symbol& symbol : symbols_) {
+      if (!symbol.is_label) function_end = symbol.start + symbol.size;
+      if (!symbol.is_label || symbol.start >= function_end) symbols_[kept++] = symbol;
+    }
+    symbols_.resize(kept);
   }
 
   std::vector<Symbol> symbols_;
@@ -117,6 +140,11 @@ class FileNamer final : public Namer {
     return tables_ ? tables_->image.problem() : std::string_view();
   }
 
+  FrameRule RuleAt(std::uint64_t offset) {
+    if (!unwind_table_) unwind_table_ = std::make_unique<UnwindTable>(file_);
+    return unwind_table_->RuleAt(offset);
+  }
+
  private:
   struct Tables {
     explicit Tables(const CodeFile& file)
@@ -130,10 +158,7 @@ class FileNamer final : public Namer {
   };
 
   // Code without one is no part of the function that the index lists before it.
-  bool HasUnwindRule(std::uint64_t offset) {
-    if (!unwind_table_) unwind_table_ = std::make_unique<UnwindTable>(file_);
-    return !unwind_table_->RuleAt(offset).program.empty();
-  }
+  bool HasUnwindRule(std::uint64_t offset) { return !RuleAt(offset).program.empty(); }
 
   [[nodiscard]] std::string Unnamed(std::uint64_t offset) const { return fmt::format("{}+{:#x}", module_, offset); }
 
@@ -144,7 +169,26 @@ class FileNamer final : public Namer {
   std::unique_ptr<UnwindTable> unwind_table_;
 };
 
+class UnwindingFileNamer final : public UnwindingNamer {
+ public:
+  UnwindingFileNamer(CodeFile file, std::string module) : file_(std::move(file)), namer_(file_, std::move(module)) {}
+
+  std::vector<Call> CallsAt(std::uint64_t offset) override { return namer_.CallsAt(offset); }
+  [[nodiscard]] std::string_view Problem() const override { return namer_.Problem(); }
+  FrameRule RuleAt(std::uint64_t offset) override {
+    return file_.IsIntact() ? namer_.RuleAt(offset) : FrameRule::Unknown();
+  }
+
+ private:
+  CodeFile file_;
+  FileNamer namer_;
+};
+
 }  // namespace
+
+std::unique_ptr<UnwindingNamer> MakeUnwindingNamer(CodeFile file, std::string module) {
+  return std::make_unique<UnwindingFileNamer>(std::move(file), std::move(module));
+}
 
 std::unique_ptr<Namer> MakeFileNamer(const CodeFile& file, std::string module) {
   return std::make_unique<FileNamer>(file, std::move(module));

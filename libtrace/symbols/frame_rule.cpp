@@ -105,6 +105,8 @@ FrameRule FrameRule::OfSize(std::uint64_t bytes) {
   return rule;
 }
 
+FrameRule FrameRule::Unknown() { return {{{DW_OP_lo_user}}}; }
+
 bool FrameRule::NeedsFramePointer() const {
   return !program.empty() && program[0].code == DW_OP_bregx && program[0].which == kFramePointer;
 }

@@ -40,6 +40,8 @@ struct FrameRule {
   // For code that has moved the stack pointer down by `bytes` since it was called. Where a call leaves the return
   // address in a register, code that has a frame keeps the address at the bottom of it.
   static FrameRule OfSize(std::uint64_t bytes);
+  // For code that is not at hand, where following the frame pointer would be a guess.
+  static FrameRule Unknown();
 
   [[nodiscard]] bool NeedsFramePointer() const;
   Unwound Apply(const StackCopy& stack, Registers& registers) const;

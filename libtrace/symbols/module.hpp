@@ -34,6 +34,8 @@ class Module : public std::enable_shared_from_this<Module> {
   // The file is closed if it could not be found.
   Module(std::string name, CodeFile file);
   Module(std::string name, std::unique_ptr<Namer> namer);
+  // For a reader that does all on one thread.
+  Module(std::string name, std::unique_ptr<UnwindingNamer> namer);
   // The code that the first of the writers generated.
   explicit Module(const std::vector<MapWriter>& writers);
   ~Module();
@@ -51,6 +53,7 @@ class Module : public std::enable_shared_from_this<Module> {
  private:
   std::string name_;
   CodeFile file_;
+  UnwindingNamer* rules_ = nullptr;  // Of code that is not in `file_`.
   std::unique_ptr<Namer> namer_;
   std::unique_ptr<UnwindTable> unwind_table_;
   std::unique_ptr<GeneratedCode> generated_rules_;  // The sampler's thread cannot share the namer's.

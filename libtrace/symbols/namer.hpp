@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "libtrace/symbols/code_file.hpp"
+#include "libtrace/symbols/frame_rule.hpp"
 
 namespace ludus::trace::stacks {
 
@@ -31,13 +32,21 @@ class Namer {
   [[nodiscard]] virtual std::string_view Problem() const { return {}; }
 };
 
+// Names code and also unwinds it, for one thread.
+class UnwindingNamer : public Namer {
+ public:
+  virtual FrameRule RuleAt(std::uint64_t offset) = 0;
+};
+
 inline constexpr const char* kKernel = "[kernel]";
+inline constexpr const char* kVdso = "[vdso]";
 inline constexpr const char* kGeneratedCode = "[jit]";
 
 // These read nothing until they are asked.
 
 // Takes offsets in the file, which must outlive it and may be closed. `module` is for what has no symbol.
 std::unique_ptr<Namer> MakeFileNamer(const CodeFile& file, std::string module);
+std::unique_ptr<UnwindingNamer> MakeUnwindingNamer(CodeFile file, std::string module);
 // Takes addresses, and reads /proc/kallsyms.
 std::unique_ptr<Namer> MakeKernelNamer();
 

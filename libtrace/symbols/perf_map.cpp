@@ -20,10 +20,9 @@ constexpr std::string_view kPythonPrefix = "py::";
 }  // namespace
 
 // In a container, the process has a /tmp of its own and knows itself by another number.
-PerfMap::PerfMap(const MapWriter& writer)
-    : writer_(writer),
-      inner_folder_(open(fmt::format("/proc/{}/root/tmp", writer.pid).c_str(), O_PATH | O_CLOEXEC)),
-      inner_pid_(std::to_string(writer.pid)) {
+PerfMap::PerfMap(const MapWriter& writer) : writer_(writer), inner_pid_(std::to_string(writer.pid)) {
+  if (!writer.is_running) return;
+  inner_folder_ = Descriptor(open(fmt::format("/proc/{}/root/tmp", writer.pid).c_str(), O_PATH | O_CLOEXEC));
   ForEachLine(ReadSmallFile(fmt::format("/proc/{}/status", writer.pid)).value_or(""), [&](std::string_view line) {
     if (line.starts_with("NSpid:")) inner_pid_ = line.substr(line.rfind('\t') + 1);
   });

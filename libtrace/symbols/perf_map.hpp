@@ -14,6 +14,7 @@ namespace ludus::trace::stacks {
 struct MapWriter {
   int pid;
   std::int64_t started_unix_ns;
+  bool is_running = true;  // If not, whoever has its number in /proc is another process.
 };
 
 // One /tmp/perf-PID.map, in which a runtime lists the code that it generates. It is read as it grows.
@@ -46,14 +47,14 @@ class PerfMap {
 };
 
 // The code that one process generated. A forked process has that of its ancestors too, which follow it in `writers`.
-class GeneratedCode final : public Namer {
+class GeneratedCode final : public UnwindingNamer {
  public:
   explicit GeneratedCode(const std::vector<MapWriter>& writers) : maps_(writers.begin(), writers.end()) {}
 
   std::vector<Call> CallsAt(std::uint64_t address) override;
   [[nodiscard]] std::string_view Problem() const override;
   // Python's trampolines have neither unwind tables nor frame pointers. Any other code gets an empty rule.
-  FrameRule RuleAt(std::uint64_t address);
+  FrameRule RuleAt(std::uint64_t address) override;
 
  private:
   std::vector<PerfMap> maps_;

@@ -12,7 +12,6 @@ namespace {
 constexpr std::size_t kFilesKept = 200;
 constexpr std::size_t kAncestorsKept = 3;
 constexpr std::string_view kDeleted = " (deleted)";
-constexpr const char* kVdso = "[vdso]";
 
 // By now the path may lead to a newer build, or from here to another file than from the process's container.
 CodeFile OpenMapped(int pid, const Mapping& mapping) {
@@ -88,7 +87,7 @@ Place* Processes::PlaceAt(int pid, Process& process, std::uint64_t address, bool
   if (!process.generated) {
     std::vector<MapWriter> writers{{pid, process.started_unix_ns}};
     writers.insert(writers.end(), process.ancestors.begin(), process.ancestors.end());
-    process.generated = std::make_shared<Module>(writers);
+    process.generated = make_generated_ ? make_generated_(std::move(writers)) : std::make_shared<Module>(writers);
   }
   return &process.generated->PlaceAt(address, with_rule);
 }
@@ -107,7 +106,6 @@ std::shared_ptr<Module> Processes::ModuleOf(int pid, const Mapping& mapping) {
   return files_[key] = std::make_shared<Module>(std::move(name), std::move(file));
 }
 
-// Functions are told apart by their modules' names, so a second file of one name goes by its whole path.
 std::string Processes::NameOfFile(std::string path) {
   if (path.ends_with(kDeleted)) path.resize(path.size() - kDeleted.size());
   const auto first = first_paths_.try_emplace(path.substr(path.rfind('/') + 1), path).first;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -39,6 +40,13 @@ struct Process {
 // Follows the threads and the code of each sampled process. Processes share the modules of one file.
 class Processes {
  public:
+  // Makes the module of the code that the first of the writers generated.
+  using GeneratedCodeMaker = std::function<std::shared_ptr<Module>(std::vector<MapWriter>)>;
+
+  Processes() = default;
+  // For processes of the past. The caller then finds their files itself, and assigns to Process::code.
+  explicit Processes(GeneratedCodeMaker make_generated) : make_generated_(std::move(make_generated)) {}
+
   Process& operator[](int pid) { return processes_[pid]; }
   Process* Find(int pid) { return processes_.contains(pid) ? &processes_[pid] : nullptr; }
 
@@ -52,14 +60,17 @@ class Processes {
   // Null if no code is known to be there.
   Place* PlaceAt(int pid, Process& process, std::uint64_t address, bool with_rule);
 
+  // Functions are told apart by their modules' names, so a second file of one name goes by its whole path.
+  std::string NameOfFile(std::string path);
+
   // Modules that no process uses any more, but that samples on their way may still refer to.
   std::vector<std::shared_ptr<Module>> TakeRetired() { return std::exchange(retired_, {}); }
 
  private:
   std::shared_ptr<Module> ModuleOf(int pid, const Mapping& mapping);
-  std::string NameOfFile(std::string path);
   void RetireUnusedFiles();
 
+  GeneratedCodeMaker make_generated_;
   std::unordered_map<int, Process> processes_;
   std::map<std::pair<std::string, CodeFile::Version>, std::shared_ptr<Module>> files_;
   std::map<std::string, std::string> first_paths_;  // By the name of the file.

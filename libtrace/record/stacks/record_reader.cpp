@@ -8,7 +8,6 @@
 namespace ludus::trace::stacks {
 namespace {
 
-constexpr std::size_t kDeepestStack = 8192;
 // What may wait while a large file's debug information is read.
 constexpr std::size_t kMostPlacesWaiting = 8U << 20U;
 
@@ -96,7 +95,8 @@ HeldStack RecordReader::UnwindBlocked(int pid, const Registers& registers, const
                                       const FramePointerFinder& finder) {
   places_.clear();
   Process* const process = processes_.Find(pid);
-  const Unwound ending = process != nullptr ? Unwind(pid, *process, registers, stack, finder) : Unwound::kUnknown;
+  const Unwound ending =
+      process != nullptr ? Unwind(processes_, pid, *process, registers, stack, places_, finder) : Unwound::kUnknown;
   // Where a call leaves its return address in a register, not knowing that one looks like the end of the stack.
   HeldStack held{places_, places_.size() > 1 ? ending : Unwound::kUnknown};
   for (const Place* place : places_) {
@@ -133,31 +133,9 @@ Unwound RecordReader::UnwindSample(ByteReader& fields, int pid, Process& process
   for (const std::uint8_t which : kSampledRegisters) registers[which] = fields.Read<std::uint64_t>();
   const std::string_view room = fields.Bytes(fields.Read<std::uint64_t>());
   const StackCopy stack{registers[kStackPointer], room.substr(0, room.empty() ? 0 : fields.Read<std::uint64_t>())};
-  if (abi == PERF_SAMPLE_REGS_ABI_64) return Unwind(pid, process, registers, stack);
+  if (abi == PERF_SAMPLE_REGS_ABI_64) return Unwind(processes_, pid, process, registers, stack, places_);
   if (Place* const place = processes_.PlaceAt(pid, process, registers[kProgramCounter], true)) places_.push_back(place);
   return Unwound::kUnknown;
-}
-
-Unwound RecordReader::Unwind(int pid, Process& process, Registers registers, const StackCopy& stack,
-                             const FramePointerFinder& finder) {
-  bool made_call = false;
-  bool in_chain = false;
-  for (std::size_t depth = 0; depth < kDeepestStack; ++depth) {
-    // A return address may be the first of another line, or of another function.
-    Place* const place = processes_.PlaceAt(pid, process, registers[kProgramCounter] - (made_call ? 1 : 0), true);
-    if (place == nullptr) return Unwound::kUnknown;
-    places_.push_back(place);
-    if (finder && registers[kFramePointer] == 0 && place->rule.NeedsFramePointer()) {
-      registers[kFramePointer] = finder(place->rule, registers);
-      if (registers[kFramePointer] == 0) return Unwound::kUnknown;
-    }
-    // A chain of frame pointers ends in a null one; anywhere else that is only a number.
-    const bool has_table = !place->rule.program.empty();
-    if (std::exchange(in_chain, !has_table) && !has_table && registers[kFramePointer] == 0) return Unwound::kOutermost;
-    if (const Unwound result = place->rule.Apply(stack, registers); result != Unwound::kCaller) return result;
-    made_call = !place->rule.interrupts;
-  }
-  return Unwound::kCutShort;
 }
 
 }  // namespace ludus::trace::stacks

@@ -3,7 +3,6 @@
 #include <linux/perf_event.h>
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -12,6 +11,7 @@
 
 #include "libtrace/io/bytes.hpp"
 #include "libtrace/record/stacks/stack_batch.hpp"
+#include "libtrace/symbols/unwinder.hpp"
 
 namespace ludus::trace::stacks {
 
@@ -21,9 +21,6 @@ struct HeldStack {
   Unwound ending = Unwound::kUnknown;
   std::vector<std::shared_ptr<Module>> modules{};
 };
-
-// Gives the frame pointer that a rule needs and the registers lack, or zero.
-using FramePointerFinder = std::function<std::uint64_t(const FrameRule&, const Registers&)>;
 
 // Turns the kernel's records, given in time order, into stacks.
 class RecordReader {
@@ -46,11 +43,9 @@ class RecordReader {
  private:
   void ReadSample(ByteReader& fields, bool in_kernel);
   void ReadMapping(ByteReader& fields, std::int64_t unix_ns);
-  // These three append to `places_`.
+  // These two append to `places_`.
   Unwound FollowChain(ByteReader& fields, int pid, Process& process);
   Unwound UnwindSample(ByteReader& fields, int pid, Process& process);
-  Unwound Unwind(int pid, Process& process, Registers registers, const StackCopy& stack,
-                 const FramePointerFinder& finder = {});
   bool HasRoom();
 
   perf_event_attr event_;

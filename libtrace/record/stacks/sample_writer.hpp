@@ -8,6 +8,7 @@
 #include "libtrace/record/process/meter.hpp"
 #include "libtrace/record/stacks/stack_batch.hpp"
 #include "libtrace/record/stacks/waiting_samples.hpp"
+#include "libtrace/symbols/stack_maker.hpp"
 
 namespace ludus::trace::stacks {
 
@@ -23,11 +24,8 @@ class SampleWriter {
   bool WriteLate(Batch& batch);
 
  private:
-  void MakeFrames(Place& place);
-  void NoteProblem(const Module& module, std::string_view problem);
   void EndWaits(const StackBatch& stack_batch, bool is_last);
   void Add(const WaitingSamples::Sample& sample, std::span<Place* const> places, Batch& batch);
-  StackId StackOf(std::span<Place* const> places, Unwound ending);
   TrackId ThreadOf(const StackBatch::Sample& sample);
 
   Trace& trace_;
@@ -36,7 +34,7 @@ class SampleWriter {
   std::string weight_;
   std::map<Module*, WaitingSamples> waiting_;  // By the generated code of their process.
   std::deque<WaitingSamples> late_;
-  std::set<std::string> troubled_modules_;
+  StackMaker maker_{trace_, run_};
 };
 
 }  // namespace ludus::trace::stacks
