@@ -5,6 +5,7 @@ add_subdirectory(sgpt)
 add_subdirectory(shade_json)
 add_subdirectory(typhon)
 add_subdirectory(callgrind)
+add_subdirectory(perf_data)
 add_subdirectory(benchmarks)
 add_subdirectory(probe_export)
 add_subdirectory(profile)
@@ -17,4 +18,4 @@ add_subdirectory(ndjson)
 
 ludus_library(converters PUBLIC ludus::transform PRIVATE ludus::benchmarks ludus::callgrind ludus::chrome_json
   ludus::csv ludus::folded ludus::ndjson ludus::perfetto ludus::pprof ludus::sgpt ludus::shade_json ludus::speedscope
-  ludus::typhon)
+  ludus::perf_data ludus::typhon)

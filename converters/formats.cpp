@@ -10,6 +10,7 @@
 #include "converters/csv/csv.hpp"
 #include "converters/folded/folded.hpp"
 #include "converters/ndjson/ndjson.hpp"
+#include "converters/perf_data/perf_data.hpp"
 #include "converters/perfetto/perfetto.hpp"
 #include "converters/pprof/pprof.hpp"
 #include "converters/sgpt/sgpt.hpp"
@@ -69,6 +70,11 @@ constexpr std::array kFormats{
            InFormAskedFor<OpenSgpt>, sgpt::OpenWriter},
     Format{"typhon", "The Typhon engine's captures, versions 11 and 12", kTyphonSuffixes, true, false,
            typhon::Recognises, typhon::OpenReader, typhon::OpenWriter},
+    Format{.name = "perf-data",
+           .description = "Stack samples from Linux's perf record",
+           .binary = true,
+           .recognises = perf_data::Recognises,
+           .open_reader = InFormAskedFor<perf_data::OpenReader>},
     Format{"perfetto", "Perfetto's own protobuf traces of track events", kPerfettoSuffixes, true, false,
            perfetto::Recognises, perfetto::OpenReader, perfetto::OpenWriter},
     Format{"shade-json",

@@ -59,6 +59,9 @@ else()
   add_test(NAME limits_test COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/limits_test.py $<TARGET_FILE:ludus-prof>)
   set_tests_properties(limits_test PROPERTIES ENVIRONMENT PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/bench)
 endif()
+add_test(NAME perf_data_test
+  COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/perf_data_test.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+set_tests_properties(perf_data_test PROPERTIES ENVIRONMENT PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/bench)
 
 set(shared ${PROJECT_SOURCE_DIR}/../shared)
 add_test(NAME conformance COMMAND sh -c

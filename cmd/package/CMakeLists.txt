@@ -15,7 +15,8 @@ while(parts)
   endif()
 endwhile()
 list(REMOVE_ITEM others
-  Threads::Threads ZLIB::ZLIB PkgConfig::ZSTD PkgConfig::LZ4 fmt::fmt simdjson::simdjson ${CMAKE_DL_LIBS})
+  Threads::Threads ZLIB::ZLIB PkgConfig::ZSTD PkgConfig::LZ4 fmt::fmt simdjson::simdjson ${IBERTY_LIBRARY}
+  ${CMAKE_DL_LIBS})
 if(others)
   message(FATAL_ERROR "ludus-prof-config.cmake.in and debian.cmake do not know that the library needs ${others}")
 endif()

@@ -11,7 +11,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 
 # dpkg-shlibdeps finds what is linked. It cannot see libraries that are loaded on demand, or what the archives need.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libdw1, libpfm4, liblzma5, libfmt-dev, liblz4-dev, libsimdjson-dev, libzstd-dev, zlib1g-dev")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libdw1, libpfm4, liblzma5, libfmt-dev, libiberty-dev, liblz4-dev, libsimdjson-dev, libzstd-dev, zlib1g-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, git, man-db, valgrind")
 
 if(CMAKE_CROSSCOMPILING AND CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")

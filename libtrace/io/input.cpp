@@ -129,6 +129,12 @@ void Input::Seek(std::uint64_t offset) {
   fetched_ = offset_ = offset;
 }
 
+std::optional<std::int64_t> Input::ModifiedNs() const {
+  struct stat status {};
+  if (!file_size_ || fstat(descriptor_.get(), &status) != 0) return std::nullopt;
+  return status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
+}
+
 void Input::ReportDamage(Defects& defects, bool truncated) const {
   if (truncated || damage_.truncated) defects.Add(Defect::kTruncated, offset_);
   if (damage_.first_bad_text) defects.Add(Defect::kBadText, *damage_.first_bad_text);

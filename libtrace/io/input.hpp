@@ -31,6 +31,8 @@ class Input {
   // The size of a plain file, in which Seek works; nothing for a pipe or a compressed file.
   [[nodiscard]] std::optional<std::uint64_t> SeekableSize() const { return packed_ ? std::nullopt : file_size_; }
   void Seek(std::uint64_t offset);
+  // When the file was last written, in Unix time; nothing for a pipe.
+  [[nodiscard]] std::optional<std::int64_t> ModifiedNs() const;
 
   // Adds what decompression or transcoding met. `truncated` says that the reader has seen an early end itself.
   void ReportDamage(Defects& defects, bool truncated) const;

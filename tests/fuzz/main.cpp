@@ -18,6 +18,7 @@ constexpr std::array kTargets{
     Target{"typhon", [](std::string_view input) { ReadFile("typhon", input); }, MutateTyphonFile},
     Target{"typhon-stream", [](std::string_view input) { ReadFile("typhon", input); }, MutateTyphonStream},
     Target{"perfetto", [](std::string_view input) { ReadFile("perfetto", input); }, MutatePerfettoPacket},
+    Target{"perf-data", [](std::string_view input) { ReadFile("perf-data", input); }},
     Target{"shade-json", [](std::string_view input) { ReadFile("shade-json", input); }},
     Target{"callgrind", [](std::string_view input) { ReadFile("callgrind", input); }},
     Target{"google-benchmark", [](std::string_view input) { ReadFile("google-benchmark", input); }},
