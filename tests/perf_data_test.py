@@ -170,7 +170,7 @@ class Meaning(Case):
             for run in range(6):
                 addresses = [0x1010] * 1000 + [0x1020] * (slow_samples + run)
                 (self.folder / side / f"{run}.data").write_bytes(as_file([CLOCK], MAPPED + b"".join(
-                    CLOCK.sample(10**6 * time, [IN_USER, address], 10**6) for time, address in enumerate(addresses, 1))))
+                    CLOCK.sample(10**6 * time, [address], 10**6) for time, address in enumerate(addresses, 1))))
         done = self.tool("diff", "base", "head")
         self.assertEqual(done.returncode, 1, done.stdout + done.stderr)
         self.assertIn(b"a+0x20", done.stdout)
@@ -315,7 +315,7 @@ def can_record() -> bool:
 @unittest.skipUnless(can_record(), "perf cannot run")
 class RealPerf(Case):
     def record(self, program: str, options: str) -> None:
-        job = [PROGRAMS / program, "family", PROGRAMS / "stacked-plugin.so"]
+        job = [str(PROGRAMS / program), "family", str(PROGRAMS / "stacked-plugin.so")]
         piped = subprocess.run(["perf", "record", "-q", "-N", "-o", self.file, *options.split(), "--", *job],
                                stdout=subprocess.PIPE, check=True).stdout
         if piped:
