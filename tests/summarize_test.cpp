@@ -226,9 +226,10 @@ TEST_CASE("clang's totals come last, and are in no share, profile or comparison"
   shell.Output("ludus-prof merge main.json -o merged.sgpt");
   for (const std::string file : {"main.json", "copy.sgpt", "copy.pftrace", "copy.json", "merged.sgpt"}) {
     INFO(file);
-    CHECK(shell.Output("ludus-prof summarize --format json " + file +
-                       " | jq -c '[.spans[].name], .unavailable[].name'") ==
-          "[\"Source\",\"Frontend\",\"Total Frontend\"]\n\"shares of clang's Total rows\"\n");
+    CHECK(
+        shell.Output("ludus-prof summarize --format json " + file +
+                     " | jq -c '[.spans[].name], .unavailable[].name'") ==
+        "[\"Source\",\"Frontend\",\"Total Frontend\"]\n\"shares of clang's Total rows, named frames and sections\"\n");
     CHECK(Contains(shell.Output("ludus-prof summarize " + file + " | grep Source"), "75.0%"));
     CHECK_FALSE(Contains(shell.Output("ludus-prof convert --to folded " + file), "Total"));
   }

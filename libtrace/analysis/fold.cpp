@@ -57,6 +57,9 @@ void Fold::BeginRun(std::uint32_t run) {
   if (call_trees_) state.node = call_trees_->Open(span, parent != nullptr ? &parent->node : nullptr);
   state.bundle = nullptr;
   if (!has_totals_) return;
+  if (span.name == suspended_name_) [[unlikely]] {
+    return OpenSuspension(span, parent, state);
+  }
   const std::uint32_t group = groups_.GroupOf(span, *batch_, parent != nullptr ? parent->group : Grouping::kNoGroup);
   state.group = group;
   if (span.kind == Kind::kUnfinished) return;
@@ -66,6 +69,18 @@ void Fold::BeginRun(std::uint32_t run) {
   if (waits_.has_states()) waits_.AddSpan(span, group);
   state.bundle =
       span.text_size == 0 ? frames_.OpenSpan(frames_.boundaries().OfSpan(span)) : OpenMeasured(span, group, lane);
+}
+
+// It takes from its parent's self time what another fiber's spans account for. So it is no cost, and causes nothing.
+[[gnu::noinline]] void Fold::OpenSuspension(const Event& span, const State* parent, State& state) {
+  state.group = parent != nullptr ? parent->group : Grouping::kNoGroup;
+  if (for_comparison_ || span.kind == Kind::kUnfinished) return;
+  state.group = groups_.GroupApart(span, state.group);
+  state.duration = span.value;
+  state.track_and_flags = ClosedSpan::TrackAndFlags(span);
+  state.bundle = frames_.OpenSpan(FrameBoundaries::kNoFrame);
+  totals_groups_.insert(state.group);
+  if (waits_.has_states()) waits_.AddSpan(span, state.group);
 }
 
 [[gnu::noinline]] SpanBundle* Fold::OpenMeasured(const Event& span, std::uint32_t group, std::uint32_t lane) {
@@ -101,6 +116,7 @@ void Fold::BeginRun(std::uint32_t run) {
 
 void Fold::Write(const Batch& batch) {
   batch_ = &batch;
+  suspended_name_ = trace_.strings.Find(kSuspendedName);
   event_count_ += batch.events.size();
   if (timeline_) timeline_->Write(batch);
   if (has_totals_ && !for_comparison_) waits_.LookForStates();

@@ -105,6 +105,7 @@ class Fold : public Sink {
 
   void Open(const Event& span, const State* parent, std::uint32_t lane, State& state);
   void Close(const State& state, std::int64_t self_ns);
+  void OpenSuspension(const Event& span, const State* parent, State& state);
   SpanBundle* OpenMeasured(const Event& span, std::uint32_t group, std::uint32_t lane);
   void NestRare(const Event& span);
   const Event* AddSpans(const Event* next, const Event* end);
@@ -120,6 +121,7 @@ class Fold : public Sink {
   bool for_comparison_;
   bool explains_frames_;
   const Batch* batch_ = nullptr;
+  StringId suspended_name_{};
   Nester<Fold> nester_;
   Grouping groups_;
   RecursionTable recursion_;

@@ -91,7 +91,7 @@ Summary Summarizer::Result() const {
   }
   if (saw_totals_lane()) {
     summary.unavailable.push_back(
-        {"shares of clang's Total rows",
+        {"shares of clang's Total rows, named frames and sections",
          "they repeat time that the other spans have, so they come last and add to no total"});
   }
   if (groups().HasPooled()) {

@@ -47,6 +47,7 @@ enum Flag : unsigned {
   kLocalId = 1U << 7U,           // A flow whose id means something only within its process.
   kBindsToNext = 1U << 8U,       // A flow's end that belongs to the span after it, not the one around it.
   kAbandons = 1U << 9U,          // An end that the producer added for a span that was still open.
+  kRenames = 1U << 10U,          // An end whose `category` is the name that its span was given after it began.
   kOfGpu = 1U << 11U,            // A frame, or an instant, that stands for a GPU frame.
   kEssential = kMeasuresInText,  // The name that it was released under.
 };

@@ -26,6 +26,8 @@ class StringTable {
     return StringId{index};
   }
 
+  // For a text that is not there, an id that no text has.
+  [[nodiscard]] StringId Find(std::string_view text) const { return StringId{index_.Find({text})}; }
   [[nodiscard]] std::string_view operator[](StringId id) const { return index_[Index(id)].view; }
   [[nodiscard]] std::uint32_t size() const { return index_.size(); }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }

@@ -30,6 +30,12 @@ inline constexpr std::array<std::string_view, 3> kThreadStateNames{"running", "r
 inline constexpr std::array<std::string_view, 3> kSummedStateNames{"running, summed", "runnable, summed",
                                                                    "blocked, summed"};
 
+// A fiber has a thread's track. Each stretch for which a real thread ran it is a span of that category too, written by
+// the fiber and named by this and the thread's number. The fiber then has the thread's state, and is otherwise blocked.
+inline constexpr std::string_view kFiberHostPrefix = "on thread ";
+// The span that stands on a fiber's track while it does not run, and on a thread's while it runs a fiber.
+inline constexpr std::string_view kSuspendedName = "[suspended]";
+
 // The types of sample that `record` takes beside those of the CPU.
 inline constexpr std::string_view kBlockedSamples = "blocked";
 inline constexpr std::string_view kAllocatedSamples = "allocated";

@@ -140,11 +140,12 @@ Pairer::~Pairer() = default;
   // A duration past 64 bits is as unknown as one that never ended.
   const bool unknown = __builtin_sub_overflow(end.time, begin.event.time, &duration);
   const bool finished = !unknown && !end.Has(kAbandons);
-  Event& span = finished && !end_text.empty() ? out_.Add(begin.event, JoinTexts(begin.Text(), end_text))
-                                              : out_.Add(begin.event, begin.Text());
+  Event& span = !end_text.empty() ? out_.Add(begin.event, JoinTexts(begin.Text(), end_text))
+                                  : out_.Add(begin.event, begin.Text());
   span.kind = finished ? Kind::kSpan : Kind::kUnfinished;
   span.value = unknown ? 0 : duration;
   span.flags |= end.flags & kClipped;
+  if (end.Has(kRenames)) span.name = end.category;
   if (provisional_) span.flags |= NoteEnd(begin, end, end_text, finished);
 }
 

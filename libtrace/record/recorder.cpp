@@ -71,8 +71,9 @@ class Recorder::Session final : public Execution {
         index_(static_cast<std::uint32_t>(trace.runs.size() - 1)),
         run_(run),
         collector_(options.command, options.collect, options.open_trace) {
-    std::unique_ptr<ProbeMeter> probes =
-        MakeProbeMeter(options.probe, options.label.empty() ? "record" : options.label);
+    ProbeOptions of_probes = options.probe;
+    of_probes.follows_waits = options.waits;
+    std::unique_ptr<ProbeMeter> probes = MakeProbeMeter(of_probes, options.label.empty() ? "record" : options.label);
     probes_ = probes.get();
     std::unique_ptr<HeapMeter> heap =
         shared.shim

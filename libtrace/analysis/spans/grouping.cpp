@@ -63,6 +63,11 @@ std::uint32_t Grouping::GroupOfOther(const Event& span, const Batch& batch, std:
   return known = labelled(span.category == StringId::kEmpty ? "[No category]" : trace_.strings[span.category]);
 }
 
+std::uint32_t Grouping::GroupApart(const Event& span, std::uint32_t parent) {
+  if (by_.field == GroupBy::Field::kPath) return Intern(parent, span.name);
+  return Intern(kNoGroup, by_.field == GroupBy::Field::kName ? span.name : labels_.Intern(trace_.strings[span.name]));
+}
+
 std::string_view Grouping::LastName(std::uint32_t group) const {
   if (groups_[group].step == PathTable::Step::kRest) return kPooled;
   const bool of_trace = by_.field == GroupBy::Field::kName || by_.field == GroupBy::Field::kPath;

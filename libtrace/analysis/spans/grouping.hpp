@@ -48,6 +48,9 @@ class Grouping {
     return known != kNoGroup ? known : by_id_[Index(span.name)] = Intern(kNoGroup, span.name);
   }
 
+  // A group named after the span, whatever the others are grouped by.
+  std::uint32_t GroupApart(const Event& span, std::uint32_t parent);
+
   // For a path, all of it.
   [[nodiscard]] std::string Name(std::uint32_t group) const;
   [[nodiscard]] std::string_view LastName(std::uint32_t group) const;

@@ -24,13 +24,24 @@ void WaitTable::LookForStates() {
 
 WaitTable::Thread& WaitTable::ThreadWithNews(TrackId track) {
   Thread*& thread = GrowTo(by_track_, Index(track));
-  if (thread == nullptr) thread = &threads_.emplace_back();
+  if (thread == nullptr) {
+    thread = &threads_.emplace_back();
+    if (const std::optional<std::int64_t> tid = NumberOfTrack(trace_, track))
+      by_number_[{trace_.ProcessOf(track), *tid}] = thread;
+  }
   if (!std::exchange(thread->is_listed, true)) unswept_.push_back(thread);
   return *thread;
 }
 
 void WaitTable::AddState(const Event& span) {
   const std::string_view name = trace_.strings[span.name];
+  if (name.starts_with(kFiberHostPrefix)) {
+    Thread& fiber = ThreadWithNews(span.Writer());
+    const std::int64_t host = JsonView(name.substr(kFiberHostPrefix.size())).Integer().value_or(0);
+    fiber.turns.push_back({span.time, span.End(), {trace_.ProcessOf(span.Writer()), host}});
+    fiber.is_fiber = true;
+    return;
+  }
   for (std::uint32_t state = 0; state < kThreadStateNames.size(); ++state) {
     const bool has_place = name == kThreadStateNames.at(state);
     if (has_place) ThreadWithNews(span.Writer()).states.push_back({span.time, span.End(), state});
@@ -89,10 +100,39 @@ void WaitTable::Sweep(Thread& thread, std::int64_t until) {
   thread.states.erase(thread.states.begin(), thread.states.begin() + states_done);
 }
 
+// The threads must not have been swept yet, since that uses up their states.
+void WaitTable::BorrowStates(Thread& fiber, std::int64_t until) {
+  // With no span open, the time before its next turn is of no interest.
+  std::int64_t now = fiber.swept_until;
+  if (fiber.open.empty()) now = std::max(now, fiber.turns.empty() ? until : fiber.turns.front().begin);
+  const auto block_until = [&](std::int64_t time) {
+    if (time > now) fiber.states.push_back({std::exchange(now, time), time, Index(ThreadState::kBlocked)});
+  };
+  auto next = fiber.turns.begin();
+  for (; next != fiber.turns.end() && next->begin < until; ++next) {
+    const Turn& turn = *next;
+    block_until(turn.begin);
+    const std::int64_t end = std::min(turn.end, until);
+    if (const auto host = by_number_.find(turn.host); host != by_number_.end() && !host->second->is_fiber) {
+      const std::vector<Stretch>& states = host->second->states;
+      auto state = std::partition_point(states.begin(), states.end(), [&](Stretch each) { return each.end <= now; });
+      for (; state != states.end() && state->begin < end; ++state)
+        fiber.states.push_back({std::max(state->begin, now), std::min(state->end, end), state->what});
+    }
+    now = std::max(now, end);
+    if (turn.end > until) break;
+  }
+  fiber.turns.erase(fiber.turns.begin(), next);
+  block_until(until);
+}
+
 void WaitTable::Settle(std::int64_t earliest_to_come) {
+  for (Thread* const thread : unswept_) {
+    if (thread->is_fiber) BorrowStates(*thread, earliest_to_come);
+  }
   std::erase_if(unswept_, [&](Thread* thread) {
     Sweep(*thread, earliest_to_come);
-    thread->is_listed = !thread->spans.empty() || !thread->open.empty() ||
+    thread->is_listed = !thread->spans.empty() || !thread->open.empty() || !thread->turns.empty() ||
                         thread->frame_edges.upper_bound(earliest_to_come) != thread->frame_edges.end();
     return !thread->is_listed;
   });
@@ -115,6 +155,7 @@ std::optional<StateTimes> WaitTable::TakeFrame(const FrameBounds& frame) {
 void WaitTable::EndRun() {
   unswept_.clear();
   by_track_.clear();
+  by_number_.clear();
   threads_.clear();
 }
 

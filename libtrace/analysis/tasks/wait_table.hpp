@@ -61,7 +61,15 @@ class WaitTable {
     std::uint32_t group;
     StateTimes at_begin;
   };
+  using ThreadNumber = std::pair<TrackId, std::int64_t>;  // With its process.
+  struct Turn {
+    std::int64_t begin;
+    std::int64_t end;
+    ThreadNumber host;
+  };
   struct Thread {
+    bool is_fiber = false;
+    std::vector<Turn> turns;
     std::vector<Stretch> states;
     std::vector<Stretch> spans;
     std::vector<OpenSpan> open;
@@ -73,6 +81,7 @@ class WaitTable {
   };
 
   Thread& ThreadWithNews(TrackId track);
+  void BorrowStates(Thread& fiber, std::int64_t until);
   void Sweep(Thread& thread, std::int64_t until);
   void Advance(Thread& thread, std::int64_t until);
 
@@ -83,6 +92,7 @@ class WaitTable {
   std::vector<SpanWaits> groups_;
   std::deque<Thread> threads_;
   std::vector<Thread*> by_track_;
+  std::map<ThreadNumber, Thread*> by_number_;
   std::vector<Thread*> unswept_;
 };
 

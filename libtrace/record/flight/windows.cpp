@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libtrace/base/limits.hpp"
+#include "libtrace/json/view.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -56,7 +57,8 @@ void Windows::End(const Event& end, std::string_view text) {
   span.begin.kind = Kind::kSpan;
   span.begin.flags |= end.flags & kAbandons;
   span.begin.value = end.time - span.begin.time;
-  Add(span.begin, WithMeasures(Measures(text).List(), span.text));
+  if (end.Has(kRenames)) span.begin.name = end.category;
+  Add(span.begin, WithMeasures(Measures(text).List(), MergeMembers(span.text, Measures(text).Rest())));
 }
 
 void Windows::NoteFrame(const Event& event) {
@@ -128,7 +130,7 @@ void Windows::BeginOpenSpans() {
   if (!window_) return;
   for (const auto& [track, spans] : open_) {
     for (const OpenSpan& span : spans) {
-      if (span.begin.time <= window_->end && window_->begun.insert(span.begin.position).second)
+      if (span.begin.time <= window_->end && window_->begun.emplace(span.begin.position, span.begin.name).second)
         GiveOut(span.begin, span.text);
     }
   }
@@ -156,10 +158,14 @@ void Windows::GiveOut(Event event, std::string_view text) {
     if (event.kind == Kind::kSpan) event.value = end - begin;
   }
   event.time = begin;
-  std::string measures;
-  if (event.kind == Kind::kSpan && window_->begun.erase(event.position) > 0) {
-    event = {.time = end, .track = event.track, .name = event.name, .kind = Kind::kEnd, .flags = event.flags};
-    text = measures = WithMeasures(Measures(text).List(), "");
+  if (event.kind == Kind::kSpan && window.begun.contains(event.position)) {
+    const StringId begun_as = window_->begun.extract(event.position).mapped();
+    event = {.time = end,
+             .track = event.track,
+             .name = begun_as,
+             .category = begun_as != event.name ? event.name : StringId::kEmpty,
+             .kind = Kind::kEnd,
+             .flags = event.flags | (begun_as != event.name ? kRenames : 0U)};
   } else if (event.kind == Kind::kSpan && event.Has(kAbandons)) {
     event.kind = Kind::kUnfinished;
     event.flags &= ~unsigned{kAbandons};

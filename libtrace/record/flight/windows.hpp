@@ -44,7 +44,8 @@ class Windows {
     const char* trigger;  // The first, if several were joined.
     Importer importer;
     std::map<TrackId, std::pair<int, TrackId>> threads{};  // The thread that a live track last stood for, and its copy.
-    std::set<std::uint64_t> begun{};  // By position: the spans whose begins have been given out, and whose ends not.
+    // By position: the spans whose begins have been given out, and whose ends not, with the names that they had then.
+    std::map<std::uint64_t, StringId> begun{};
   };
   struct OpenSpan {
     Event begin;

@@ -51,6 +51,7 @@ class ProcessTreeProbeMeter final : public ProbeMeter {
     run_ = std::make_unique<ProbeRun>(ProbeRun{subject.trace, subject.trace.Key(subject.process).run,
                                                TickClock(probe::ReadClockPair(use_tsc)), true, use_tsc});
     run_->shared_track = [threads = subject.threads](int pid, int tid) { return threads->Of(pid, tid); };
+    run_->follows_waits = options_.follows_waits;
     root_ = subject.pid;
     orphans_ = subject.orphans;
     missed_ = std::make_unique<MissedProcesses>(subject.run, "spans");

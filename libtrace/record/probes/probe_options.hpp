@@ -26,6 +26,7 @@ struct ProbeOptions {
   std::uint32_t gpu_level = 3;  // A GpuProfileLevel: kWorkload.
   // Also sample tallies between frame marks, for a live view. A frame's samples then add up to its tally.
   bool tallies_in_progress = false;
+  bool follows_waits = false;  // Fibers then say which thread ran them. The recorder sets this.
 };
 
 }  // namespace ludus::trace

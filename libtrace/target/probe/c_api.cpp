@@ -45,6 +45,9 @@ void ludus_sample_counter(uint32_t site, uint64_t value) { SampleCounter(Site(si
 void ludus_start_flow(uint32_t site, uint64_t flow) { StartFlow(Site(site), flow); }
 void ludus_finish_flow(uint32_t site, uint64_t flow) { FinishFlow(Site(site), flow); }
 
+void ludus_enter_fiber(const void* fiber, const char* name) { EnterFiber(fiber, View(name)); }
+void ludus_leave_fiber() { LeaveFiber(); }
+
 void ludus_begin(const char* name) { Begin(View(name)); }
 int64_t ludus_finish(const char* name) { return static_cast<int64_t>(Finish(View(name)).value_or(UINT64_MAX)); }
 void ludus_set_caller(const char* key) { SetCaller(View(key)); }

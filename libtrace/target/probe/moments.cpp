@@ -1,3 +1,4 @@
+#include "libtrace/target/probe/fibers.hpp"
 #include "libtrace/target/probe/registry.hpp"
 #include "libtrace/target/probe/thread.hpp"
 #include "ludus/profiling/blocks.hpp"
@@ -17,7 +18,7 @@ constinit std::atomic<std::uint64_t> next_frame{0};
 
 bool WriteValue(RecordType type, std::uint32_t site_id, Word value) {
   const Writer writer;
-  Word* const payload = writer ? writer.TryStart(type, site_id, 1) : nullptr;
+  Word* const payload = writer && IsOnItsLane(writer) ? writer.TryStart(type, site_id, 1) : nullptr;
   if (payload == nullptr) return false;
   *payload = value;
   writer.Commit(1);

@@ -1,3 +1,4 @@
+#include "libtrace/target/probe/fibers.hpp"
 #include "libtrace/target/probe/registry.hpp"
 #include "libtrace/target/probe/thread.hpp"
 #include "ludus/profiling/blocks.hpp"
@@ -63,7 +64,7 @@ template <RecordType kType>
   const std::ptrdiff_t room =
       thread->room - static_cast<std::ptrdiff_t>(kHeadWords) + (kBegins ? -kEndWords : kEndWords);
   const bool plain = capture % 2 == 1 && capture == thread->capture && thread->use_tsc && thread->readings == 0 &&
-                     (thread->dropped_depth | thread->caller) == 0 &&
+                     (thread->dropped_depth | thread->caller | thread->in_fiber) == 0 &&
                      (kBegins ? depth != kMostDepth && room >= 0 : depth != 0);
   if (plain) [[likely]] {
     Word* const record = thread->cursor;
@@ -82,11 +83,15 @@ template <RecordType kType>
 }
 
 [[gnu::noinline]] void BeginAnyWay(std::uint32_t id) {
-  if (const Writer writer; writer) WriteBegin(writer, id);
+  const Writer writer;
+  if (writer && writer->in_fiber != 0) return BeginInFiber(writer, id);
+  if (writer) WriteBegin(writer, id);
 }
 
 [[gnu::noinline]] void EndAnyWay(std::uint32_t id) {
-  if (const Writer writer; writer) WriteEnd(writer, id, writer->dropped_depth > 0);
+  const Writer writer;
+  if (writer && writer->in_fiber != 0) return EndInFiber(writer, id);
+  if (writer) WriteEnd(writer, id, writer->dropped_depth > 0);
 }
 
 }  // namespace
@@ -111,6 +116,8 @@ void EndSite(std::uint32_t site_id) noexcept {
 
 void Begin(std::string_view name) noexcept {
   Thread* const thread = probe::CurrentThread();
+  // A fiber's block may finish on another thread, so this one keeps nothing of it.
+  if (thread != nullptr && thread->in_fiber != 0) return BeginSite(IdOf(probe::Define({.name = name})));
   if (thread == nullptr || thread->block_count++ >= thread->blocks.size()) {
     if (IsCaptureActive()) CountDropped(thread, probe::Drop::kTooDeep, 2);
     return;
@@ -126,6 +133,10 @@ void Begin(std::string_view name) noexcept {
 std::optional<std::uint64_t> Finish(std::string_view name) noexcept {
   Thread* const thread = probe::this_thread;
   if (thread == nullptr) return std::nullopt;
+  if (thread->in_fiber != 0) {
+    EndSite(name.empty() ? 0 : IdOf(probe::Define({.name = name})));
+    return std::nullopt;
+  }
   if (thread->block_count > thread->blocks.size()) {
     --thread->block_count;
     return std::nullopt;

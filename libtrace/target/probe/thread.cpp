@@ -12,6 +12,7 @@
 #include "libtrace/target/probe/on_demand.hpp"
 #include "libtrace/target/probe/registry.hpp"
 #include "ludus/profiling/capture.hpp"
+#include "ludus/profiling/fibers.hpp"
 
 namespace ludus::probe {
 namespace {
@@ -43,12 +44,14 @@ void LeaveCapture(Thread& thread) {
   thread.chunk = nullptr;
   thread.room = 0;
   thread.meter.Close();
+  thread.fiber.entered = false;
   thread.capture = thread.depth = thread.dropped_depth = thread.failed_claims = 0;
 }
 
 void Unregister(void* /*unused*/) {
   Thread* const thread = this_thread;
   if (thread == nullptr || thread->writing.load(std::memory_order_relaxed)) return;
+  if (thread->in_fiber != 0) profiling::LeaveFiber();
   this_thread = nullptr;
   std::atomic_signal_fence(std::memory_order_seq_cst);
   LeaveCapture(*thread);
@@ -144,7 +147,7 @@ Thread* RegisterThread() {
     if (thread.taken.exchange(true)) continue;
     thread.bucket = bucket;
     ++thread.tenancy;
-    thread.name = thread.caller = thread.block_count = 0;
+    thread.name = thread.caller = thread.in_fiber = thread.block_count = 0;
     if (exit_key) pthread_setspecific(*exit_key, &thread);
     std::atomic_signal_fence(std::memory_order_seq_cst);
     this_thread = &thread;

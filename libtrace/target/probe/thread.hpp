@@ -22,6 +22,15 @@ struct OpenBlock {
   std::uint64_t began_ns;
 };
 
+// The fiber that a thread runs. It is noted even while nothing records, since a capture may begin at any time.
+struct RunningFiber {
+  Word key = 0;
+  bool entered = false;    // A kFiberEnter is written and its kFiberLeave is not. That counts as one level of depth.
+  bool lost_span = false;  // A begin or an end has been dropped since that kFiberEnter.
+  std::uint8_t name_size = 0;
+  std::array<char, 64> name{};
+};
+
 struct alignas(64) Thread {
   // Set around each write. It keeps a signal handler out, and tells EndCapture whom to wait for.
   std::atomic<bool> writing{false};
@@ -35,6 +44,7 @@ struct alignas(64) Thread {
   std::uint32_t depth = 0;
   std::uint32_t dropped_depth = 0;
   std::uint32_t caller = 0;
+  std::uint32_t in_fiber = 0;
   std::uint32_t failed_claims = 0;
   Word frees_seen = 0;
   Pool pool;
@@ -50,6 +60,7 @@ struct alignas(64) Thread {
   std::uint32_t block_count = 0;  // May pass what `blocks` holds.
   std::array<OpenBlock, 128> blocks{};
   SpanMeter meter;
+  RunningFiber fiber;
 
   [[nodiscard]] std::ptrdiff_t EndWords() const { return kEndWords + readings; }
 };

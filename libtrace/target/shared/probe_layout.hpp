@@ -120,7 +120,8 @@ struct Text {
 //   gauge           what bounds it       stable id  a capacity
 //   tally                                its place, from 1
 //   excluded path   the reason
-enum class DefinitionKind : std::uint8_t { kSite, kText, kGauge, kTally, kDomain, kExcludedPath };
+//   plot unit       the unit
+enum class DefinitionKind : std::uint8_t { kSite, kText, kGauge, kTally, kDomain, kExcludedPath, kPlotUnit, kAppInfo };
 
 struct Definition {
   std::uint32_t id;
@@ -164,6 +165,28 @@ enum class RecordType : std::uint16_t {
   kGauges,    // GaugeValues.
   kMemory,    // For each domain, its id and its MemoryFigures.
   kGpuFrame,  // See gpu_record.hpp.
+  kPlot,      // The bits of a value, and 1 if that is a double or 0 if it is a signed integer.
+  kNote,      // An InlineText about the innermost span with this id. Its kind is a SpanNote.
+  kMessage,   // An InlineText. Its kind is a MessageSeverity.
+  kInterval,  // An InlineText with the name. Its kind is an IntervalEdge, and its value a section's number.
+  // An InlineText with the name and the fiber's key; then the process's count of fibers' dropped events; then readings
+  // as at an end. Until the next kFiberLeave, this thread's spans and moments are the fiber's.
+  kFiberEnter,
+  kFiberLeave,  // Like an end.
+};
+
+// Text that is made at run time lies in its record, so no amount of it can fill the registry. The bytes follow this,
+// padded to whole words.
+struct InlineText {
+  Word value;
+  std::uint32_t kind;
+  std::uint32_t size;
+
+  static constexpr std::size_t kWords = 2;
+  static constexpr std::size_t kLongest = UINT16_MAX;
+  static constexpr std::size_t WordsFor(std::size_t bytes) {
+    return kWords + (bytes + sizeof(Word) - 1) / sizeof(Word);
+  }
 };
 
 struct Head {

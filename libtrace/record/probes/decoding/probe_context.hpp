@@ -1,7 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "libtrace/base/limits.hpp"
@@ -14,6 +16,25 @@ namespace ludus::trace {
 struct UnreadCounts {
   std::uint64_t spans = 0;
   int error = 0;  // Why a thread could not open the counter, if one said.
+};
+
+// The names that programs make at run time. A Trace never forgets a name, so only so many are taken.
+class RunTimeNames {
+ public:
+  static constexpr std::size_t kMost = 16384;
+
+  // Nothing if it is new and there is no room.
+  std::optional<StringId> Intern(std::string_view text, StringTable& strings);
+  [[nodiscard]] std::size_t size() const { return known_.size(); }
+  [[nodiscard]] bool overflowed() const { return overflowed_; }
+
+ private:
+  struct Hash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+
+  std::unordered_map<std::string, StringId, Hash, std::equal_to<>> known_;
+  bool overflowed_ = false;
 };
 
 // What the readers of all the probes in one run share.
@@ -32,6 +53,10 @@ struct ProbeRun {
   std::uint64_t refused_names = 0;
   // Gives a thread's track, where other measurements have threads too.
   std::function<TrackId(int pid, int tid)> shared_track{};
+
+  bool follows_waits = false;
+  RunTimeNames run_time_names{};
+  std::uint32_t made_up_threads = 0;
 
   [[nodiscard]] Run& run() const { return trace.runs[index]; }
   // Running into the limit on tracks would end the whole recording, so they are given out more sparingly near it.
@@ -65,6 +90,8 @@ class ProbedProcess {
     const int outer = outer_tid(tid);
     return run.shared_track ? run.shared_track(pid_, outer) : run.trace.Thread(process, std::to_string(outer));
   }
+  // For what is no thread but nests like one, such as a fiber. None if no track is left.
+  TrackId MakeUpThread(std::string_view name);
   [[nodiscard]] bool CanHaveTrack() const { return track_ != TrackId::kNone || !run.IsOutOfTracks(); }
   Event Loss(std::int64_t time, std::uint64_t count, std::string_view what) {
     if (CanHaveTrack()) Track();  // So that it has its name.

@@ -6,6 +6,11 @@ namespace ludus::trace {
 
 void ProbeManifest::WriteTo(Run& run) const {
   run.sites = sites;
+  if (!app_info.empty()) {
+    std::string list;
+    for (const std::string& line : app_info) list.append(list.empty() ? "[" : ",").append(Quoted(line));
+    run.metadata["appInfo"] = list + "]";
+  }
   if (domains.empty()) return;
   std::map<std::string, std::string> excluded = excluded_paths;
   excluded.try_emplace("everything else", "memory that no code accounts to a domain, such as plain malloc and new");
@@ -49,6 +54,12 @@ bool ProbeNames::TryToTake(std::size_t index) {
     GrowTo(tallies_, definition.number - 1) = name.text;
   } else if (definition.kind == probe::DefinitionKind::kExcludedPath) {
     manifest_.excluded_paths[text] = detail;
+  } else if (definition.kind == probe::DefinitionKind::kPlotUnit) {
+    plot_units_[name.text] = name.detail;
+  } else if (definition.kind == probe::DefinitionKind::kAppInfo) {
+    constexpr std::size_t kMostLines = 256;
+    std::vector<std::string>& lines = manifest_.app_info;
+    if (lines.size() < kMostLines && std::count(lines.begin(), lines.end(), text) == 0) lines.push_back(text);
   }
   return true;
 }

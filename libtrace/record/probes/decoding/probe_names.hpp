@@ -20,6 +20,7 @@ class ProbeManifest {
   std::map<std::string, std::uint32_t> domains;  // Those that were sampled, with their ids.
   std::map<std::string, std::string> excluded_paths;
   std::map<std::string, SpanSite> sites;
+  std::vector<std::string> app_info;
 };
 
 // A private copy of a region's definitions, with every bound checked.
@@ -45,6 +46,8 @@ class ProbeNames {
     return found != nullptr ? *found : unnamed_;
   }
   [[nodiscard]] const Gauge* FindGauge(std::uint32_t stable_id) const { return gauges_.Find(stable_id); }
+  // Null unless the program has given one.
+  [[nodiscard]] const StringId* FindPlotUnit(StringId plot) const { return plot_units_.Find(plot); }
   // The fixed capacities that were declared since the last call.
   std::vector<Gauge> TakeCapacities() { return std::exchange(capacities_, {}); }
   // By place; empty for a place that has no tally.
@@ -63,6 +66,7 @@ class ProbeNames {
   std::size_t text_bytes_ = 0;
   DenseMap<std::uint32_t, Name> names_;
   DenseMap<std::uint32_t, Gauge> gauges_;
+  DenseMap<StringId, StringId> plot_units_;
   std::vector<Gauge> capacities_;
   std::vector<StringId> tallies_;
 };

@@ -74,23 +74,37 @@ void ProbeReader::Read(const UnreadChunk& pending, Batch& batch) {
   if (!in_bounds || !decoder_.Decode(writer, copy_, batch)) ++damaged_;
 }
 
+Word ProbeReader::FirstUnreadTicks(const UnreadChunk& pending) const {
+  const probe::Chunk& chunk = pool_.chunks[pending.index];
+  const Word from = consumed_[pending.index] - chunk.origin.load(std::memory_order_relaxed);
+  const bool has_record = pending.committed != consumed_[pending.index] && from < probe::kChunkWords - 1;
+  return has_record ? pool_.WordsOf(chunk)[from + 1] : UINT64_MAX;
+}
+
 bool ProbeReader::Drain(Batch& batch) {
   ProbeRun& run = process_.run;
+  // A record that was stamped before the search is found by it, unless its thread is still writing it.
+  Word whole_until =
+      run.live ? probe::ReadTicks(run.use_tsc) + (run.use_tsc ? 0 : process_.clock_ahead_ns) : UINT64_MAX;
   FindPending();
   // In this order, so that every record that was found has its names, and a reading of the clock after it.
   process_.names.Refresh();
-  if (run.live && !pending_.empty()) run.clock.Add(probe::ReadClockPair(run.use_tsc));
+  if (run.live && (!pending_.empty() || decoder_.HeldBytes() > 0)) run.clock.Add(probe::ReadClockPair(run.use_tsc));
   decoder_.ForgetBatch();
   if (!run.IsOutOfTracks()) decoder_.series().AddNewCapacities(decoder_.latest_time(), batch);
-  const std::size_t most_bytes = batch.Bytes() + kLargeBatchBytes;
+  const std::size_t most_bytes = batch.Bytes() + decoder_.HeldBytes() + kLargeBatchBytes;
   bool more = false;
   for (const UnreadChunk& pending : pending_) {
     if (reads_left_ == 0) break;
-    more = batch.Bytes() >= most_bytes;
-    if (more) break;
+    more = batch.Bytes() + decoder_.HeldBytes() >= most_bytes;
+    if (more) {
+      whole_until = std::min(whole_until, FirstUnreadTicks(pending));
+      continue;
+    }
     if (reads_left_) --*reads_left_;
     Read(pending, batch);
   }
+  decoder_.Settle(whole_until, batch);
   ReportLosses(batch);
   return more;
 }
@@ -123,7 +137,7 @@ void ProbeReader::ReportLosses(Batch& batch) {
   const probe::Header& header = region_.header();
   Report("events of threads beyond those that the probe can hold at once", header.dropped.load(), batch);
   Report("GPU samples that were not valid", header.invalid_gpu_samples.load(), batch);
-  Report("stretches of the probe's memory that the program overwrote", damaged_, batch);
+  Report("stretches of the probe's memory that the program overwrote", damaged_ + decoder_.damaged(), batch);
   Report("events of processes and threads beyond those that a capture can hold", decoder_.unplaced(), batch);
 }
 

@@ -45,6 +45,7 @@ class ProbeReader {
 
   void FindPending();
   void Read(const UnreadChunk& pending, Batch& batch);
+  [[nodiscard]] probe::Word FirstUnreadTicks(const UnreadChunk& pending) const;
   void Free(std::uint32_t index);
   void ReportLosses(Batch& batch);
   void Report(std::string_view what, probe::Word total, Batch& batch);

@@ -36,11 +36,23 @@ std::string_view UnitOf(GaugeValueKind kind) {
 
 }  // namespace
 
-void SeriesDecoder::AddCounter(std::uint32_t site, std::int64_t time, Word value, Batch& batch) {
-  const StringId name = process_.names.Find(site).text;
+TrackId SeriesDecoder::CounterOf(StringId name) {
   TrackId& series = counters_[name];
   if (series == TrackId::kNone) DescribeByName(trace_, series = trace_.Series(process_.Track(), trace_.strings[name]));
-  AddSample(series, time, Number::Unsigned(value), batch);
+  return series;
+}
+
+void SeriesDecoder::AddCounter(std::uint32_t site, std::int64_t time, Word value, Batch& batch) {
+  AddSample(CounterOf(process_.names.Find(site).text), time, Number::Unsigned(value), batch);
+}
+
+bool SeriesDecoder::AddPlot(std::uint32_t id, std::span<const Word> payload, std::int64_t time, Batch& batch) {
+  if (payload.size() != 2 || payload[1] > 1) return false;
+  const StringId name = process_.names.Find(id).text;
+  Gauge plot{CounterOf(name), true};
+  if (const StringId* const unit = process_.names.FindPlotUnit(name)) trace_.Info(plot.series).unit = *unit;
+  AddGauge(plot, payload[0], payload[1] != 0, time, batch);
+  return true;
 }
 
 SeriesDecoder::Gauge& SeriesDecoder::GaugeOf(std::uint32_t stable_id) {

@@ -14,7 +14,8 @@ class SeriesDecoder {
   explicit SeriesDecoder(ProbedProcess& process) : process_(process), trace_(process.run.trace) {}
 
   void AddCounter(std::uint32_t site, std::int64_t time, probe::Word value, Batch& batch);
-  // These two are false if the payload is not what it should be.
+  // These three are false if the payload is not what it should be.
+  bool AddPlot(std::uint32_t id, std::span<const probe::Word> payload, std::int64_t time, Batch& batch);
   bool AddGauges(std::span<const probe::Word> payload, std::int64_t time, Batch& batch);
   bool AddMemory(std::span<const probe::Word> payload, std::int64_t time, Batch& batch);
   void AddNewCapacities(std::int64_t time, Batch& batch);
@@ -34,6 +35,7 @@ class SeriesDecoder {
   };
   using Domain = std::array<TrackId, probe::kDomainWords - 1>;
 
+  TrackId CounterOf(StringId name);
   Gauge& GaugeOf(std::uint32_t stable_id);
   void AddGauge(Gauge& gauge, probe::Word bits, bool is_real, std::int64_t time, Batch& batch);
 

@@ -39,6 +39,9 @@ LUDUS_PROBE_C_API void ludus_sample_counter(uint32_t site, uint64_t value) LUDUS
 LUDUS_PROBE_C_API void ludus_start_flow(uint32_t site, uint64_t flow) LUDUS_PROBE_C_OR();
 LUDUS_PROBE_C_API void ludus_finish_flow(uint32_t site, uint64_t flow) LUDUS_PROBE_C_OR();
 
+LUDUS_PROBE_C_API void ludus_enter_fiber(const void* fiber, const char* name) LUDUS_PROBE_C_OR();
+LUDUS_PROBE_C_API void ludus_leave_fiber(void) LUDUS_PROBE_C_OR();
+
 LUDUS_PROBE_C_API void ludus_begin(const char* name) LUDUS_PROBE_C_OR();
 /* The block's nanoseconds, or -1 if there was none to finish. */
 LUDUS_PROBE_C_API int64_t ludus_finish(const char* name) LUDUS_PROBE_C_OR(-1);

@@ -4,6 +4,7 @@
 
 #include "ludus/profiling/blocks.hpp"
 #include "ludus/profiling/capture.hpp"
+#include "ludus/profiling/fibers.hpp"
 #include "ludus/profiling/gauges.hpp"
 #include "ludus/profiling/gpu.hpp"
 #include "ludus/profiling/memory.hpp"
