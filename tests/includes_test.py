@@ -9,6 +9,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PROBE_HEADERS = "libtrace/target/include"
+# These stand in for Tracy's, so they find each other by relative paths, whichever of their folders a project names.
+TRACY_HEADERS = "libtrace/target/tracy/public/"
 
 # A folder may include itself, these, and all that they may include. It takes in the sub-folders that are not listed.
 ARROWS: dict[str, list[str]] = {
@@ -42,6 +44,7 @@ ARROWS: dict[str, list[str]] = {
     "libtrace/base": [],
     # These go into other people's programs, so they use nothing of the rest.
     "libtrace/target/probe": ["libtrace/target/shared"],
+    "libtrace/target/tracy": ["libtrace/target/probe"],
     "libtrace/target/heap": ["libtrace/target/shared"],
     "libtrace/target/frames": ["libtrace/target/shared"],
     "libtrace/target/shared": [PROBE_HEADERS],
@@ -65,7 +68,11 @@ def faults(path: str, text: str) -> Iterator[str]:
         return
     for quote, header in re.findall(r'^\s*#\s*include\s*(["<])([^">]+)', text, re.MULTILINE):
         theirs = PROBE_HEADERS if header.startswith("ludus/") else folder_of(header)
-        if ".." in header or (theirs is None and quote == '"'):
+        if path.startswith(TRACY_HEADERS) and quote == '"':
+            target = (ROOT / path).parent.joinpath(header).resolve()
+            if not target.is_file() or not target.is_relative_to(ROOT / TRACY_HEADERS):
+                yield f"{path}: {header} is not installed beside it"
+        elif ".." in header or (theirs is None and quote == '"'):
             yield f"{path}: name {header} from the top of the repository"
         elif theirs is not None and theirs != ours and theirs not in below(ours):
             yield f"{path}: {ours} may not include {header}"

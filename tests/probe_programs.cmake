@@ -12,6 +12,14 @@ add_executable(probe_cost bench/probe_cost.cpp)
 target_link_libraries(probe_cost PRIVATE ludus::probe ludus_probe_layout)
 target_compile_options(probe_cost PRIVATE -falign-loops=64)
 
+target_link_libraries(traced PRIVATE ludus::tracy ludus_probe_layout)
+target_compile_definitions(traced PRIVATE TRACY_ENABLE TRACY_FIBERS)
+
+add_executable(tracy_cost bench/tracy_cost.cpp)
+target_link_libraries(tracy_cost PRIVATE ludus::tracy)
+target_compile_definitions(tracy_cost PRIVATE TRACY_ENABLE TRACY_FIBERS)
+target_compile_options(tracy_cost PRIVATE -falign-loops=64)
+
 # The heap shim goes into these, and a sanitizer would insist on coming first.
 target_compile_options(heap-target PRIVATE -fno-builtin -fsized-deallocation -fno-sanitize=all)
 target_link_options(heap-target PRIVATE -fno-sanitize=all)

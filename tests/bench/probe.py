@@ -37,6 +37,15 @@ def sustain(capture: Path) -> None:
     show("recorder's memory, last quarter", late / early, "x first quarter", 1.1, f"{early:.1f} to {late:.1f} MiB")
 
 
+def tracy_macros(capture: Path) -> None:
+    helper = PROGRAMS / "tracy_cost"
+    floor, *costs = numbers_from([TOOL, "record", "-q", "-o", capture, "--", helper])
+    targets = {"a Tracy zone": 1.4, "a Tracy zone in C": 1.4, "a zone and its ZoneName": 3,
+               "a zone and two switches of fiber": 5, "a TracyAlloc and its TracyFree": 6}
+    for (name, target), cost in zip(targets.items(), costs, strict=True):
+        show(name, cost / floor, "x floor", target, f"{cost:.1f} ns; the floor is {floor:.1f} ns")
+
+
 def run(settings: Settings) -> None:
     capture = settings.scratch / "capture.sgpt"
     floor, span, snapshot = numbers_from([TOOL, "record", "-q", "-o", capture, "--", HELPER])
@@ -44,4 +53,5 @@ def run(settings: Settings) -> None:
     show("a snapshot of 20 gauges", snapshot / floor, "x floor", 8, f"{snapshot:.1f} ns")
     floor, span, _ = numbers_from([HELPER])
     show("a span when nothing records", span / floor, "x floor", 1 / 20, f"{span:.2f} ns")
+    tracy_macros(capture)
     sustain(capture)

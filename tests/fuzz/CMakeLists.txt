@@ -3,7 +3,7 @@ add_executable(fuzzer ${sources})
 target_link_libraries(fuzzer PRIVATE ludus::converters ludus::report ludus::probe_reader
   simdjson::simdjson fmt::fmt ZLIB::ZLIB)
 ludus_join_files(fuzzer)
-add_custom_target(fuzzing DEPENDS fuzzer ludus-prof probed sample-game typhon-seed)
+add_custom_target(fuzzing DEPENDS fuzzer ludus-prof probed traced sample-game typhon-seed)
 
 add_executable(typhon-seed seeds/typhon.cpp)
 target_link_libraries(typhon-seed PRIVATE test_support)

@@ -1,0 +1,7 @@
+#include "TracyC.h"
+
+void plugin(const void* block) {
+  TracyCZone(zone, 1);
+  TracyCFree(block);
+  TracyCZoneEnd(zone);
+}
