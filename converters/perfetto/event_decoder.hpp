@@ -7,12 +7,11 @@
 #include <vector>
 
 #include "converters/perfetto/legacy_event.hpp"
+#include "converters/perfetto/message.hpp"
 #include "converters/perfetto/placer.hpp"
 #include "converters/perfetto/sequence.hpp"
 
 namespace ludus::trace::perfetto {
-
-class Message;
 
 // Makes events of the model from TrackEvents: Parse, and then Emit. Both throw Malformed.
 class EventDecoder {
