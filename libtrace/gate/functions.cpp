@@ -35,6 +35,15 @@ CallTree WithoutLightPaths(CallTree tree) {
   return MergeByName({&kept});
 }
 
+// V8 also samples a thread that has nothing to do. Those samples are no cost: a faster program has more of them.
+CallTree WithoutIdleness(CallTree tree) {
+  for (CallTree::Node& node : tree.nodes) {
+    if (tree.calls[node.call].name == "(idle)") node.self = 0;
+  }
+  tree.SumUp();
+  return tree;
+}
+
 std::string SettingOf(const RunMetrics& metrics, const std::string& key) {
   const auto setting = metrics.run.settings.find(key);
   return setting != metrics.run.settings.end() ? setting->second : "";
@@ -99,7 +108,7 @@ CallTree WithoutHeaderCode(const CallTree& tree) {
 }
 
 CallTree CallsToKeep(const CallTree& all_samples) {
-  const CallTree samples = WithoutHeaderCode(all_samples);
+  const CallTree samples = WithoutIdleness(WithoutHeaderCode(all_samples));
   CallTree tree = MergeByName({&samples});
   if (tree.nodes.size() > kPathsKept) tree = WithoutLightPaths(std::move(tree));
   std::vector<Int128> of_line(samples.calls.size());

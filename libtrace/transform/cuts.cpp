@@ -65,7 +65,8 @@ void Cutter::CutWeights(const Event& sample, std::string_view text, Batch& out) 
   std::vector<Measure> kept;
   ForEachWeight(text, [&](const Measure& weight) {
     const MeasureType& type = trace_.measures[weight.id];
-    if (type.name == cuts_.weight || type.name + '/' + type.unit == cuts_.weight) {
+    const bool by_pprof_name = weight.id == MeasureId::kCpuSamples && cuts_.weight == "samples";
+    if (type.name == cuts_.weight || type.name + '/' + type.unit == cuts_.weight || by_pprof_name) {
       kept.push_back(weight);
     } else {
       trace_.weights_left_out.insert(weight.id);

@@ -12,6 +12,7 @@
 #include "libtrace/analysis/profiles/call_paths.hpp"
 #include "libtrace/analysis/profiles/system_code.hpp"
 #include "libtrace/model/stack_names.hpp"
+#include "libtrace/model/summed_sample.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -136,12 +137,14 @@ std::vector<FunctionRow> RowsOfPaths(const CallTree& tree, const CallTree& count
 }  // namespace
 
 void FunctionTable::Add(const Event& sample, const Batch& batch) {
+  const std::int64_t samples = SamplesIn(sample, batch.TextOf(sample));
   ForEachWeight(batch.TextOf(sample), [&](const Measure& weight) {
     OfType& type = types_[weight.id];
-    const auto add_to = [&](Tally& tally) { tally = {tally.samples + 1, tally.weight + weight.value}; };
+    const auto add_to = [&](Tally& tally) { tally = {tally.samples + samples, tally.weight + weight.value}; };
     add_to(GrowTo(type.by_stack, Index(sample.Stack())));
     if (by_.IsOfTracks()) add_to(type.by_track[sample.track]);
-    type.squared_weights += static_cast<double>(weight.value) * static_cast<double>(weight.value);
+    type.squared_weights +=
+        static_cast<double>(weight.value) / static_cast<double>(samples) * static_cast<double>(weight.value);
   });
 }
 
