@@ -203,7 +203,7 @@ const trace::Format& Writing::Format() const { return format_ != nullptr ? *form
 const trace::Format& Writing::FormatToRecord() const {
   if (Format().holds == trace::Format::Holds::kEvents) return Format();
   throw UsageError(
-      fmt::format("{0} holds only a part of a recording, and cannot be read back; record to capture.sgpt, "
+      fmt::format("{0} holds only a part of a recording; record to capture.sgpt, "
                   "then run: ludus-prof convert capture.sgpt -o capture{1}",
                   Format().name, Format().suffixes[0]));
 }

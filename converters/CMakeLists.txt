@@ -12,10 +12,13 @@ add_subdirectory(profile)
 add_subdirectory(pprof)
 add_subdirectory(speedscope)
 add_subdirectory(folded)
+add_subdirectory(cpuprofile)
+add_subdirectory(ninja_log)
 add_subdirectory(table)
 add_subdirectory(csv)
 add_subdirectory(ndjson)
 
 ludus_library(converters PUBLIC ludus::transform PRIVATE ludus::benchmarks ludus::callgrind ludus::chrome_json
+  ludus::cpuprofile ludus::ninja_log
   ludus::csv ludus::folded ludus::ndjson ludus::perfetto ludus::pprof ludus::sgpt ludus::shade_json ludus::speedscope
   ludus::perf_data ludus::typhon)

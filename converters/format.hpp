@@ -45,9 +45,12 @@ struct WriteOptions {
   std::string source{};
 };
 
+// How much of a file is looked at to recognise it.
+inline constexpr std::size_t kHeadBytes = 16U << 10U;
+
 // One row of the format table. Readers give events in any order; writers get them ordered, unless they can record.
 struct Format {
-  // Only events can be read back. A profile is call paths and their weights, and needs no arguments.
+  // Only events can be read back whole. A profile is call paths and their weights, and needs no arguments.
   enum class Holds { kEvents, kProfile, kTable };
 
   std::string_view name;

@@ -7,9 +7,11 @@
 #include "converters/benchmarks/benchmarks.hpp"
 #include "converters/callgrind/callgrind.hpp"
 #include "converters/chrome_json/chrome_json.hpp"
+#include "converters/cpuprofile/cpuprofile.hpp"
 #include "converters/csv/csv.hpp"
 #include "converters/folded/folded.hpp"
 #include "converters/ndjson/ndjson.hpp"
+#include "converters/ninja_log/ninja_log.hpp"
 #include "converters/perf_data/perf_data.hpp"
 #include "converters/perfetto/perfetto.hpp"
 #include "converters/pprof/pprof.hpp"
@@ -18,13 +20,12 @@
 #include "converters/shade_json/shade_json.hpp"
 #include "converters/speedscope/speedscope.hpp"
 #include "converters/typhon/typhon.hpp"
+#include "converters/unread_formats.hpp"
 #include "libtrace/base/error.hpp"
 #include "libtrace/model/measure_arguments.hpp"
 
 namespace ludus::trace {
 namespace {
-
-constexpr std::size_t kHeadBytes = 16U << 10U;
 
 constexpr std::array<std::string_view, 1> kSgptSuffixes{".sgpt"};
 constexpr std::array<std::string_view, 1> kTyphonSuffixes{".typhon-trace"};
@@ -68,6 +69,15 @@ std::unique_ptr<Source> InFormAskedFor(Input& input, Trace& trace, const ReadOpt
 constexpr std::array kFormats{
     Format{"sgpt", "ludus-prof's own captures: small, checksummed, fast", kSgptSuffixes, true, true, sgpt::Recognises,
            InFormAskedFor<OpenSgpt>, sgpt::OpenWriter},
+    Format{.name = "pprof",
+           .description = "Profiles of Go and others, for go tool pprof",
+           .suffixes = kPprofSuffixes,
+           .binary = true,
+           .recognises = pprof::Recognises,
+           .open_reader = InFormAskedFor<pprof::OpenReader>,
+           .open_writer = pprof::OpenWriter,
+           .holds = Format::Holds::kProfile,
+           .gzipped = true},
     Format{"typhon", "The Typhon engine's captures, versions 11 and 12", kTyphonSuffixes, true, false,
            typhon::Recognises, typhon::OpenReader, typhon::OpenWriter},
     Format{.name = "perf-data",
@@ -96,24 +106,27 @@ constexpr std::array kFormats{
            .description = "Results of hyperfine, as JSON",
            .recognises = hyperfine::Recognises,
            .open_reader = InFormAskedFor<hyperfine::OpenReader>},
+    Format{.name = "cpuprofile",
+           .description = "V8's profiles, from Node and Chrome",
+           .recognises = cpuprofile::Recognises,
+           .open_reader = InFormAskedFor<cpuprofile::OpenReader>},
+    Format{.name = "ninja-log",
+           .description = "The steps of a build, from its .ninja_log",
+           .recognises = ninja_log::Recognises,
+           .open_reader = ninja_log::OpenReader},
+    Format{.name = "folded",
+           .description = "Call paths as lines, as flame graph tools use them",
+           .suffixes = kFoldedSuffixes,
+           .recognises = folded::Recognises,
+           .open_reader = InFormAskedFor<folded::OpenReader>,
+           .open_writer = folded::OpenWriter,
+           .holds = Format::Holds::kProfile},
     Format{"chrome-json", "Chrome Trace Event JSON, which Perfetto opens", kJsonSuffixes, false, false,
            chrome_json::Recognises, chrome_json::OpenReader, chrome_json::OpenWriter},
-    Format{.name = "pprof",
-           .description = "Call paths, for go tool pprof",
-           .suffixes = kPprofSuffixes,
-           .binary = true,
-           .open_writer = pprof::OpenWriter,
-           .holds = Format::Holds::kProfile,
-           .gzipped = true},
     Format{.name = "speedscope",
            .description = "Call paths of each thread, for speedscope",
            .suffixes = kSpeedscopeSuffixes,
            .open_writer = speedscope::OpenWriter,
-           .holds = Format::Holds::kProfile},
-    Format{.name = "folded",
-           .description = "Call paths as lines, for flame graph tools",
-           .suffixes = kFoldedSuffixes,
-           .open_writer = folded::OpenWriter,
            .holds = Format::Holds::kProfile},
     Format{.name = "csv",
            .description = "A flat table, for spreadsheets and SQL",
@@ -156,14 +169,19 @@ const Format& WritableFormat(std::string_view name) {
   return Named(name == "json" ? "chrome-json" : name, "write", CanWrite);
 }
 
-const Format& RecogniseFormat(Input& input) {
+const Format& RecogniseFormat(Input& input) { return RecogniseFormat(input, ""); }
+
+const Format& RecogniseFormat(Input& input, std::string_view path) {
   const std::string_view head = input.Peek(kHeadBytes);
   if (head.empty() && input.WasCutShort())
     throw Error("is cut short inside its first compressed block, so nothing of it can be read");
   if (head.empty()) throw Error("is empty; its producer may not have started, or not have flushed");
+  RefuseUnreadFormat(head);
   for (const Format& format : kFormats) {
     if (CanRead(format) && format.recognises(head)) return format;
   }
+  // Folded stacks with spaces in their names and no callers look like any text, so there the name decides.
+  if (const Format& named = FormatForOutput(path); named.name == "folded") return named;
   throw Error(fmt::format("is not a trace: at byte {} it starts like none of {}", input.offset(), Choices(CanRead)));
 }
 

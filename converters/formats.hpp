@@ -13,6 +13,8 @@ std::span<const Format> Formats();
 const Format& ReadableFormat(std::string_view name);
 const Format& WritableFormat(std::string_view name);
 const Format& RecogniseFormat(Input& input);
+// The name counts only where the content leaves doubt.
+const Format& RecogniseFormat(Input& input, std::string_view path);
 
 // From a file's name, looking through .gz and .zst; the native format if the name does not say.
 const Format& FormatForOutput(std::string_view path);

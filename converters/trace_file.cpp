@@ -44,7 +44,7 @@ TraceFile::TraceFile(const std::string& path, TraceFileOptions options)
   typed.measures = MeasureForm::kTyped;  // Cuts need them so.
   NamingTheFile([&] {
     input_ = std::make_unique<Input>(path);
-    if (format_ == nullptr) format_ = &RecogniseFormat(*input_);
+    if (format_ == nullptr) format_ = &RecogniseFormat(*input_, path);
     reader_ = std::make_unique<WatchedReader>(*this, format_->open_reader(*input_, trace_, typed));
   });
   orderer_ = std::make_unique<Orderer>(*reader_, trace_, options_.read.resources, options_.read.order);

@@ -69,3 +69,7 @@ add_test(NAME conformance COMMAND sh -c
    python3 \"$0/tools/conform\" \"$1\" \"$0\"/traces/*"
   ${shared} $<TARGET_FILE:ludus-prof>)
 set_tests_properties(conformance PROPERTIES SKIP_RETURN_CODE 77)
+
+add_test(NAME profiles_test COMMAND sh -c "PATH=\"$0:$1:$PATH\" exec python3 -B -m unittest discover -p '*_test.py'"
+  ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${PROJECT_SOURCE_DIR}/build/peers/bin
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/profiles)

@@ -2,7 +2,7 @@
 
 #include "converters/format.hpp"
 
-// Chrome Trace Event JSON. man/ludus-prof-formats.7.md has the rules; this is how the reader is put together:
+// Chrome Trace Event JSON. man/ludus-prof-chrome-json.7.md has the rules; this is how the reader is put together:
 //
 //   Splitter      One thread at a time follows the document and cuts its lists into pieces, using ListScanner.
 //   PieceParser   Any thread checks a piece and finds each entry's fields: by Templates, by simdjson, or after repair.

@@ -13,7 +13,7 @@ namespace {
 std::string Harmless(std::string_view name) {
   std::string text = ForTerminal(name);
   std::replace(text.begin(), text.end(), ';', ':');
-  if (text.starts_with("# ")) text[1] = '_';  // A comment.
+  if (text.starts_with("# ") || text.starts_with("// ")) text[text.find(' ')] = '_';  // A comment.
   for (std::size_t at = 0; at < text.size() && text[at] == ' '; ++at) text[at] = '_';
   // In "Level 2 40" flame graph tools see two weights, from before and after a change.
   const std::size_t before_number = text.find_last_not_of("0123456789.");

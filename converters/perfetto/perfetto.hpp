@@ -2,7 +2,7 @@
 
 #include "converters/format.hpp"
 
-// Perfetto's TrackEvent traces. man/ludus-prof-formats.7.md has the rules; the parts are:
+// Perfetto's TrackEvent traces. man/ludus-prof-perfetto.7.md has the rules; the parts are:
 //
 //   packets        cuts the input into packets, through compression and past damage
 //   reader         keeps each sequence's state: interned data, defaults and clocks

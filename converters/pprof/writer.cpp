@@ -4,24 +4,13 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "converters/pprof/pprof.hpp"
+#include "converters/pprof/schema.hpp"
 #include "converters/profile/profile_writer.hpp"
 
 namespace ludus::trace::pprof {
 namespace {
 
-// Field numbers, message by message.
-constexpr unsigned kSampleType = 1, kSample = 2, kMapping = 3, kLocation = 4, kFunction = 5, kString = 6, kTime = 9,
-                   kDuration = 10, kDefaultSampleType = 14;
-constexpr unsigned kType = 1, kUnit = 2;
-constexpr unsigned kLocationIds = 1, kValue = 2, kLabel = 3;
-constexpr unsigned kKey = 1, kText = 2;
-constexpr unsigned kId = 1;  // Of a mapping, a location or a function.
-constexpr unsigned kMappedFile = 5, kHasFunctions = 7;
-constexpr unsigned kMappingId = 2, kLine = 4;
-constexpr unsigned kFunctionId = 1, kLineNumber = 2;
-constexpr unsigned kName = 2, kSourceFile = 4;
-
-using Message = protozero::pbf_writer;
+using OutMessage = protozero::pbf_writer;
 
 // These two are as Go's own profiles have them.
 std::string_view NameOf(const Weighting& type) {
@@ -36,7 +25,7 @@ class Writer final : public ProfileWriter {
  public:
   Writer(Output& output, const Trace& trace, const WriteOptions& options)
       : ProfileWriter(trace, options, Holds::kThreadsAndTypes), output_(output), trace_(trace) {
-    profile_.add_string(kString, "");
+    profile_.add_string(ProfileField::kString, "");
     thread_key_ = String("thread");
   }
 
@@ -45,7 +34,7 @@ class Writer final : public ProfileWriter {
   std::uint64_t String(std::string_view text) {
     const std::uint32_t known = strings_.size();
     const std::uint32_t id = Index(strings_.Intern(text));
-    if (id == known) profile_.add_string(kString, text.data(), text.size());
+    if (id == known) profile_.add_string(ProfileField::kString, text.data(), text.size());
     return id;
   }
 
@@ -54,8 +43,8 @@ class Writer final : public ProfileWriter {
   std::uint64_t Entry(unsigned field, DenseIndex<std::uint64_t>& table, std::uint64_t key, Describe describe) {
     const auto [index, added] = table.Intern(key);
     if (added) {
-      Message entry(profile_, field);
-      entry.add_uint64(kId, index + 1);
+      OutMessage entry(profile_, field);
+      entry.add_uint64(kIdField, index + 1);
       describe(entry);
     }
     return index + 1;
@@ -65,33 +54,35 @@ class Writer final : public ProfileWriter {
     const std::uint64_t module = String(call.module);
     const std::uint64_t name = String(call.name);
     const std::uint64_t file = String(call.file);
-    const std::uint64_t mapping = Entry(kMapping, mappings_, module, [&](Message& entry) {
-      entry.add_uint64(kMappedFile, module);
-      entry.add_bool(kHasFunctions, true);  // Keeps pprof from looking for the binary.
+    const std::uint64_t mapping = Entry(ProfileField::kMapping, mappings_, module, [&](OutMessage& entry) {
+      entry.add_uint64(MappingField::kFile, module);
+      entry.add_bool(MappingField::kHasFunctions, true);  // Keeps pprof from looking for the binary.
     });
     // Given a system name, pprof would cut whatever is in brackets out of the name.
-    const std::uint64_t function = Entry(kFunction, functions_, name << 32U | file, [&](Message& entry) {
-      entry.add_uint64(kName, name);
-      entry.add_uint64(kSourceFile, file);
-    });
+    const std::uint64_t function =
+        Entry(ProfileField::kFunction, functions_, name << 32U | file, [&](OutMessage& entry) {
+          entry.add_uint64(FunctionField::kName, name);
+          entry.add_uint64(FunctionField::kFile, file);
+        });
     const std::uint64_t mapped = mapped_functions_.Intern(mapping << 32U | function).index;
-    return Entry(kLocation, locations_, mapped << 32U | call.line, [&](Message& entry) {
-      entry.add_uint64(kMappingId, mapping);
-      Message line(entry, kLine);
-      line.add_uint64(kFunctionId, function);
-      line.add_uint64(kLineNumber, call.line);
+    return Entry(ProfileField::kLocation, locations_, mapped << 32U | call.line, [&](OutMessage& entry) {
+      entry.add_uint64(LocationField::kMappingId, mapping);
+      OutMessage line(entry, LocationField::kLine);
+      line.add_uint64(LineField::kFunctionId, function);
+      line.add_uint64(LineField::kNumber, call.line);
     });
   }
 
   void AddSample(const std::vector<std::uint64_t>& path, std::size_t type, Int128 weight, std::uint64_t thread) {
-    Message sample(profile_, kSample);
-    sample.add_packed_uint64(kLocationIds, path.rbegin(), path.rend());
+    OutMessage sample(profile_, ProfileField::kSample);
+    sample.add_packed_uint64(SampleField::kLocationIds, path.rbegin(), path.rend());
     // Every sample has a value for every type.
     for (std::size_t each = 0; each < types().size(); ++each)
-      sample.add_int64(kValue, each == type ? static_cast<std::int64_t>(std::min<Int128>(weight, INT64_MAX)) : 0);
-    Message label(sample, kLabel);
-    label.add_uint64(kKey, thread_key_);
-    label.add_uint64(kText, thread);
+      sample.add_int64(SampleField::kValue,
+                       each == type ? static_cast<std::int64_t>(std::min<Int128>(weight, INT64_MAX)) : 0);
+    OutMessage label(sample, SampleField::kLabel);
+    label.add_uint64(LabelField::kKey, thread_key_);
+    label.add_uint64(LabelField::kText, thread);
   }
 
   void WriteTree(const CallTree& tree, std::size_t type) override {
@@ -114,9 +105,9 @@ class Writer final : public ProfileWriter {
   }
 
   void AddSampleType(std::uint64_t type, std::uint64_t unit) {
-    Message value_type(profile_, kSampleType);
-    value_type.add_uint64(kType, type);
-    value_type.add_uint64(kUnit, unit);
+    OutMessage value_type(profile_, ProfileField::kSampleType);
+    value_type.add_uint64(ValueTypeField::kType, type);
+    value_type.add_uint64(ValueTypeField::kUnit, unit);
   }
 
   void WriteEnd() override {
@@ -125,11 +116,11 @@ class Writer final : public ProfileWriter {
       AddSampleType(name, String(UnitOf(type)));
     }
     // Left to itself, pprof shows the last.
-    if (types().size() > 1) profile_.add_uint64(kDefaultSampleType, String(NameOf(types().front())));
+    if (types().size() > 1) profile_.add_uint64(ProfileField::kDefaultSampleType, String(NameOf(types().front())));
     if (trace_.runs.size() == 1) {
       const Run& run = trace_.runs[0];
-      if (run.started_unix_ns) profile_.add_int64(kTime, *run.started_unix_ns);
-      if (run.wall_ns) profile_.add_int64(kDuration, *run.wall_ns);
+      if (run.started_unix_ns) profile_.add_int64(ProfileField::kTime, *run.started_unix_ns);
+      if (run.wall_ns) profile_.add_int64(ProfileField::kDuration, *run.wall_ns);
     }
     Send();
     for (std::size_t type = 0; type < types().size(); ++type) {
@@ -146,7 +137,7 @@ class Writer final : public ProfileWriter {
   Output& output_;
   const Trace& trace_;
   std::string unsent_;
-  Message profile_{unsent_};
+  OutMessage profile_{unsent_};
   StringTable strings_;
   std::uint64_t thread_key_ = 0;
   DenseIndex<std::uint64_t> mappings_;

@@ -9,7 +9,7 @@ from measure import Settings
 
 # Each is a module here with a function run(settings).
 SECTIONS = ["reading", "converting", "other_tools", "scale", "merge", "recording", "stacks", "heap", "soak", "probe",
-            "hooks", "gate", "trend", "bisect_trials", "perf_data", "limits"]
+            "hooks", "gate", "trend", "bisect_trials", "perf_data", "profiles", "limits"]
 
 
 def main() -> None:

@@ -94,6 +94,7 @@ def wide_numbers(count: int, before: bytes) -> Pieces:
 
 EVENT = "134217728 bytes in one event"
 SPAN = b'{"ph":"X","name":"a","ts":1,"dur":1'
+PPROF = field(1, b"\x08\x00") + field(6, b"")
 CASES = [
     Case("an event", EVENT, lambda: long_text(b'[{"ph":"i","name":"', b'"}]')),
     Case("an event on a line of its own", EVENT, lambda: long_text(b'{"ph":"i","name":"', b'"}')),
@@ -148,6 +149,18 @@ CASES = [
     Case("perf.data's files", "250000 files of code",
          lambda: [perf_files.as_pipe([perf_files.Event()], b"".join(
              perf_files.build_id(f"/{file}", "ab") for file in range(250_001)))]),
+    Case("a string of pprof", "16777216 bytes in one sample", lambda: [PPROF, field(6, bytes(17 * MIB))]),
+    Case("pprof's tables", "8000000 strings, functions", lambda: [PPROF, field(6, b"") * 8_000_000]),
+    Case("pprof's labels", "1048576 bytes in the labels",
+         lambda: [PPROF, field(6, b"x" * MIB), field(2, b"\x10\x01" + field(3, b"\x08\x01"))]),
+    Case("pprof's sums", "8000000 distinct stacks",
+         lambda: [PPROF, field(1, b"") * 99, *(field(2, field(2, b"\x01" * 100) + field(3, b"\x18" + varint(label)))
+                                               for label in range(80_001))]),
+    Case("a line of folded stacks", "16777216 bytes in one line", lambda: [b"a;" * (9 * MIB)]),
+    Case("a .cpuprofile's nodes", "2097152 distinct stack frames",
+         lambda: each(2 * MIB + 1, b"%d", b'{"nodes":[{"id":0,"callFrame":{"functionName":""},"children":[', b"]}]}")),
+    Case("a Ninja log's outputs", "2000000 distinct outputs",
+         lambda: (b"0\t1\t0\t%d\ta\n" % name if name else b"# ninja log v7\n" for name in range(2_000_002))),
     Case("repetitions of benchmarks", "2000000 repetitions",
          lambda: [b'{"results":[{"command":"a","times":[', b"1," * 2_000_000, b"1]}]}"]),
     Case("failed benchmarks", "10000 failed or skipped",

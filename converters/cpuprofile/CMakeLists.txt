@@ -1,0 +1,1 @@
+ludus_library(cpuprofile PUBLIC ludus::transform PRIVATE ludus::profile)

@@ -1,0 +1,1 @@
+ludus_library(ninja_log PUBLIC ludus::transform)
