@@ -53,14 +53,14 @@ class FileStart {
   std::map<std::string, std::string_view> members_;  // Of a JSON object, as far as they are in the head.
 };
 
-// Whether the second line is indented and like "4005d1 draw+0x11 (/opt/game)".
+// Whether the second line is like "4005d1 draw+0x11 (/opt/game)".
 bool HasPerfFrame(const FileStart& file) {
   std::string_view next = file.text.substr(static_cast<std::size_t>(file.line.end() - file.text.begin()));
   next.remove_prefix(std::min(next.find('\n'), next.size()));
-  if (!next.starts_with("\n\t") && !next.starts_with("\n ")) return false;
   next.remove_prefix(std::min(next.find_first_not_of("\n\t "), next.size()));
   next = next.substr(0, next.find_first_of("\r\n"));
-  return IsMadeOf(next.substr(0, next.find(' ')), "0123456789abcdef") && Holds(next, " (") && next.ends_with(')');
+  return IsMadeOf(next.substr(0, next.find(' ')), "0123456789abcdef") && next.ends_with(')') &&
+         (Holds(next, " (/") || Holds(next, " (["));
 }
 
 // As in "game 4242 [001] 1987.123456:  250000 cpu-clock:". The time is a word that ends in a colon.

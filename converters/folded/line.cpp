@@ -91,9 +91,11 @@ Survey SurveyOf(std::string_view head, bool is_whole) {
 // Many texts have lines that end in a number. So nearly all lines must, and they must look like stacks as well.
 bool Recognises(std::string_view head) {
   constexpr std::size_t kStacksForEachOther = 4;
+  constexpr std::size_t kBytesForEachControl = 50;  // A name may have the odd one.
   constexpr std::ptrdiff_t kFramesOfLongLine = 16;
   const auto is_binary = [](unsigned char byte) { return byte < ' ' && byte != '\n' && byte != '\r' && byte != '\t'; };
-  if (StartsLikeJson(head) || std::ranges::any_of(head, is_binary)) return false;
+  const auto binary_bytes = static_cast<std::size_t>(std::ranges::count_if(head, is_binary));
+  if (StartsLikeJson(head) || binary_bytes * kBytesForEachControl > head.size()) return false;
   const bool is_whole = head.size() < kHeadBytes;
   const Survey survey = SurveyOf(head, is_whole);
   // One deep stack can fill the whole head.

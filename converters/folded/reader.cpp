@@ -53,10 +53,14 @@ class Reader final : public Source {
 
   void ReadLine(std::string_view line) {
     if (IsBlankOrComment(line)) return;
+    const std::string_view whole = line;
     const std::optional<Int128> count = TakeCount(line);
     const std::optional<Int128> before = is_differential_ ? TakeCount(line) : 0;
     if (count && before) {
-      const SummedSamples::Place place{thread_, StackOf(line)};
+      SummedSamples::Place place{thread_, StackOf(line)};
+      // stackcollapse-perf writes a space for a function that has no name.
+      if (line.ends_with(';') && whole.substr(line.size()).starts_with("  "))
+        place.stack = trace_.InternStack({.caller = place.stack});
       sums_.Add(0, place, *count);
       if (is_differential_) sums_.Add(1, place, *before);
       has_fractions_ |= HasFraction(*count) || HasFraction(*before);

@@ -15,11 +15,12 @@ namespace {
 
 constexpr Limit kSumLimit{8'000'000, "distinct stacks, times sample types and labels, in a profile"};
 
-// No profiler takes this many samples, so larger counts are of something else, such as cycles or nanoseconds.
+// No profiler takes this many samples in all, or of its rarer stacks. Such counts are of cycles or nanoseconds.
 constexpr std::int64_t kMostPlausibleSamples = 100'000'000;
+constexpr std::int64_t kMostPlausibleQuartile = 10'000;
 // A smaller common divisor may be chance.
 constexpr std::int64_t kLeastPeriod = 1000;
-constexpr std::size_t kStacksToEstimateFrom = 16;
+constexpr std::size_t kStacksToEstimateFrom = 8;
 
 Int128 Magnitude(Int128 value) { return value < 0 ? -value : value; }
 Int128 NearestQuotient(Int128 value, Int128 divisor) {
@@ -60,12 +61,13 @@ Int128 SummedSamples::WeightOfOneSample(const Type& type) {
     total += weights.emplace_back(static_cast<std::int64_t>(Magnitude(sum.weight)));
     divisor = std::gcd(divisor, weights.back());
   }
-  if (total < kMostPlausibleSamples) return 1;
-  if (divisor >= kLeastPeriod) return divisor;
-  if (weights.size() < kStacksToEstimateFrom) return 1;
   // In a real profile, more than a quarter of the stacks were seen only once.
   const auto quartile = weights.begin() + static_cast<std::ptrdiff_t>(weights.size() / 4);
   std::nth_element(weights.begin(), quartile, weights.end());
+  const bool has_many = weights.size() >= kStacksToEstimateFrom;
+  if (total < kMostPlausibleSamples && (!has_many || *quartile < kMostPlausibleQuartile)) return 1;
+  if (divisor >= kLeastPeriod) return divisor;
+  if (!has_many) return 1;
   trace_.notices.try_emplace("its counts are too large to be numbers of samples, so those are estimated");
   return *quartile;
 }

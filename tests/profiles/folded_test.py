@@ -15,6 +15,7 @@ class FoldedTest(Case):
             ("a;b 1e+06\na;c 007\na;d 0\na;e 2.0\n", ["a;b 1000000", "a;c 7", "a;e 2"]),
             ("a;Level 2 40\na;b 1\n", ["a;Level_2 40", "a;b 1"]),
             ("a;b 9223372036854775807\n", ["a;b 9223372036854775807"]),
+            ("a;b; 1\na;b;  2\n", ["a;b 1", "a;b;[Unknown] 2"]),
             ("draw 3\nstep 4\n", ["draw 3", "step 4"]),
             ("a;b 1\n 6\n", ["[Unknown] 6", "a;b 1"]),
             (";".join(["a" * 99] * 300) + " 1\n", [";".join(["a" * 99] * 300) + " 1"]),
@@ -65,6 +66,12 @@ class FoldedTest(Case):
                 return f"main;draw {draw * period}\nmain;step {step * period}\n"
             self.assertEqual(self.blame(text(11, 30), text(20, 27), status=0), [])
             self.assertEqual(self.blame(text(1101, 3001), text(2000, 2971), status=1), ["draw"])
+
+    def test_counts_of_cycles_are_not_taken_for_as_many_samples(self) -> None:
+        def text(draw: int) -> str:
+            return "".join(f"main;f{name} {100_003 + 17 * name}\n" for name in range(20)) + f"main;draw {draw}\n"
+        self.assertEqual(self.summary(self.write(text(300_000)))["stacks"]["samples"], 23)
+        self.assertEqual(self.blame(text(300_000), text(700_000), status=0), [])
 
     def test_it_serves_as_the_trace_of_a_run_and_merges(self) -> None:
         self.write("main;draw 1000\nmain;step 3000\n", "base")
