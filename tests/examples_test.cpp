@@ -195,22 +195,30 @@ TEST_CASE("a guide's files are the blocks that start with their name") {
         std::map<std::string, std::string>{{"a.c", "// a.c\nb\n"}, {"h.py", "# h.py\n"}});
 }
 
-// Nothing is provided here: a reader has only the built programs and what the page shows.
+// Nothing is provided here: a reader has only the built programs, the installed probe and what the page shows.
 TEST_CASE("every guide can be followed from an empty folder") {
+  const Shell prefix;
+  const std::string setting = prefix.Output(R"sh(build=$(dirname "$(command -v ludus-prof)")/..
+    for part in probe tracy; do cmake --install "$build/libtrace/target/$part" --prefix "$PWD" >&2 || exit; done
+    printf 'export HOME=$PWD PKG_CONFIG_PATH=%q\n' "$PWD"/lib*/pkgconfig)sh");
   std::size_t guides = 0;
   for (const std::string& path : FilesIn(SourcePath("man"))) {
     if (!IsGuide(path)) continue;
     const std::string page = ReadFile(path);
+    ++guides;
+    if (Contains(page, "    perf record ") && prefix.Run("perf record -N true").status != 0) {
+      Skip("the guide that runs perf: it cannot record here");
+      continue;
+    }
     const Shell shell;
     for (const auto& [name, text] : FilesOfPage(page)) shell.Write(name, text);
     const std::vector<Block> blocks = BlocksOfPage(page);
     CHECK(!blocks.empty());
     for (const Block& block : blocks) {
-      for (const std::string& command : block) CheckOutcome(path, command, shell.Run(WithFewRuns(command)));
+      for (const std::string& command : block) CheckOutcome(path, command, shell.Run(setting + WithFewRuns(command)));
     }
-    ++guides;
   }
-  CHECK(guides >= 5);
+  CHECK(guides >= 7);
 }
 
 TEST_CASE("every command that is shown runs") {
