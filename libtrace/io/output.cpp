@@ -5,6 +5,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <new>
@@ -128,6 +129,8 @@ Output::Output(std::string path, Mode mode, Compression compression) : path_(std
 
 Output::Output(Descriptor open_file) : name_("the output"), file_(std::move(open_file)) {}
 
+Output::Output(std::vector<std::uint8_t>& memory) : name_("the output"), memory_(&memory) {}
+
 Output::~Output() {
   if (!temporary_path_.empty()) unlink(temporary_path_.c_str());
 }
@@ -166,6 +169,10 @@ void Output::Send(std::string_view bytes, bool last) {
 
 void Output::Write(std::string_view bytes) {
   size_ += bytes.size();
+  if (memory_ != nullptr) {
+    memory_->insert(memory_->end(), bytes.begin(), bytes.end());
+    return;
+  }
   if (buffer_.size() + bytes.size() > kBufferBytes) Flush();
   if (bytes.size() > kBufferBytes / 2 && buffer_.empty()) {
     Send(bytes, false);
@@ -180,12 +187,14 @@ void Output::Flush() {
 }
 
 void Output::Patch(std::uint64_t offset, std::string_view bytes) {
+  if (memory_ != nullptr) std::copy(bytes.begin(), bytes.end(), memory_->data() + offset);
   if (!own_file_ || compressor_) return;
   Flush();
   if (pwrite(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset)) < 0) Check(errno);
 }
 
 void Output::Commit() {
+  if (memory_ != nullptr) return;
   Send(buffer_, true);
   buffer_.clear();
   if (unpublished_) Publish();

@@ -28,13 +28,15 @@ class Output {
 
   explicit Output(std::string path, Mode mode = Mode::kWholeOrNothing, Compression compression = Compression::kNone);
   explicit Output(Descriptor open_file);
+  // Into a vector, which must be empty, and must outlive this.
+  explicit Output(std::vector<std::uint8_t>& memory);
   Output(const Output&) = delete;
   Output& operator=(const Output&) = delete;
   ~Output();
 
   void Write(std::string_view bytes);
   void Flush();
-  // Rewrites earlier bytes, where this is an uncompressed file of our own; elsewhere does nothing.
+  // Rewrites earlier bytes, where this is memory or an uncompressed file of our own; elsewhere does nothing.
   void Patch(std::uint64_t offset, std::string_view bytes);
   void Commit();
 
@@ -54,6 +56,7 @@ class Output {
   std::string path_;
   std::string name_;
   Descriptor file_;
+  std::vector<std::uint8_t>* memory_ = nullptr;
   std::unique_ptr<Compressor> compressor_;
   std::string buffer_;
   std::string temporary_path_;  // Where the file system has no nameless files.

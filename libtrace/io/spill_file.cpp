@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <utility>
 
 #include "libtrace/io/private_folder.hpp"
+#include "libtrace/io/spills_in_memory.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -16,6 +18,8 @@ constexpr std::size_t kKeptInMemory = 512U << 10U;
 // Fresh pages can be slow to get, and a long write would hold up the threads that feed the writer. Whole pages save the
 // kernel from reading or clearing one before it copies.
 constexpr std::size_t kWriteBytes = 64U << 10U;
+
+thread_local bool spills_stay_in_memory = false;
 
 Descriptor OpenNameless() {
   Descriptor file(open(TemporaryFolder().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
@@ -29,9 +33,13 @@ Descriptor OpenNameless() {
 
 }  // namespace
 
+SpillsInMemory::SpillsInMemory() : before_(std::exchange(spills_stay_in_memory, true)) {}
+
+SpillsInMemory::~SpillsInMemory() { spills_stay_in_memory = before_; }
+
 void SpillFile::Append(std::string_view bytes) {
   tail_ += bytes;
-  if (tail_.size() < (file_ ? kWriteBytes : kKeptInMemory)) return;
+  if (tail_.size() < (file_ ? kWriteBytes : kKeptInMemory) || spills_stay_in_memory) return;
   if (!file_) file_ = OpenNameless();
   const std::size_t size = tail_.size() / kWriteBytes * kWriteBytes;
   CheckTemporaryUse(WriteFully(file_.get(), std::string_view(tail_).substr(0, size)));

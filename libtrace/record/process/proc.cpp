@@ -168,9 +168,4 @@ std::map<std::string, std::string> DescribeMachine() {
   return machine;
 }
 
-std::string MonotonicClockName() {
-  const std::string boot = ReadSmallFile("/proc/sys/kernel/random/boot_id").value_or("");
-  return boot.empty() ? "" : "monotonic of boot " + boot.substr(0, boot.find('\n'));
-}
-
 }  // namespace ludus::trace

@@ -54,7 +54,5 @@ bool CanListChildren();
 std::optional<std::string> CgroupUsagePath(int pid);
 
 std::map<std::string, std::string> DescribeMachine();
-// Names CLOCK_MONOTONIC of this boot.
-std::string MonotonicClockName();
 
 }  // namespace ludus::trace
