@@ -48,7 +48,7 @@ add_subdirectory(fuzz)
 add_subdirectory(bench/workloads)
 if(LUDUS_PROF_SANITIZE)
   # The export library holds parts of the tool, so a program that links it needs the sanitizers' runtime.
-  set_tests_properties(probe_package_test PROPERTIES
+  set_tests_properties(engines_test probe_package_test PROPERTIES
     ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};LDFLAGS=-fsanitize=address,undefined -no-pie")
 endif()
 

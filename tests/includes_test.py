@@ -17,7 +17,7 @@ ARROWS: dict[str, list[str]] = {
     "cmd": ["libtrace/bisect", "libtrace/record/flight", "libtrace/report", "converters"],
     "converters": ["libtrace/analysis", "libtrace/transform", "libtrace/symbols"],
     # With this library a program exports its own probe's capture.
-    "converters/probe_export": ["converters", "libtrace/record/probes/decoding", "libtrace/target/probe"],
+    "converters/probe_export": ["converters", "libtrace/record/probes/decoding"],
     "libtrace/experiment": ["libtrace/record", "libtrace/gate"],
     "libtrace/bisect": ["libtrace/bisect/search", "libtrace/experiment"],
     "libtrace/bisect/search": ["libtrace/gate"],

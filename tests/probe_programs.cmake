@@ -28,3 +28,16 @@ target_link_options(heap-target PRIVATE -fno-sanitize=all)
 target_link_libraries(strained PRIVATE ludus::probe)
 target_compile_options(strained PRIVATE -fno-exceptions)
 target_link_options(strained PRIVATE LINKER:--as-needed)
+
+# Code as it is written for the Ludus engine, which has no exceptions; and the same with profiling compiled out.
+foreach(name ludus-engine ludus-engine-disabled)
+  add_executable(${name} targets/engines/ludus_engine.cpp)
+  target_compile_options(${name} PRIVATE -O0 -fno-exceptions -Wpedantic)
+endforeach()
+target_link_libraries(ludus-engine PRIVATE ludus::probe_export)
+target_link_libraries(ludus-engine-disabled PRIVATE ludus_probe_layout Threads::Threads)
+target_compile_definitions(ludus-engine-disabled PRIVATE LUDUS_PROFILING_ENABLED=0)
+
+add_executable(self-profiled targets/engines/self_profiled.cpp)
+target_link_libraries(self-profiled PRIVATE ludus::probe_export)
+target_compile_options(self-profiled PRIVATE -O0)

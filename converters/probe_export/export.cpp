@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include "converters/chrome_json/chrome_json.hpp"
+#include "converters/probe_export/boundary.hpp"
 #include "libtrace/base/utf8.hpp"
-#include "libtrace/io/private_folder.hpp"
+#include "libtrace/io/spills_in_memory.hpp"
 #include "libtrace/model/well_known.hpp"
 #include "libtrace/order/orderer.hpp"
 #include "libtrace/record/probes/decoding/probe_reader.hpp"
-#include "libtrace/target/probe/process.hpp"
+#include "libtrace/target/shared/probe_entry.hpp"
+#include "ludus/probe.h"
 #include "ludus/profiling/capture.hpp"
 
 // A program's own capture, read as a recorder would read it and written by the one Chrome JSON writer.
@@ -78,7 +80,8 @@ std::string Describe(BorrowedView<const GpuTraceSample> samples, const GpuTraceC
       .Field("frameSampleCount", frames)
       .Field("passSampleCount", samples.size() - frames);
   json.Field("passTimingSupported", coverage.PassTimingSupported).Field("cpuScopesIncluded", with_cpu);
-  json.Field("gpuRequested", coverage.GpuRequested).Field("eligibleFrames", coverage.EligibleFrames);
+  json.Field("gpuRequested", coverage.GpuRequested || samples.size() > 0)
+      .Field("eligibleFrames", coverage.EligibleFrames);
   json.Field("invalidSamples", coverage.InvalidSamples).Field("droppedSamples", coverage.DroppedSamples);
   json.Field("unresolvedSamples", coverage.UnresolvedSamples).Field("queryDroppedPasses", coverage.QueryDroppedPasses);
   return json.Field("unresolvedPassBatches", coverage.UnresolvedPassBatches).Close('}').Take();
@@ -86,17 +89,16 @@ std::string Describe(BorrowedView<const GpuTraceSample> samples, const GpuTraceC
 
 class OwnCaptureSource final : public Source {
  public:
-  OwnCaptureSource(Trace& trace, bool with_cpu, BorrowedView<const GpuTraceSample> samples)
-      : run_{trace, 0, TickClock(probe::process.own.began), false}, samples_(samples) {
-    const probe::OwnCapture& own = probe::process.own;
+  OwnCaptureSource(Trace& trace, const probe::OwnCaptureView& own, bool with_cpu,
+                   BorrowedView<const GpuTraceSample> samples)
+      : run_{trace, 0, TickClock(own.began), false}, samples_(samples) {
     run_.clock.Add(own.ended);
     if (!with_cpu) return;
-    reader_ =
-        std::make_unique<ProbeReader>(run_, ProbeReader::Origin{probe::process.views.Mapped(), own.pool, own.number,
-                                                                getpid(), program_invocation_short_name, true});
+    reader_ = std::make_unique<ProbeReader>(
+        run_, ProbeReader::Origin{own.region, own.pool, own.number, getpid(), program_invocation_short_name, true});
   }
   ~OwnCaptureSource() override {
-    if (reader_) probe::DiscardOwnCapture();
+    if (reader_) probe::TheProbe().discard_exported_capture();
   }
 
   bool Next(Batch& batch) override {
@@ -118,18 +120,22 @@ class OwnCaptureSource final : public Source {
   bool ended_ = false;
 };
 
-// The file is opened first, so that a bad path does not use the capture up.
-bool Export(const std::string& path, BorrowedView<const GpuTraceSample> samples, const GpuTraceCoverage& coverage,
+// The output is opened first, so that a bad path does not use the capture up.
+template <class Destination>
+bool Export(Destination& destination, BorrowedView<const GpuTraceSample> samples, const GpuTraceCoverage& coverage,
             bool with_cpu) {
-  with_cpu = with_cpu && HasUnexportedTrace();
-  if (IsCaptureActive() || (!with_cpu && samples.size() == 0) || !std::all_of(samples.begin(), samples.end(), IsValid))
+  const probe::Entry& entry = probe::TheProbe();
+  with_cpu = with_cpu && entry.has_unexported_trace();
+  if (entry.is_capture_active() || (!with_cpu && samples.size() == 0) ||
+      !std::all_of(samples.begin(), samples.end(), IsValid))
     return false;
-  Output output(path);
+  const SpillsInMemory no_temporary_files;
+  Output output(destination);
   Trace trace;
   Run& run = trace.EnsureRun(0);
   if (samples.size() > 0 || coverage.GpuRequested)
     run.gpu_timing = GpuTiming{Describe(samples, coverage, with_cpu), {}};
-  OwnCaptureSource source(trace, with_cpu, samples);
+  OwnCaptureSource source(trace, entry.view_own_capture(), with_cpu, samples);
   Orderer ordered(source, trace, {});
   Pump(ordered, trace, {chrome_json::OpenWriter(output, trace, {}).get()});
   output.Commit();
@@ -139,26 +145,33 @@ bool Export(const std::string& path, BorrowedView<const GpuTraceSample> samples,
 }  // namespace
 
 bool ExportPerfettoTrace(std::string_view path) noexcept {
-  try {
-    return Export(std::string(path), {}, {}, true);
-  } catch (const std::exception&) {
-    return false;
-  }
+  return Guarded([&] {
+    const std::string file(path);
+    return Export(file, {}, {}, true);
+  });
 }
 
 bool SerializePerfettoTrace(std::vector<std::uint8_t>& out_bytes, BorrowedView<const GpuTraceSample> samples,
                             const GpuTraceCoverage& coverage, bool should_include_cpu) noexcept {
-  try {
-    const PrivateFolder folder;
-    const std::string path = folder.path() + "/trace.json";
-    const std::optional<std::string> text =
-        Export(path, samples, coverage, should_include_cpu) ? ReadSmallFile(path) : std::nullopt;
-    if (text) out_bytes = std::vector<std::uint8_t>(text->begin(), text->end());
-    return text.has_value();
-  } catch (const std::exception&) {
-    return false;
-  }
+  return Guarded([&] {
+    std::vector<std::uint8_t> bytes;
+    if (!Export(bytes, samples, coverage, should_include_cpu)) return false;
+    out_bytes = std::move(bytes);
+    return true;
+  });
 }
 
 }  // namespace v1
 }  // namespace ludus::profiling
+
+int ludus_export_perfetto_trace(const char* path) {
+  return ludus::profiling::ExportPerfettoTrace(ludus::trace::TextFromC(path));
+}
+
+char* ludus_serialize_perfetto_trace(size_t* size) {
+  std::vector<std::uint8_t> bytes;
+  char* const text =
+      ludus::profiling::SerializePerfettoTrace(bytes) ? ludus::trace::CopyForC(bytes.data(), bytes.size()) : nullptr;
+  if (size != nullptr) *size = text != nullptr ? bytes.size() : 0;
+  return text;
+}

@@ -1,6 +1,7 @@
 #include "ludus/probe.h"
 
 #include <array>
+#include <cstring>
 
 #include "ludus/profiling.hpp"
 
@@ -12,6 +13,7 @@ struct ludus_domain {
 
 namespace {
 
+static_assert(LUDUS_GPU_VERBOSE == static_cast<int>(GpuProfileLevel::kVerbose));
 static_assert(sizeof(ludus_gauge_value) == sizeof(GaugeValue));
 static_assert(LUDUS_GAUGE_REAL == static_cast<int>(GaugeValueKind::kReal));
 static_assert(LUDUS_GAUGE_CAPACITY == static_cast<int>(GaugeBehaviour::kCapacity));
@@ -30,6 +32,7 @@ ZoneDescriptor Site(std::uint32_t id) { return {.Name = {}, .SiteId = id}; }
 int ludus_is_capture_active() { return IsCaptureActive() ? 1 : 0; }
 uint64_t ludus_now_ticks() { return NowTicks(); }
 void ludus_register_thread(const char* name) { RegisterThreadForTrace(View(name)); }
+void ludus_unregister_thread() { UnregisterThreadForTrace(); }
 uint64_t ludus_mark_frame() { return MarkFrame(); }
 
 uint32_t ludus_register_site(const char* name, const char* category, const char* file, uint32_t line) {
@@ -47,6 +50,10 @@ void ludus_finish_flow(uint32_t site, uint64_t flow) { FinishFlow(Site(site), fl
 
 void ludus_enter_fiber(const void* fiber, const char* name) { EnterFiber(fiber, View(name)); }
 void ludus_leave_fiber() { LeaveFiber(); }
+uint64_t ludus_start_numbered_flow(uint32_t site) { return detail::StartNumberedFlow(site); }
+void ludus_finish_numbered_flow(uint32_t site, uint64_t flow) {
+  detail::RecordMoment(detail::Moment::kFlowEnd, site, flow);
+}
 
 void ludus_begin(const char* name) { Begin(View(name)); }
 int64_t ludus_finish(const char* name) { return static_cast<int64_t>(Finish(View(name)).value_or(UINT64_MAX)); }
@@ -90,3 +97,27 @@ void ludus_domain_rejected(ludus_domain* domain) {
 }
 
 int ludus_record_memory_gauges() { return RecordMemoryGauges(); }
+
+int ludus_get_gpu_level() { return static_cast<int>(GetGpuProfileLevel()); }
+
+ludus_gpu_ticket ludus_begin_gpu_frame(uint64_t frame) {
+  const GpuFrameTicket ticket = BeginGpuFrame(frame);
+  return {ticket.Frame, ticket.SubmissionTicks, ticket.Capture};
+}
+
+int ludus_begin_capture(size_t max_chunks) { return BeginCapture(max_chunks); }
+void ludus_end_capture() { EndCapture(); }
+int ludus_has_unexported_trace() { return HasUnexportedTrace(); }
+
+ludus_trace_health ludus_get_trace_health() {
+  const TraceHealth health = GetTraceHealth();
+  return {health.EventsDropped, health.ChunksInUse, health.ChunkCapacity, health.ThreadsRegistered,
+          health.NamesRefused};
+}
+
+int ludus_get_recording_hold(ludus_recording_hold* hold) {
+  static_assert(sizeof(ludus_recording_hold) == sizeof(RecordingHold));
+  const std::optional<RecordingHold> found = GetRecordingHold();
+  if (found && hold != nullptr) std::memcpy(hold, &*found, sizeof *hold);
+  return found.has_value();
+}

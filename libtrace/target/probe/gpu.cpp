@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "libtrace/target/probe/c_gpu.hpp"
 #include "libtrace/target/probe/registry.hpp"
 #include "libtrace/target/probe/thread.hpp"
 #include "libtrace/target/shared/gpu_record.hpp"
@@ -23,23 +24,28 @@ void Put(Word*& cursor, const Part& part) {
   cursor += kWordsIn<Part>;
 }
 
-bool IsValid(const GpuFrameGraph& graph) {
+// A Graph is a GpuFrameGraph or a CGpuGraph.
+template <class Graph>
+bool IsValid(const Graph& graph) {
   const auto in_range = [&](BorrowedView<const std::uint32_t> resources) {
     return std::all_of(resources.begin(), resources.end(),
                        [&](std::uint32_t index) { return index < graph.Resources.size(); });
   };
-  return std::all_of(graph.Passes.begin(), graph.Passes.end(),
-                     [&](const GpuGraphPass& pass) { return in_range(pass.Reads) && in_range(pass.Writes); });
+  bool valid = true;
+  for (const GpuGraphPass& pass : graph.Passes) valid = valid && in_range(pass.Reads) && in_range(pass.Writes);
+  return valid;
 }
 
-std::size_t WordsFor(const GpuFrameGraph& graph) {
+template <class Graph>
+std::size_t WordsFor(const Graph& graph) {
   std::size_t words = graph.Resources.size() * kWordsIn<probe::GpuResourceRecord>;
   for (const GpuGraphPass& pass : graph.Passes)
     words += kWordsIn<probe::GpuNodeRecord> + pass.Reads.size() + pass.Writes.size();
   return words;
 }
 
-void PutGraph(Word*& cursor, const GpuFrameGraph& graph) {
+template <class Graph>
+void PutGraph(Word*& cursor, const Graph& graph) {
   for (const GpuResource& resource : graph.Resources)
     Put(cursor, probe::GpuResourceRecord{TextId(resource.Name), resource.Bytes});
   for (const GpuGraphPass& pass : graph.Passes) {
@@ -87,20 +93,9 @@ struct Committing {
   }
 };
 
-}  // namespace
-
-GpuProfileLevel GetGpuProfileLevel() noexcept {
-  if (detail::capture_number->load(std::memory_order_acquire) % 2 == 0) return GpuProfileLevel::kOff;
-  return static_cast<GpuProfileLevel>(probe::process.header->settings.gpu_level);
-}
-
-GpuFrameTicket BeginGpuFrame(std::uint64_t frame) noexcept {
-  const std::uint32_t capture = detail::capture_number->load();
-  return {frame, NowTicks(), capture % 2 == 1 ? capture : 0};
-}
-
-bool CommitGpuFrame(const GpuFrameTicket& ticket, BorrowedView<const GpuPass> passes, const GpuFrameGraph& graph,
-                    std::optional<GpuCalibration> calibration) noexcept {
+template <class Passes, class Graph>
+bool CommitFrame(const GpuFrameTicket& ticket, const Passes& passes, const Graph& graph,
+                 std::optional<GpuCalibration> calibration) {
   const probe::Writer writer;
   if (!writer || writer->capture != ticket.Capture) return false;
   probe::Header& header = *probe::process.header;
@@ -112,7 +107,7 @@ bool CommitGpuFrame(const GpuFrameTicket& ticket, BorrowedView<const GpuPass> pa
                    graph_is_valid ? graph.Passes.size() : 0};
   if (frame.level == GpuProfileLevel::kOff) return false;
   if (calibration) frame.shift = calibration->Ticks - calibration->DeviceNs;
-  const GpuFrameGraph kept = graph_is_valid && frame.level >= GpuProfileLevel::kStructure ? graph : GpuFrameGraph{};
+  const Graph kept = graph_is_valid && frame.level >= GpuProfileLevel::kStructure ? graph : Graph{};
 
   std::uint32_t accepted = 0;
   std::size_t words = kWordsIn<probe::GpuFrameHead> + WordsFor(kept);
@@ -139,5 +134,32 @@ bool CommitGpuFrame(const GpuFrameTicket& ticket, BorrowedView<const GpuPass> pa
   return refused == 0;
 }
 
+}  // namespace
+
+GpuProfileLevel GetGpuProfileLevel() noexcept {
+  if (detail::capture_number->load(std::memory_order_acquire) % 2 == 0) return GpuProfileLevel::kOff;
+  return static_cast<GpuProfileLevel>(probe::process.header->settings.gpu_level);
+}
+
+GpuFrameTicket BeginGpuFrame(std::uint64_t frame) noexcept {
+  const std::uint32_t capture = detail::capture_number->load();
+  return {frame, NowTicks(), capture % 2 == 1 ? capture : 0};
+}
+
+bool CommitGpuFrame(const GpuFrameTicket& ticket, BorrowedView<const GpuPass> passes, const GpuFrameGraph& graph,
+                    std::optional<GpuCalibration> calibration) noexcept {
+  return CommitFrame(ticket, passes, graph, calibration);
+}
+
 }  // namespace v1
 }  // namespace ludus::profiling
+
+int ludus_commit_gpu_frame(const ludus_gpu_ticket* ticket, const ludus_gpu_pass* passes, size_t count,
+                           const ludus_gpu_graph* graph, const ludus_gpu_calibration* calibration) {
+  using namespace ludus::profiling;
+  if (ticket == nullptr) return 0;
+  std::optional<GpuCalibration> clocks;
+  if (calibration != nullptr) clocks = {calibration->device_ns, calibration->ticks};
+  return CommitFrame({ticket->frame, ticket->submission_ticks, ticket->capture}, ludus::probe::CItems(passes, count),
+                     ludus::probe::FromC(graph), clocks);
+}

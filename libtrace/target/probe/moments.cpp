@@ -1,4 +1,5 @@
 #include "libtrace/target/probe/fibers.hpp"
+#include "libtrace/target/probe/live_figures.hpp"
 #include "libtrace/target/probe/registry.hpp"
 #include "libtrace/target/probe/thread.hpp"
 #include "ludus/profiling/blocks.hpp"
@@ -39,6 +40,7 @@ std::uint64_t detail::StartNumberedFlow(std::uint32_t site_id) noexcept {
 
 std::uint64_t MarkFrame() noexcept {
   const std::uint64_t frame = next_frame.fetch_add(1, std::memory_order_relaxed);
+  if (probe::KeepsLiveFigures()) probe::EndLiveFrame();
   const Writer writer;
   if (!writer) return frame;
   const std::uint32_t tallies = probe::TallyCount();
@@ -59,6 +61,7 @@ std::uint32_t detail::FindTally(std::string_view name) noexcept {
 }
 
 void detail::AddToTally(std::uint32_t tally, std::uint64_t amount) noexcept {
+  if (probe::KeepsLiveFigures()) probe::AddToLiveTally(tally, amount);
   const Writer writer;
   if (!writer) return;
   if (tally - 1 >= probe::kMostTallies) return CountDropped(&writer.thread(), probe::Drop::kTooLarge);

@@ -1,4 +1,5 @@
 #include "libtrace/target/probe/fibers.hpp"
+#include "libtrace/target/probe/live_figures.hpp"
 #include "libtrace/target/probe/registry.hpp"
 #include "libtrace/target/probe/thread.hpp"
 #include "ludus/profiling/blocks.hpp"
@@ -147,9 +148,11 @@ std::optional<std::uint64_t> Finish(std::string_view name) noexcept {
   if (place == 0) return std::nullopt;
   const OpenBlock block = thread->blocks[place - 1];
   if (const Writer writer; writer && writer->capture == block.capture) WriteEnd(writer, block.id, !block.recorded);
+  const std::uint64_t duration_ns = NowTicks() - block.began_ns;
+  if (probe::KeepsLiveFigures()) probe::AddLiveRun(block.id, duration_ns, {thread->blocks.data(), place - 1});
   for (; place < thread->block_count; ++place) thread->blocks[place - 1] = thread->blocks[place];
   --thread->block_count;
-  return NowTicks() - block.began_ns;
+  return duration_ns;
 }
 
 void SetCaller(std::string_view key) noexcept {

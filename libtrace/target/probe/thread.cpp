@@ -37,7 +37,7 @@ Thread* ThreadIn(std::uint32_t bucket) {
 
 bool UsesSharedPool(const Thread& thread) { return thread.pool.chunks == process.views.pool.chunks; }
 
-// A chunk of the program's own capture is left alone: nobody frees it, and its pool may be gone.
+// A chunk of the program's own capture is left alone, since its pool may be gone.
 void LeaveCapture(Thread& thread) {
   if (thread.chunk != nullptr && UsesSharedPool(thread))
     thread.chunk->state.store(ChunkState::kFull, std::memory_order_release);
@@ -52,6 +52,11 @@ void Unregister(void* /*unused*/) {
   Thread* const thread = this_thread;
   if (thread == nullptr || thread->writing.load(std::memory_order_relaxed)) return;
   if (thread->in_fiber != 0) profiling::LeaveFiber();
+  // While the thread has its turn to write, the pool of the program's own capture cannot go away.
+  if (thread->chunk != nullptr && !UsesSharedPool(*thread) && thread->capture == process.header->capture) {
+    if (const Writer writer; writer && thread->chunk != nullptr)
+      std::exchange(thread->chunk, nullptr)->state.store(ChunkState::kFull, std::memory_order_release);
+  }
   this_thread = nullptr;
   std::atomic_signal_fence(std::memory_order_seq_cst);
   LeaveCapture(*thread);

@@ -42,11 +42,11 @@
 #define LUDUS_PROFILE_FLOW_OUT(name) \
   (::ludus::profiling::IsCaptureActive() ? ::ludus::profiling::detail::StartNumberedFlow(LUDUS_PROBE_SITE_ID(name)) : 0)
 #define LUDUS_PROFILE_FLOW_IN(name, id) LUDUS_PROBE_MOMENT(kFlowEnd, name, id)
-#define LUDUS_PROFILE_TALLY(name, amount)                \
-  LUDUS_PROBE_IF_ACTIVE([](std::uint64_t ludus_amount) { \
+#define LUDUS_PROFILE_TALLY(name, amount) \
+  (::ludus::profiling::detail::CountsTallies() ? [](std::uint64_t ludus_amount) { \
     static ::ludus::profiling::Tally ludus_tally{name};  \
     ludus_tally.Add(ludus_amount);                       \
-  }(static_cast<std::uint64_t>(amount)))
+  }(static_cast<std::uint64_t>(amount)) : void())
 
 #else
 

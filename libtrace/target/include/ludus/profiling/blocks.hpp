@@ -31,6 +31,13 @@ decltype(auto) Measure(std::string_view name, Function&& function) {
 LUDUS_PROBE_API void SetCaller([[maybe_unused]] std::string_view key) noexcept LUDUS_PROBE_OR();
 
 namespace detail {
+#if LUDUS_PROFILING_ENABLED
+// Set for good once <ludus/profiler.hpp> or the Lua module is in the process: those count even while nothing records.
+extern LUDUS_PROBE_API std::atomic<bool> keeps_live_figures;
+inline bool CountsTallies() noexcept { return IsCaptureActive() || keeps_live_figures.load(std::memory_order_relaxed); }
+#else
+constexpr bool CountsTallies() noexcept { return false; }
+#endif
 LUDUS_PROBE_API std::uint32_t FindTally(std::string_view /*name*/) noexcept LUDUS_PROBE_OR(0);
 LUDUS_PROBE_API void AddToTally(std::uint32_t /*tally*/, std::uint64_t /*amount*/) noexcept LUDUS_PROBE_OR();
 }  // namespace detail
@@ -42,7 +49,7 @@ class Tally {
   explicit constexpr Tally(std::string_view name) noexcept : name_(name) {}
 
   void Add(std::uint64_t amount = 1) noexcept {
-    if (!IsCaptureActive()) return;
+    if (!detail::CountsTallies()) return;
     std::uint32_t number = number_.load(std::memory_order_acquire);
     if (number == 0) number_.store(number = detail::FindTally(name_), std::memory_order_release);
     detail::AddToTally(number, amount);

@@ -31,6 +31,11 @@ struct TraceHealth {
 };
 LUDUS_PROBE_API TraceHealth GetTraceHealth() noexcept LUDUS_PROBE_OR({});
 
+namespace detail {
+// In the active or latest capture of BeginCapture. It looks at each event, so it is no part of TraceHealth.
+LUDUS_PROBE_API std::uint64_t CountRecordedEvents() noexcept LUDUS_PROBE_OR(0);
+}  // namespace detail
+
 // Who is recording this process.
 struct RecordingHold {
   char Label[128];
