@@ -125,7 +125,10 @@ TEST_CASE("C99 has macros, GPU frames, captures, sessions and the profiler, or n
     cc -std=c99 $strict -DLUDUS_PROFILING_ENABLED=0 from_c.c $(pkg-config --cflags ludus-probe) -pthread -o off; ./off
     test ! -e macros.json
     cc -std=c99 $strict -c from_c.c $(pkg-config --cflags ludus-probe)
-    ${CXX:-cc} from_c.o $(pkg-config --libs ludus-probe-export) $LDFLAGS -o on; ./on)sh");
+    ${CXX:-cc} from_c.o $(pkg-config --libs ludus-probe-export) $LDFLAGS -o on; ./on
+    # A linker may take any file of the archive, so none may need a library that the package does not name.
+    ${CXX:-cc} from_c.o -Wl,--whole-archive $lib/libludus-probe-export.a -Wl,--no-whole-archive \
+      $(pkg-config --libs ludus-probe-export) $LDFLAGS -o whole)sh");
   const Json macros = shell.Summary("macros.json --sort name");
   CHECK(macros["spans"].Column() == Strings{"Odd", "Spawn", "Step", "Work"});
   CHECK(macros["spans"].Named("Step")["count"].Int() == 400);

@@ -3,7 +3,11 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(ludus_probe_export STATIC ${sources})
 add_library(ludus::probe_export ALIAS ludus_probe_export)
-foreach(part chrome_json sgpt run_members probe_reader analysis transform order io model json base)
+# Not the reader of Chrome JSON, which needs simdjson: a linker may take any file for the sake of a template in it.
+set(parts ludus_chrome_json)
+list(JOIN chrome_json_writing "|" writing)
+target_sources(ludus_probe_export PRIVATE "$<FILTER:$<TARGET_OBJECTS:ludus_chrome_json>,INCLUDE,/(${writing})>")
+foreach(part sgpt run_members probe_reader analysis transform order io model json base)
   target_sources(ludus_probe_export PRIVATE $<TARGET_OBJECTS:ludus_${part}>)
   list(APPEND parts ludus_${part})
 endforeach()
