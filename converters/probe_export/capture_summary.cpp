@@ -5,6 +5,8 @@
 #include <span>
 #include <utility>
 
+#include "libtrace/model/tasks.hpp"
+
 namespace ludus::trace {
 namespace {
 
@@ -25,6 +27,7 @@ auto Ranked(const Map& map, Weigh weigh) {
 
 void CaptureSummary::Write(const Batch& batch) {
   for (const Event& event : batch.events) {
+    if (event.kind == Kind::kSpan && trace_.strings[event.name] == kSuspendedName) continue;  // It is no block.
     if (FrameClock::BeginsFrame(event)) AddFrame(event);
     averages_.Add(event);
     if (event.kind == Kind::kUnfinished) unfinished_.insert(event.name);
