@@ -78,7 +78,7 @@ TEST_CASE("each present to a real window is one frame") {
   const PrivateDisplay display;
   const auto check = [&](const std::string& settings, const std::string& program, const std::string& function) {
     INFO(settings + program);
-    const Outcome outcome = shell.Run(display.Settings() + settings + kRecord + "-- " + program + " 12");
+    Outcome outcome = shell.Run(display.Settings() + settings + kRecord + "-- " + program + " 12");
     INFO(outcome.err);
     REQUIRE(outcome.status == 0);
     CHECK(!Contains(outcome.err, "ludus"));
@@ -222,6 +222,14 @@ TEST_CASE("hooked frames serve the other options and commands") {
   CHECK(diff.status != 2);
   CHECK(FramesIn(shell.Summary("runs/head.sgpt")) == 2 * 5);
 
+  // The time between presents is the program's too, so the presents are neither its total nor to blame.
+  const Outcome slower = shell.Run(
+      "ludus-prof diff --run --runs 10 --hook-frames --format json 'stand-in-user work 1' 'stand-in-user work "
+      "3000000'");
+  CHECK(slower.status == 1);
+  CHECK(Json::Parse(slower.out)["net"]["name"].String() == "process.cpu");
+  CHECK(!Contains(slower.out, "SDL_GL_SwapWindow"));
+
   const Outcome attached = shell.Run(kRecord + std::string("--pid $$"));
   CHECK((attached.status == 2 && Contains(attached.err, "cannot take --pid")));
 }
@@ -237,7 +245,10 @@ TEST_CASE("a run with no present says so, and why") {
   shell.Write("still.c", "int main(void) { return 0; }\n");
   CHECK(Contains(shell.Run(std::string("cc -static still.c -o still && ") + kRecord + "-- ./still").err,
                  "no present was seen; still: it is linked statically"));
-  CHECK(Contains(shell.Run("ludus-prof diff --run --runs 2 --hook-frames true true").err, "no present was seen"));
+  const Outcome dark = shell.Run("ludus-prof diff --run --runs 6 --hook-frames 'stand-in-user present 5' true");
+  CHECK(Contains(dark.err, "no present was seen"));
+  CHECK(Contains(dark.out, "the head has no frames"));
+  CHECK(dark.status != 0);
 }
 
 TEST_CASE("the hooks are found from an install, wherever that is") {

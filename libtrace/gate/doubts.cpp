@@ -296,6 +296,8 @@ class DoubtFinder {
   void CheckOneSided() {
     const auto has_spans = [](const Capture& capture) { return !capture.front().spans.empty(); };
     if (has_spans(base_) && !has_spans(head_)) NoteFailure(head_, "the head has no spans");
+    if (base_.front().run.settings.contains("hook-frames") && base_.front().frames > 0 && head_.front().frames == 0)
+      NoteFailure(head_, "the head has no frames");
     for (Metric& metric : table_.metrics) {
       if (metric.OnBothSides() || !metric.Gated()) continue;
       const bool of_lone_part =

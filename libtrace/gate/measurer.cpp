@@ -8,6 +8,7 @@
 #include "libtrace/gate/call_times.hpp"
 #include "libtrace/gate/figures.hpp"
 #include "libtrace/gate/functions.hpp"
+#include "libtrace/model/presents.hpp"
 #include "libtrace/model/span_counts.hpp"
 #include "libtrace/model/stack_names.hpp"
 
@@ -72,7 +73,8 @@ RunMetrics MetricsOf(const Fold& fold, const Run& run) {
 
 }  // namespace
 
-Measurer::Measurer(Trace& trace, Resources resources) : trace_(trace), resources_(resources) {}
+Measurer::Measurer(Trace& trace, Resources resources)
+    : trace_(trace), resources_(resources), present_category_(trace.strings.Intern(kPresentCategory)) {}
 Measurer::~Measurer() = default;
 
 void Measurer::BeginRun(std::uint32_t run) {
@@ -88,12 +90,26 @@ void Measurer::BeginRun(std::uint32_t run) {
 void Measurer::Write(const Batch& batch) {
   fold_->Write(batch);
   call_timer_->Write(batch);
+  for (const Event& event : batch.events) {
+    if (event.category == present_category_) present_names_.insert(event.name);
+  }
+}
+
+bool Measurer::HasOnlyPresents(const RunMetrics& metrics) const {
+  return !present_names_.empty() && std::ranges::all_of(metrics.spans, [&](const SpanFigures& span) {
+    return std::ranges::any_of(present_names_, [&](StringId name) { return trace_.strings[name] == span.name; });
+  });
 }
 
 void Measurer::EndRun(std::uint32_t run) {
   fold_->EndRun(run);
   runs_.push_back(MetricsOf(*fold_, trace_.EnsureRun(run)));
-  runs_.back().call_times = call_timer_->Take();
+  // Presents alone do not divide a program's time. As its total, they would hide its functions and magnify their noise.
+  if (HasOnlyPresents(runs_.back())) {
+    runs_.back().spans.clear();
+  } else {
+    runs_.back().call_times = call_timer_->Take();
+  }
   for (const auto& [what, count] : fold_->dropped()) {
     if (IsLossOfSamples(trace_.strings[what])) lost_samples_ += count;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 
 #include "libtrace/gate/run_metrics.hpp"
 #include "libtrace/model/stream.hpp"
@@ -24,11 +25,15 @@ class Measurer final : public Sink {
   [[nodiscard]] Capture Take(bool was_cut);
 
  private:
+  [[nodiscard]] bool HasOnlyPresents(const RunMetrics& metrics) const;
+
   Trace& trace_;
   Resources resources_;
   std::unique_ptr<Fold> fold_;
   std::unique_ptr<CallTimer> call_timer_;
   Capture runs_;
+  StringId present_category_;
+  std::set<StringId> present_names_;
   std::uint64_t lost_samples_ = 0;
 };
 

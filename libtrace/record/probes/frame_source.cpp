@@ -2,14 +2,17 @@
 
 #include <algorithm>
 
+#include "libtrace/model/presents.hpp"
 #include "libtrace/target/shared/frame_hooks.hpp"
 
 namespace ludus::trace {
 
+static_assert(kPresentCategory == frames::kCategory);
+
 FrameSource::FrameSource(Trace& trace, Run& run, const FrameSource* rival)
     : trace_(trace),
       run_(run),
-      category_(trace.strings.Intern(frames::kCategory)),
+      category_(trace.strings.Intern(kPresentCategory)),
       choice_(rival != nullptr ? rival->choice_ : std::make_shared<Choice>()) {}
 
 void FrameSource::Filter(Batch& batch, std::size_t first, bool has_stopped) {

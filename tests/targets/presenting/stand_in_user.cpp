@@ -76,6 +76,10 @@ void JumpOutOfPresent() {
   locals[0] = 1;
 }
 
+void Work(int steps) {
+  for (volatile int step = 0; step < steps;) step = step + 1;
+}
+
 void TimePresents(int count) {
   Present(1);
   const auto start = std::chrono::steady_clock::now();
@@ -100,6 +104,7 @@ int main(int count, char** words) {
   if (name == "replace-window") Present(20, 0), Present(20, 1);
   for (int round = 0; name == "two-windows" && round < 20; ++round) Present(1, 0), Present(1, 1);
   for (int frame = 0; name == "paced" && frame != number; ++frame) usleep(frame == 20 ? 500'000 : 1000), Present(1);
+  for (int frame = 0; name == "work" && frame < 10; ++frame) Work(number), Present(1);
   if (name == "fork") {
     Present(3);
     const pid_t child = fork();
