@@ -177,6 +177,17 @@ TEST_CASE("A job that resumes on another thread keeps its own time") {
   }
 }
 
+TEST_CASE("A slow frame is put down to the fiber that its thread ran, and not to the suspension") {
+  const Shell shell;
+  shell.Output("ludus-prof record -- traced hitch");
+  const Json worst = shell.Summary("capture.sgpt")["frames"]["worst"].At(0);
+  CHECK(worst["index"].Int() == 3);
+  CHECK(worst["spans"].At(0)["name"].String() == "Solve");
+  CHECK(worst["spans"].At(0)["thread"].String() == "physics");
+  CHECK(worst["outside_spans_ns"].Real() < 100 * kMs);
+  CHECK_FALSE(Contains(worst["spans"].Text(), "[suspended]"));
+}
+
 TEST_CASE("Fibers that move between threads all the time have each span once, in its place") {
   const Shell shell;
   shell.Output("ludus-prof record -- traced scheduler 5000");

@@ -78,7 +78,7 @@ void Fold::BeginRun(std::uint32_t run) {
   state.group = groups_.GroupApart(span, state.group);
   state.duration = span.value;
   state.track_and_flags = ClosedSpan::TrackAndFlags(span);
-  state.bundle = frames_.OpenSpan(FrameBoundaries::kNoFrame);
+  state.bundle = frames_.OpenSpan(frames_.boundaries().OfSpan(span));
   totals_groups_.insert(state.group);
   if (waits_.has_states()) waits_.AddSpan(span, state.group);
 }

@@ -33,6 +33,9 @@ inline constexpr std::array<std::string_view, 3> kSummedStateNames{"running, sum
 // A fiber has a thread's track. Each stretch for which a real thread ran it is a span of that category too, written by
 // the fiber and named by this and the thread's number. The fiber then has the thread's state, and is otherwise blocked.
 inline constexpr std::string_view kFiberHostPrefix = "on thread ";
+// The numbers of those tracks, and of named frames' and sections', start above those of all real threads and other
+// lanes.
+inline constexpr std::int64_t kFirstMadeUpThread = 30'000'000;
 // The span that stands on a fiber's track while it does not run, and on a thread's while it runs a fiber.
 inline constexpr std::string_view kSuspendedName = "[suspended]";
 

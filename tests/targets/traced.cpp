@@ -100,6 +100,7 @@ void Names(unsigned count) {
     ZoneName(name.data(), name.size());
     ZoneTransientN(inner, ("part " + std::to_string(index % 3)).c_str(), true);
     TracyMessage(name.data(), name.size());
+    tracy::SetThreadName(name.c_str());
   }
   ZoneScopedN("Last");
 }
@@ -133,6 +134,21 @@ void Jobs(unsigned /*unused*/) {
     if (kNative) ludus::profiling::Finish("Block");
     TracyCZoneEnd(zone);
   });
+}
+
+// The main thread runs a fiber in each of ten frames. It is slow in the fourth.
+void Hitch(unsigned /*unused*/) {
+  for (int frame = 0; frame < 10; ++frame) {
+    FrameMark;
+    ZoneScopedN("Update");
+    TracyFiberEnter("physics");
+    {
+      ZoneScopedN("Solve");
+      usleep(frame == 3 ? 300'000 : 100);
+    }
+    TracyFiberLeave;
+  }
+  FrameMark;
 }
 
 // Real fibers, which three threads take from one queue. Each makes one "Job" of 20 "Step"s, and yields inside each.
@@ -226,7 +242,9 @@ void Image(unsigned /*unused*/) {
   FrameMarkStart("Audio");
   Names(2);
   Jobs<true>(0);
-  Late(0);
+  ZoneScopedN("Open");
+  ZoneText("text", 4);
+  ZoneValue(1);
   ludus::profiling::EndCapture();
   const std::string image = ludus::fuzz::ImageOf(ludus::probe::process.views.Mapped(), ludus::probe::process.own.pool);
   std::fwrite(image.data(), 1, image.size(), stdout);
@@ -236,7 +254,7 @@ void Image(unsigned /*unused*/) {
 
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)(unsigned)> modes{
-      {"game", Game},         {"late", Late},           {"names", Names},   {"jobs", Jobs<false>},
+      {"game", Game},         {"late", Late},           {"hitch", Hitch},   {"names", Names}, {"jobs", Jobs<false>},
       {"native", Jobs<true>}, {"scheduler", Scheduler}, {"blocks", Blocks}, {"image", Image}};
   if (argc < 2) return 2;
   modes.at(argv[1])(argc > 2 ? static_cast<unsigned>(std::stoul(argv[2])) : 0);

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "libtrace/model/tasks.hpp"
+
 namespace ludus::trace {
 namespace {
 
@@ -38,13 +40,27 @@ std::int64_t TypicalSelf(const Fold& fold, StringId origin, std::uint32_t group)
   return middle < missed ? 0 : self_ns.AtRank(middle - missed);
 }
 
+// The time for which the frame's own thread ran fibers, as far as it had a span open.
+std::int64_t TimeInFibers(const Fold& fold, const Frame& frame) {
+  Int128 sum = 0;
+  for (std::size_t row = 0; row < frame.work.size(); ++row)
+    sum += fold.RepeatsOthers(frame.work[row].group) ? frame.placements[row].own_thread_ns : 0;
+  return static_cast<std::int64_t>(sum);
+}
+
+bool IsFiber(const Trace& trace, TrackId track) {
+  return JsonView(trace.strings[trace.Key(track).label]).Integer().value_or(0) >= kFirstMadeUpThread;
+}
+
 // A group is listed once: for the frame's own thread if it grew there by more than `least_ns`, or ran only there.
 void AddGrowths(const Fold& fold, const Frame& frame, std::int64_t least_ns, std::optional<std::size_t> most,
                 WorstFrame& worst) {
   std::vector<std::pair<double, WorstFrame::Growth>> own;
   std::vector<std::pair<double, WorstFrame::Growth>> others;
+  const std::int64_t in_fibers_ns = TimeInFibers(fold, frame);
   for (std::size_t row = 0; row < frame.work.size(); ++row) {
     const Frame::Work& work = frame.work[row];
+    if (fold.RepeatsOthers(work.group)) continue;
     const Frame::Placement& placement = frame.placements[row];
     const std::int64_t typical = TypicalSelf(fold, frame.origin, work.group);
     // The frame cannot have waited for a span that is longer than itself, such as a background thread's sleep.
@@ -57,11 +73,13 @@ void AddGrowths(const Fold& fold, const Frame& frame, std::int64_t least_ns, std
     const std::int64_t growth = is_own ? own_growth : self_ns - typical - own_growth;
     // A page also shows ordinary frames, where nothing grew much and the largest spans are wanted.
     if ((!most || worst.duration_ns / 2 >= worst.typical_ns) && growth <= least_ns) continue;
-    (is_own ? own : others)
+    // A fiber that the thread ran held it up, and did not merely run meanwhile.
+    const bool held_up = is_own || (in_fibers_ns >= growth && IsFiber(fold.trace(), placement.elsewhere));
+    (held_up ? own : others)
         .push_back({static_cast<double>(growth),
                     {fold.groups().Name(work.group), work.self_ns, typical,
                      is_own ? worst.thread : fold.trace().TrackName(placement.elsewhere),
-                     !is_own && worst.outside.has_value(), growth}});
+                     !held_up && worst.outside.has_value(), growth}});
   }
   worst.spans = Leaders(std::move(own), most.value_or(kCausesShown));
   for (const WorstFrame::Growth& growth : Leaders(std::move(others), most.value_or(kCausesShown)))

@@ -46,7 +46,8 @@ void detail::MarkInterval(IntervalEdge edge, std::string_view name, std::uint64_
 
 void detail::Plot(std::string_view name, std::uint64_t bits, bool is_real) noexcept {
   const probe::Writer writer;
-  probe::Word* const payload = writer ? writer.TryStart(probe::RecordType::kPlot, probe::TextId(name), 2) : nullptr;
+  probe::Word* const payload =
+      writer ? writer.TryStart(probe::RecordType::kPlot, probe::PassingTextId(name), 2) : nullptr;
   if (payload == nullptr) return;
   payload[0] = bits;
   payload[1] = is_real ? 1 : 0;
@@ -54,7 +55,7 @@ void detail::Plot(std::string_view name, std::uint64_t bits, bool is_real) noexc
 }
 
 void detail::SetPlotUnit(std::string_view name, std::string_view unit) noexcept {
-  probe::Define({.kind = probe::DefinitionKind::kPlotUnit, .name = name, .detail = unit});
+  probe::Define({.kind = probe::DefinitionKind::kPlotUnit, .name = name, .detail = unit, .gives_way = true});
 }
 
 void detail::AddAppInfo(std::string_view text) noexcept {

@@ -46,6 +46,7 @@ bool Keep(std::string_view whole, Text& kept) {
 
 // What would go in a slot for it, or zero if there is no room.
 std::uint16_t Draft(const Defining& wanted) {
+  if (wanted.gives_way && (definitions_used > kMostDefinitions / 4 * 3 || text_used > kTextBytes / 4 * 3)) return 0;
   Definition definition = wanted.rest;
   definition.kind = wanted.kind;
   if (wanted.kind == DefinitionKind::kTally &&

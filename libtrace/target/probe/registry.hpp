@@ -16,6 +16,7 @@ struct Defining {
   std::string_view file{};
   std::uint32_t preferred_id = 0;  // Zero: the name's hash.
   Definition rest{};
+  bool gives_way = false;  // A program may make such names without end, so they leave a quarter of the room to others.
 };
 
 // Finds or adds it. Null if the registry is full.
@@ -24,6 +25,11 @@ const Definition* Define(const Defining& wanted);
 inline std::uint32_t IdOf(const Definition* definition) { return definition != nullptr ? definition->id : kUnnamed; }
 inline std::uint32_t TextId(std::string_view text) {
   return text.empty() ? 0 : IdOf(Define({.kind = DefinitionKind::kText, .name = text}));
+}
+
+// For the name of a thread or a plot.
+inline std::uint32_t PassingTextId(std::string_view text) {
+  return text.empty() ? 0 : IdOf(Define({.kind = DefinitionKind::kText, .name = text, .gives_way = true}));
 }
 
 std::uint32_t TallyCount();

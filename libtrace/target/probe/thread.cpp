@@ -78,7 +78,7 @@ bool UseBucket(std::uint32_t bucket) {
 std::uint32_t SystemName() {
   std::array<char, 16> name{};
   prctl(PR_GET_NAME, name.data());
-  return TextId(name.data());
+  return PassingTextId(name.data());
 }
 
 // The lowest that is free, so that the same few pages are used again and again.
@@ -259,7 +259,7 @@ inline namespace v1 {
 void RegisterThreadForTrace(std::string_view thread_name) noexcept {
   probe::Thread* const thread = probe::CurrentThread();
   if (thread == nullptr) return;
-  thread->name = probe::TextId(thread_name);
+  thread->name = probe::PassingTextId(thread_name);
   if (const probe::Writer writer; writer && writer->chunk != nullptr) writer->chunk->thread_name = thread->name;
 }
 

@@ -2,6 +2,7 @@
 
 #include "libtrace/base/units.hpp"
 #include "libtrace/base/utf8.hpp"
+#include "libtrace/model/tasks.hpp"
 
 namespace ludus::trace {
 
@@ -14,9 +15,8 @@ std::optional<StringId> RunTimeNames::Intern(std::string_view text, StringTable&
 }
 
 TrackId ProbedProcess::MakeUpThread(std::string_view name) {
-  constexpr std::uint32_t kFirstId = 30'000'000;  // Above the id of any real thread, and of any other lane.
   if (run.IsOutOfTracks()) return TrackId::kNone;
-  const TrackId track = run.trace.Thread(Track(), std::to_string(kFirstId + run.made_up_threads++));
+  const TrackId track = run.trace.Thread(Track(), std::to_string(kFirstMadeUpThread + run.made_up_threads++));
   run.trace.Info(track).name = run.trace.strings.Intern(ToValidUtf8(std::string(name)));
   return track;
 }

@@ -1,7 +1,11 @@
 #pragma once
 
+// Projects have come to rely on some of these being included.
+#include <assert.h>
 #include <string.h>
 
+#include <atomic>
+#include <limits>
 #include <type_traits>
 
 #include "TracyScoped.hpp"
