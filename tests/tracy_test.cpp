@@ -134,7 +134,8 @@ TEST_CASE("A zone takes a name and text that come long after it began, even if t
     const Json summary = shell.Summary("capture.sgpt");
     CHECK(summary["runs"].At(0)["signal"].Int() == 9);
     CHECK(CountOf(summary, "Before") == 1000);
-    CHECK(summary["unfinished"].Column() == Strings{"Load castle"});
+    CHECK(summary["unfinished"].Column() == Strings{"Load castle", "Read"});
+    CHECK(ChromeEvents(shell).Named("Read")["args"]["text"].String() == "map.bin");
     CHECK(ChromeEvents(shell).Named("Load castle")["args"]["text"].String() == "first\n3 files");
   }
 }

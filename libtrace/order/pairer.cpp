@@ -140,8 +140,10 @@ Pairer::~Pairer() = default;
   // A duration past 64 bits is as unknown as one that never ended.
   const bool unknown = __builtin_sub_overflow(end.time, begin.event.time, &duration);
   const bool finished = !unknown && !end.Has(kAbandons);
-  Event& span = !end_text.empty() ? out_.Add(begin.event, JoinTexts(begin.Text(), end_text))
-                                  : out_.Add(begin.event, begin.Text());
+  // What the program said of a span, such as the file that it was reading, matters most if it then crashed.
+  const bool takes_text = !end_text.empty() && (finished || end.Has(kRenames));
+  Event& span =
+      takes_text ? out_.Add(begin.event, JoinTexts(begin.Text(), end_text)) : out_.Add(begin.event, begin.Text());
   span.kind = finished ? Kind::kSpan : Kind::kUnfinished;
   span.value = unknown ? 0 : duration;
   span.flags |= end.flags & kClipped;

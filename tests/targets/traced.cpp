@@ -90,6 +90,8 @@ void Late(unsigned is_killed) {
   ZoneTextF("%d files", 3);
   ZoneValue(1);
   ZoneValue(UINT64_MAX);
+  ZoneNamedN(inner, "Read", true);
+  ZoneTextV(inner, "map.bin", 7);
   if (is_killed != 0) raise(SIGKILL);
 }
 

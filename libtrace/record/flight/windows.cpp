@@ -160,12 +160,13 @@ void Windows::GiveOut(Event event, std::string_view text) {
   event.time = begin;
   if (event.kind == Kind::kSpan && window.begun.contains(event.position)) {
     const StringId begun_as = window_->begun.extract(event.position).mapped();
+    const bool renames = begun_as != event.name || (event.Has(kAbandons) && !text.empty());
     event = {.time = end,
              .track = event.track,
              .name = begun_as,
-             .category = begun_as != event.name ? event.name : StringId::kEmpty,
+             .category = renames ? event.name : StringId::kEmpty,
              .kind = Kind::kEnd,
-             .flags = event.flags | (begun_as != event.name ? kRenames : 0U)};
+             .flags = event.flags | (renames ? kRenames : 0U)};
   } else if (event.kind == Kind::kSpan && event.Has(kAbandons)) {
     event.kind = Kind::kUnfinished;
     event.flags &= ~unsigned{kAbandons};

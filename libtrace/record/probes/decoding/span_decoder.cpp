@@ -70,7 +70,7 @@ void SpanDecoder::AddCounts(std::span<const Word> at_begin, std::span<const Word
 
 void SpanDecoder::AddEnd(const SpanStack& stack, const SpanStack::Open& open, StringId name, unsigned flags,
                          Batch& batch) {
-  const bool renames = name != open.name;
+  const bool renames = name != open.name || (flags == kAbandons && !text_.empty());
   batch.Add({.time = stack.time,
              .track = stack.track,
              .name = open.name,
