@@ -145,7 +145,7 @@ CASES = [
          lambda: (b"%d 1\n" % line if line else b"events: Ir\nfn=f\n" for line in range(1_000_002))),
     Case("callgrind's numbered names", "4000000 numbered names",
          lambda: (b"fl=(%d) a\n" % name if name else b"events: Ir\n" for name in range(4_000_002))),
-    Case("perf.data's events", "1000 events", lambda: [perf_files.as_pipe([perf_files.Event()] * 1001, b"")]),
+    Case("perf.data's events", "1000 events", lambda: [perf_files.as_file([perf_files.Event()] * 1001, b"")]),
     Case("perf.data's files", "250000 files of code",
          lambda: [perf_files.as_pipe([perf_files.Event()], b"".join(
              perf_files.build_id(f"/{file}", "ab") for file in range(250_001)))]),
