@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import time
 
 import perf_report
 from measure import TOOL, Command, Settings, compare, in_turns, show
@@ -9,6 +10,8 @@ from stacks import SOURCE, perf_record
 
 SAMPLE_BYTES = 8500
 FREQUENCY = 4000
+MOST_SECONDS = 30
+TIMED_OUT = 124
 
 
 def run(settings: Settings) -> None:
@@ -22,11 +25,18 @@ def run(settings: Settings) -> None:
     subprocess.run([*perf_record(data, "-F", str(FREQUENCY), "--call-graph", "dwarf"), "bash", "-c", job, source],
                    check=True)
     report: Command = ["perf", "report", "-i", data, "--stdio"]
-    # By default perf report asks addr2line for inlined functions, which can be most of its time.
-    yardsticks = {"perf report --stdio": report, "perf report --no-inline": [*report, "--no-inline"]}
-    costs = in_turns({"ours": [TOOL, "summarize", data], **yardsticks}, settings.rounds)
-    for name in yardsticks:
-        compare(f"summarize {data.stat().st_size / 1e6:.0f} MB", costs["ours"], costs[name], f"x {name}", 1 / 5)
+    costs = in_turns({"ours": [TOOL, "summarize", data], "perf": [*report, "--no-inline"]}, settings.rounds)
+    what = f"summarize {data.stat().st_size / 1e6:.0f} MB"
+    compare(what, costs["ours"], costs["perf"], "x perf --no-inline", 1 / 5)
+    # By default perf asks addr2line for inlined functions, which can take many minutes.
+    start = time.perf_counter()
+    status = subprocess.run(["timeout", str(MOST_SECONDS), *report], stdout=subprocess.DEVNULL,
+                            stderr=subprocess.DEVNULL).returncode
+    taken = time.perf_counter() - start
+    if status not in (0, TIMED_OUT):
+        raise SystemExit(f"perf report exited with {status}")
+    show(what, costs["ours"].seconds / taken, "x perf report", 1 / 5,
+         f"perf {'was stopped, unfinished,' if status else 'ended'} after {taken:.1f} s")
     agreement = perf_report.compare(TOOL, data, callers_in=set())
     show("functions whose self figures differ", len(agreement.differences), "", 0,
          f"of {agreement.functions}, in {agreement.samples} samples; {agreement.aliases} under another name")
