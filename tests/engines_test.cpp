@@ -69,6 +69,30 @@ TEST_CASE("SerializePerfettoTrace needs no folder, and writes no file of any kin
   CHECK(summary["spans"].Named("Inner")["count"].Int() == 100'000);
 }
 
+TEST_CASE("The engine's own containers are used where they are on the include path") {
+  const Shell shell;
+  shell.Output("mkdir -p engine/ludus/foundation/containers");
+  shell.Write("engine/ludus/foundation/containers/array.hpp", R"(#pragma once
+    namespace ludus::foundation {
+    template <class Item> struct Array {
+      Item items[4096]; unsigned long used = 0;
+      bool TryResize(unsigned long count) { return (used = count) <= 4096; }
+      Item* GetData() { return items; }
+    };
+    })");
+  shell.Write("own.cpp", R"(#include <cstdio>
+    #include <ludus/foundation/profiling/perfetto_export.hpp>
+    int main() {
+      ludus::foundation::Array<ludus::foundation::uint8> bytes;
+      const ludus::foundation::profiling::GpuTraceSample sample{1, 2, 77, 1, 1};
+      if (!ludus::foundation::profiling::SerializePerfettoTrace(bytes, {&sample, 1})) return 1;
+      std::fwrite(bytes.items, 1, bytes.used, stdout);
+    })");
+  const Json trace = shell.Parsed(Install(shell) + R"sh(
+    ${CXX:-c++} -std=c++17 $strict own.cpp $(pkg-config --cflags --libs ludus-probe-export) -Iengine $LDFLAGS -o own; ./own)sh");
+  CHECK(trace["traceEvents"].Named("GPU/FrameDurationNanoseconds")["args"]["value"].Int() == 77);
+}
+
 TEST_CASE("A session ends at its frame limit, and keeps what its level says") {
   const Shell shell;
   shell.Output("self-profiled limit >session.sgpt && ludus-prof validate session.sgpt");
@@ -158,33 +182,36 @@ void CheckUsage(const Json& result) {
   CHECK(result["submissions"].Int() == 40);
 }
 
+void CheckScripts(const std::string& lua, const std::string& version) {
+  if (!HasPeer(lua)) return;
+  INFO(lua);
+  const Shell shell;
+  const std::string installed = Install(shell) + "export LUA_CPATH=$lib/lua/" + version + "/?.so; ";
+  const Json alone = shell.Parsed(installed + lua + " usage.lua");
+  CheckUsage(alone);
+  CHECK(alone["summary"]["callers"].Named("lua", "caller")["share"].Real() == 1);
+
+  const Json recorded = shell.Parsed(installed + "ludus-prof record --label nightly -- " + lua + " usage.lua");
+  CHECK(recorded["summary"].IsNull());
+  CHECK(recorded["holder"].Has("held_seconds"));
+  CHECK(recorded["holder"]["label"].String() == "nightly");
+  CHECK(recorded["stats"].Text() == alone["stats"].Text());
+  CHECK(shell.Summary("capture.sgpt --by arg:caller")["spans"].Named("lua")["count"].Int() == 22);
+
+  const Json summary = shell.Parsed(installed + lua + " calls.lua");
+  CHECK(summary["owner"].String() == "first");
+  CHECK(summary["frames"].At(0)["agent_by_caller"].Has("second"));
+  CHECK(summary["unfinished"].Column() == Strings{"open"});
+  CHECK(shell.Parsed(R"(cat '.._"odd".json')").Text() == summary.Text());
+
+  ExtractExample(shell, "ludus-profiler.3.md", "lua", "example.lua");
+  CHECK(Contains(shell.Output(installed + lua + " example.lua"), R"("frame_count":60)"));
+}
+
 TEST_CASE("Zero's scripts run on LuaJIT and on Lua 5.4") {
   if (!CanLoadModules()) return;
-  for (const auto& [lua, version] : {std::pair<std::string, std::string>{"luajit", "5.1"}, {"lua5.4", "5.4"}}) {
-    if (!HasPeer(lua)) continue;
-    INFO(lua);
-    const Shell shell;
-    const std::string installed = Install(shell) + "export LUA_CPATH=$lib/lua/" + version + "/?.so; ";
-    const Json alone = shell.Parsed(installed + lua + " usage.lua");
-    CheckUsage(alone);
-    CHECK(alone["summary"]["callers"].Named("lua", "caller")["share"].Real() == 1);
-
-    const Json recorded = shell.Parsed(installed + "ludus-prof record --label nightly -- " + lua + " usage.lua");
-    CHECK(recorded["summary"].IsNull());
-    CHECK(recorded["holder"].Has("held_seconds"));
-    CHECK(recorded["holder"]["label"].String() == "nightly");
-    CHECK(recorded["stats"].Text() == alone["stats"].Text());
-    CHECK(shell.Summary("capture.sgpt --by arg:caller")["spans"].Named("lua")["count"].Int() == 22);
-
-    const Json summary = shell.Parsed(installed + lua + " calls.lua");
-    CHECK(summary["owner"].String() == "first");
-    CHECK(summary["frames"].At(0)["agent_by_caller"].Has("second"));
-    CHECK(summary["unfinished"].Column() == Strings{"open"});
-    CHECK(shell.Parsed(R"(cat '.._"odd".json')").Text() == summary.Text());
-
-    ExtractExample(shell, "ludus-profiler.3.md", "lua", "example.lua");
-    CHECK(Contains(shell.Output(installed + lua + " example.lua"), R"("frame_count":60)"));
-  }
+  CheckScripts("luajit", "5.1");
+  CheckScripts("lua5.4", "5.4");
 }
 
 TEST_CASE("A script sees the frames and spans of the program that it runs in") {

@@ -54,7 +54,8 @@ void LoadProbeLibrary() {
   dladdr(reinterpret_cast<void*>(&LoadProbeLibrary), &self);
   const std::string folder = trace::FolderOf(trace::ResolvedPath(self.dli_fname != nullptr ? self.dli_fname : "/"));
   const bool is_lua_module = folder.ends_with("/lua/5.1/") || folder.ends_with("/lua/5.4/");
-  for (const std::string& path : {folder + (is_lua_module ? "../../" : "") + name, name}) {
+  const std::string installed = folder + (is_lua_module ? "../../" : "") + name;
+  for (const std::string& path : {installed, name}) {
     if (dlopen(path.c_str(), RTLD_NOW) != nullptr) return;
   }
   throw trace::Error(std::string("cannot load the probe: ") + dlerror() +
