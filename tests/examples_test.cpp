@@ -169,7 +169,13 @@ class Examples {
       engine.emplace(ServerCapture().Stream() + typhon::StreamFrame(3, ""));
       SetOption(command, "--typhon", engine->address());
     }
-    std::string setting = "export PATH=$PWD/.bin:$PATH GITHUB_STEP_SUMMARY=summary.md\n";
+    std::string setting =
+        "export PATH=$PWD/.bin:$PATH GITHUB_STEP_SUMMARY=summary.md GITHUB_PATH=paths RUNNER_TEMP=$PWD\n";
+    if (Contains(command, "$TARBALL")) {
+      setting += R"sh(set -e; mkdir -p .top/bin; ln -s "$(command -v ludus-prof)" .top/bin; tar -czf .tarball .top
+        TARBALL=file:///proc/$$/cwd/.tarball; trap '"$(<paths)/ludus-prof" --version' EXIT
+      )sh";
+    }
     // The program ends soon after it is attached to, and so ends the recording.
     if (SetOption(command, "--pid", "$pid")) {
       setting += R"(rm -f ready active stop; probed serve 1 & pid=$!
@@ -219,6 +225,15 @@ TEST_CASE("every guide can be followed from an empty folder") {
     }
   }
   CHECK(guides >= 7);
+}
+
+TEST_CASE("the manual's workflow passes actionlint") {
+  if (!HasPeer("actionlint")) return;
+  const Shell shell;
+  shell.Write("page", ReadFile(SourcePath("man/ludus-prof-gate.7.md")));
+  const Outcome linted = shell.Run(R"(sed -n '/^```yaml$/,/^```$/{/^```/!p}' page | actionlint -)");
+  INFO(linted.out << linted.err);
+  CHECK(linted.status == 0);
 }
 
 TEST_CASE("every command that is shown runs") {
