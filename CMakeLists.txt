@@ -32,6 +32,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 sees overlapping copies in plain std::string concatenation.
   add_compile_options(-Wno-restrict)
+  # From GCC 13, it takes any reference from a function with a temporary argument for dangling.
+  add_compile_options($<$<VERSION_GREATER_EQUAL:$<CXX_COMPILER_VERSION>,13>:-Wno-dangling-reference>)
   # It takes a joined file for a header.
   add_compile_options(-Wno-subobject-linkage)
   # It also joins loads of fields that were just stored one by one, which stalls every hot loop here.

@@ -17,7 +17,7 @@ from pathlib import Path
 
 BUILD = Path(__file__).resolve().parents[1] / "build"
 MOST_FILES_JOINED = 12
-GCC_ONLY = {"-Wno-restrict", "-Wno-subobject-linkage", "-fno-tree-slp-vectorize"}
+GCC_ONLY = {"-Wno-restrict", "-Wno-subobject-linkage", "-Wno-dangling-reference", "-fno-tree-slp-vectorize"}
 
 Flags = tuple[str, ...]
 

@@ -111,7 +111,8 @@ TEST_CASE("Debug information that cannot be read gets a notice, and never gives 
     CAPTURE(steps);
     const Json summary = shell.After(kCompile + steps);
     CHECK(Hottest(summary) == "Work");
-    CHECK_THAT(Notice(summary), Catch::Matchers::Contains(notice));
+    CAPTURE(Notice(summary));
+    CHECK(Contains(Notice(summary), notice));
   }
   // Newer versions of libdw read a package.
   const Json packed = shell.After(kCompile + std::string("-gdwarf-4 -gsplit-dwarf; dwp -e app; rm *.dwo"));
