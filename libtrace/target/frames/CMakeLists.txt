@@ -1,5 +1,4 @@
 # The hooks of `record --hook-frames`: one library that is both preloaded and a Vulkan layer.
-find_path(VULKAN_INCLUDE_DIR vulkan/vk_layer.h REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 ludus_preloaded_library(frames ${sources})
 target_include_directories(ludus_frames SYSTEM PRIVATE ${VULKAN_INCLUDE_DIR})
@@ -10,6 +9,7 @@ ludus_join_files(ludus_frames)
 
 # The probe that the hooks load at a process's first present. It shares no symbol with one that the program has.
 add_library(ludus_frames_probe MODULE $<TARGET_OBJECTS:ludus_probe_objects>)
+target_link_libraries(ludus_frames_probe PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
 target_link_options(ludus_frames_probe PRIVATE LINKER:--as-needed,-Bsymbolic,-z,nodelete)
 set_target_properties(ludus_frames_probe PROPERTIES
   OUTPUT_NAME ludus-frames-probe LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
