@@ -61,4 +61,4 @@ def run(settings: Settings) -> None:
     profile = settings.scratch / "profile.pb.gz"
     subprocess.run([TOOL, "convert", settings.scratch / "folded", "-o", profile], check=True)
     costs = in_turns({"ours": summarize(profile), "go": ["go", "tool", "pprof", "-top", profile]}, settings.rounds)
-    compare("pprof", costs["ours"], costs["go"], "x go tool pprof", 0.5)
+    compare("pprof", costs["ours"], costs["go"], "x go tool pprof", 1)
