@@ -107,6 +107,7 @@ void Names(unsigned count) {
   ZoneScopedN("Last");
 }
 
+// NOLINTBEGIN(bugprone-lambda-function-name): these zones have names.
 // "Short" burns 2 x 10 ms on two threads. Between those, and on the first of them, "Long" burns 100 ms.
 template <bool kNative>
 void Jobs(unsigned /*unused*/) {
@@ -137,6 +138,8 @@ void Jobs(unsigned /*unused*/) {
     TracyCZoneEnd(zone);
   });
 }
+
+// NOLINTEND(bugprone-lambda-function-name)
 
 // The main thread runs a fiber in each of ten frames. It is slow in the fourth.
 void Hitch(unsigned /*unused*/) {

@@ -72,8 +72,9 @@ Zone ZoneOf(std::uint32_t site) { return {site, site != 0 ? 1 : 0}; }
 using Source = ShortText<1024>;
 
 void Describe(Source& source, std::string_view name, std::string_view file) {
+  constexpr char kSeparator = 0;
   constexpr std::size_t kLongestZoneName = 767;
-  source.Append({name.data(), std::min(name.size(), kLongestZoneName)}).Append({"", 1}).Append(file);
+  source.Append({name.data(), std::min(name.size(), kLongestZoneName)}).Append({&kSeparator, 1}).Append(file);
 }
 
 std::uint32_t BeginTransient(std::string_view source, std::uint32_t line) {

@@ -87,10 +87,12 @@
   }()
 #define LockableBase(type) ::tracy::Lockable<type>
 #define SharedLockableBase(type) ::tracy::SharedLockable<type>
+// NOLINTBEGIN(bugprone-macro-parentheses): these declare the variable.
 #define TracyLockableN(type, variable, name) \
   ::tracy::Lockable<type> variable { LUDUS_TRACY_LOCK_LOCATION(name) }
 #define TracySharedLockableN(type, variable, name) \
   ::tracy::SharedLockable<type> variable { LUDUS_TRACY_LOCK_LOCATION(name) }
+// NOLINTEND(bugprone-macro-parentheses)
 #define TracyLockable(type, variable) TracyLockableN(type, variable, #type " " #variable)
 #define TracySharedLockable(type, variable) TracySharedLockableN(type, variable, #type " " #variable)
 #define LockMark(variable) (variable).Mark(nullptr)
