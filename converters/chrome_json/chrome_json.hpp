@@ -2,12 +2,18 @@
 
 #include "converters/format.hpp"
 
-// Chrome Trace Event JSON. man/ludus-prof-chrome-json.7.md has the rules; this is how the reader is put together:
+// Reads and writes Chrome Trace Event JSON. man/ludus-prof-formats.7.md says what its events mean.
 //
-//   Splitter      One thread at a time follows the document and cuts its lists into pieces, using ListScanner.
-//   PieceParser   Any thread checks a piece and finds each entry's fields: by Templates, by simdjson, or after repair.
-//   Decoder       The same thread turns those fields into events, in a Trace that is private to its job.
-//   Reader        The caller's thread imports the events in file order, and applies what concerns the whole trace.
+// A file is mostly one long JSON array, whose elements we call entries. The reader cuts that array into pieces of whole
+// entries, so that several threads can parse it. Each piece goes through four stages:
+//
+//   1. Splitter     Cuts the next piece from the input. Only one thread does this at a time.
+//   2. PieceParser  Finds the fields of each entry, on a worker thread. It first tries the Templates that it has learnt
+//                   from earlier entries, and then simdjson. A piece that is not valid JSON is repaired and parsed
+//                   again.
+//   3. Decoder      Turns those fields into events, on the same worker. Their names go into a Trace of the job's own,
+//                   so workers need no locks.
+//   4. Reader       Moves the events into the caller's Trace, in file order and on the caller's thread.
 
 namespace ludus::trace::chrome_json {
 

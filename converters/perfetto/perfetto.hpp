@@ -10,7 +10,7 @@
 //   placer         puts them on tracks, whose descriptors may come later (track_table, tasks)
 //
 //   writer         events become packets
-//   lanes          tracks on which they nest, and the descriptors of those
+//   lanes          chooses tracks on which the spans nest properly, and writes each track's descriptor
 //   interner       names and stacks, each written once
 
 namespace ludus::trace::perfetto {

@@ -9,8 +9,9 @@
 
 namespace ludus::trace {
 
-// What the writers of call paths share. Whether those are of samples or of spans is known only at the end of the
-// trace, so all is written then. Paths that do not fit in memory come in several trees, which a reader adds up.
+// The base of the writers of profiles: pprof, speedscope and folded stacks. A profile is made of the trace's stack
+// samples if it has any, and otherwise of its spans. That is known only at the end, so everything is written then.
+// Call paths that do not fit in memory are written as several trees, which the profile's reader adds up.
 class ProfileWriter : public Sink {
  public:
   void BeginRun(std::uint32_t run) final { fold_.BeginRun(run); }

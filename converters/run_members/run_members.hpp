@@ -5,8 +5,8 @@
 
 #include "libtrace/model/run.hpp"
 
-// How formats store the fields of a Run that are neither its description nor its graphs: as top-level members of JSON,
-// beside those that the source had of its own.
+// Stores the fields of a Run that are listed below. File formats have no place for them, so each is kept as a top-level
+// JSON member, beside the members that the trace's producer wrote.
 //
 //   member                              field
 //   ludusSites                          sites

@@ -2,7 +2,16 @@
 
 #include "converters/format.hpp"
 
-// The native format. man/sgpt.5.md specifies it.
+// Reads and writes .sgpt, our own capture format. man/sgpt.5.md specifies it byte by byte. Its layers, from the
+// outside:
+//
+//   container        the file's header, and the checksummed records that follow it
+//   record_scanner   finds the undamaged records in an input
+//   columns          the events of one record, stored column by column
+//   tables           the names, tracks and stacks that those events use
+//   measure_columns  the numbers that were measured for those events
+//
+// Each record has its own tables. So records can be decoded in parallel, and a damaged one costs only its own events.
 
 namespace ludus::trace::sgpt {
 

@@ -2,7 +2,8 @@
 
 #include "converters/format.hpp"
 
-// GPU captures of the Shade renderer, as the object graph that its own reader gives.
+// Reads GPU captures of the Shade renderer. The layout of Shade's binary files is not public, so this reads what
+// Shade's own JavaScript reader returns for such a file, written out as JSON.
 
 namespace ludus::trace::shade_json {
 

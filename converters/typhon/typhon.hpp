@@ -2,7 +2,11 @@
 
 #include "converters/format.hpp"
 
-// The Typhon engine's captures, versions 11 and 12. man/typhon-trace.5.md says what they become.
+// Reads and writes the captures of Typhon, a database engine, in versions 11 and 12. man/typhon-trace.5.md says what
+// their records become.
+//
+// The same blocks of records come from a file (file_reader) or from the engine's live stream (stream_decoder, live).
+// Both give them to the decoder, which turns them into events.
 
 namespace ludus::trace::typhon {
 

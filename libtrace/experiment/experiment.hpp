@@ -50,8 +50,11 @@ struct ExperimentListener {
   std::function<void(const std::vector<std::string>& output, const JobOutcome&)> on_failure;
 };
 
-// Records pairs of runs until a look gives a verdict. Each run has a recorder process of its own, so that two can run
-// at once. Throws RunFailed or Error. Call it with no other thread running, and with little memory in use: see Job.
+// The engine of `diff --run`: runs the base and the head in pairs, and compares them from time to time, until the
+// verdict is clear or time is up. Each run gets a recorder process of its own, so that two can run at once.
+//
+// Those processes are forked, and inherit the caller's memory. So call this while no other thread is running and little
+// memory is in use; see Job. Throws RunFailed or Error.
 Comparison RunExperiment(const ExperimentOptions& options, const Rules& rules, const CaptureFiles& files,
                          const ExperimentListener& listener, SignalWatch& signals);
 

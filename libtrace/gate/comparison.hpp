@@ -10,6 +10,18 @@
 #include "libtrace/gate/metric_table.hpp"
 #include "libtrace/gate/rules.hpp"
 
+// The gate: decides whether the head got slower than the base. man/ludus-prof-gate.7.md explains the rule, and
+// man/ludus-prof-glossary.7.md defines the terms. A Measurer first reduces each run to its figures. Compare then takes
+// these steps:
+//
+//   MetricTable   lists every metric, with its value in each run
+//   SetPolicies   decides whether each metric is required, advisory or only reported, and applies the user's rules
+//   WeighAndPool  works out how large a change must be to matter, and adds up the small parts into a pool
+//   RaiseDoubts   marks the metrics that cannot be trusted, as when the sides ran on different machines
+//   CheckBudgets  checks the head against the user's fixed limits
+//   Judge         gives each metric its estimate, interval and verdict
+//   Blame         picks the spans or functions that are responsible for a regression
+
 namespace ludus::trace {
 
 // One cause of a regression.
@@ -63,8 +75,8 @@ struct Comparison {
   std::array<std::string, 2> commands{};  // That they ran, where that is known.
 };
 
-// Captures of one experiment are paired without being told. Throws Error where there is nothing to compare, or a budget
-// does not fit what there is.
+// Captures that one experiment saved are compared in pairs, even without `run_in_turns`. Throws Error if the sides have
+// nothing in common, or if a budget matches no metric or has the wrong unit.
 Comparison Compare(const Capture& base, const Capture& head, const Rules& rules, bool run_in_turns);
 
 enum class Evidence {

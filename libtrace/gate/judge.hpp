@@ -26,7 +26,8 @@ struct Shift {
   double proof = 0;     // The most that noise could explain. It may be infinite.
 };
 
-// Captures made at different times hold no measure of how the machine drifted between them, except each other's parts.
+// Estimates the noise between captures that were made at different times. The machine's speed may have drifted between
+// them, and the only evidence for that is how far the other spans or functions moved.
 class UnpairedNoise {
  public:
   explicit UnpairedNoise(const MetricTable& table);

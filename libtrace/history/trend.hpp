@@ -6,6 +6,15 @@
 
 #include "libtrace/history/change.hpp"
 
+// Finds where a history of captures got slower. man/ludus-prof-trend.1.md explains the rule. The parts are:
+//
+//   history       reduces each capture to one value of each metric
+//   peers         estimates the machine's speed in each capture, from how all its timings moved together
+//   curve         puts one metric's values on the scale on which they are judged
+//   segmentation  divides those values into flat and sloping segments
+//   detector      decides which of the changes are steps or creeps
+//   explanation   sets aside the changes that the machine may have caused, and joins those with one cause
+
 namespace ludus::trace {
 
 // Of Trend::pace.

@@ -38,7 +38,7 @@ std::string_view ToString(Role role);
 Behaviour BehaviourNamed(std::string_view name);
 Role RoleNamed(std::string_view name);
 
-// What makes a track itself and no other.
+// The fields that identify a track. What they hold depends on its kind:
 //
 //   kind          parent                   label  group     detail
 //   process                                pid
@@ -84,8 +84,9 @@ struct StackFrame {
   bool operator==(const StackFrame&) const = default;
 };
 
-// Everything that events refer to. A source fills it as it reads, and sinks look things up in it. By the time that an
-// ordered batch is handed over, all that it refers to is final.
+// The tables that events refer to by index: names, tracks, call stacks and runs. It holds no events. A source fills it
+// as it reads, and sinks look things up in it. By the time that an ordered batch is handed over, all that it refers to
+// is final.
 class Trace {
  public:
   Trace();

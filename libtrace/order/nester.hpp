@@ -13,8 +13,8 @@ namespace ludus::trace {
 // Works out which span lies inside which, and self time.
 //
 // Each thread and each async operation is a lane with a stack of open spans. Every moment of a lane is self time of
-// the span on top. A span that starts inside another and outlasts it is an overlap: it takes the rest of the other's
-// time, so the other can be closed at once.
+// the span on top. A span that starts inside another and ends after it is an overlap. It gets the rest of the earlier
+// span's time as its own self time, so the earlier span can be closed at once.
 //
 // The visitor supplies a `State` to keep with each open span, and
 //   void Open(const Event& span, const State* parent, std::uint32_t lane, State& state);

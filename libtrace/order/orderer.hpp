@@ -8,8 +8,9 @@
 
 namespace ludus::trace {
 
-// Gives each run of a source paired and in order, which is what every analysis and writer works on. A run that already
-// is passes straight through. Any other is read to its end first, since its outermost span may be its last event.
+// Pairs the begins and ends of a source into spans, and sorts each run by time. Every analysis and writer needs its
+// events in that form. A run that already has it passes straight through. Any other run is read to its end first,
+// because its outermost span may be the last event in the file.
 //
 // On the way, unmatched ends, unfinished spans and losses are added to the trace's defects, and frames get the numbers
 // that they keep through any cut.

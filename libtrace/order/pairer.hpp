@@ -13,10 +13,11 @@ namespace ludus::trace {
 // Joins begins and ends, given in time order on each track, into spans.
 //
 // An end closes the latest open begin of its name, or of any name if it has none; other begins stay open. A begin that
-// is never closed comes out as kUnfinished, and an end that closes nothing as it went in.
+// is never closed comes out as kUnfinished. An end that closes nothing comes out unchanged.
 //
-// A provisional pairer can take its work back, for a track whose events prove not to be in time order after all. The
-// usual span needs no journal for that: the high half of its flags notes where its end stood in the file.
+// A `provisional` pairer only assumes that each track is in time order. If that proves false, Unpair splits the track's
+// spans into begins and ends again, to be sorted and paired anew. That needs the position of each end in the file. It
+// usually fits in the high half of the span's flags, and otherwise goes to a journal on disk.
 class Pairer {
  public:
   static constexpr unsigned kProvisionalFlags = 0xFFFF0000;

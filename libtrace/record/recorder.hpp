@@ -49,8 +49,11 @@ struct RecordOptions {
   TraceOpener open_trace;
 };
 
-// Runs a program, or attaches to one, and yields what is measured of it, a run at a time, with a batch at least every
-// 200 ms.
+// Runs a program, or attaches to one, and yields what it measures as events, one run after another.
+//
+// Each kind of measurement is a Meter, in a folder of its own: perf events, call stacks, probes, the heap and so on.
+// The recorder collects the events of all meters, and yields a batch at least every 200 ms. So little is lost if it is
+// killed.
 class Recorder final : public Source {
  public:
   // Checks all that can be checked without running anything, and attaches. Throws Error, or CannotStart.

@@ -28,7 +28,8 @@ struct Place {
   bool nameless = false;             // The meter's: generated code that no map lists so far.
 };
 
-// A file of code, the kernel, or all the code that one process generated.
+// One body of code whose addresses we can name: an executable, a shared library, the kernel, or all the code that one
+// process generated at run time.
 class Module : public std::enable_shared_from_this<Module> {
  public:
   // The file is closed if it could not be found.

@@ -19,8 +19,8 @@ struct MergeOptions {
 
 // Joins traces into one ordered source. Add them one after another, call Arrange, and read.
 //
-// Where an input belongs is known only once all have been seen, so each is copied to a spill file as it is. Then
-// neither open files nor buffers grow with the number of inputs.
+// An input's offset on the joint timeline is known only once all inputs have been read. So each is first copied,
+// unshifted, to a temporary file. That way, neither open files nor buffers grow with the number of inputs.
 class Merge final : public Source {
  public:
   Merge(Trace& merged, MergeOptions options, Resources resources);

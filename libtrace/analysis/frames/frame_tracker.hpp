@@ -22,8 +22,8 @@ struct SpanBundle {
 // A stretch of the trace that can be folded by itself, on any thread.
 using Slice = std::vector<SpanBundle*>;
 
-// Gathers closed spans and counter samples by frame. A frame joins the slice in the making once it is over and all its
-// spans have closed, so only the frames that are still waiting take memory.
+// Groups closed spans and readings by frame. Once a frame is over and all its spans have closed, it is added to the
+// current slice, which is the Fold's unit of parallel work. So only frames that still have open spans take memory.
 class FrameTracker {
  public:
   // `on_frame` gets each frame when it is over, with its gauges and without its work.

@@ -11,7 +11,8 @@
 
 namespace ludus::trace {
 
-// GPU time and work by pass, from passes on lanes, passes with no place, and series of pass durations alike.
+// Adds up GPU time and work for each GPU pass. A trace can give a pass in three ways, which are treated alike: as a
+// span on a GPU lane, as a duration with no start time, or as a reading in a series of durations.
 class GpuTable {
  public:
   explicit GpuTable(const Trace& trace) : trace_(trace) {}

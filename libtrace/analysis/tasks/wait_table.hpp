@@ -25,8 +25,8 @@ struct SpanWaits {
 
 // Splits the time of threads, spans and frames into running, runnable and blocked.
 //
-// A thread's spans and its states are on different tracks, so they come in no order among each other. Both wait here
-// until they are settled, and are then swept together.
+// A thread's spans and its states are on different tracks, so either may arrive first. Both are buffered until Settle
+// says that no earlier span can still come. They are then walked together in time order.
 class WaitTable {
  public:
   explicit WaitTable(const Trace& trace) : trace_(trace) {}

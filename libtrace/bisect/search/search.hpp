@@ -11,12 +11,12 @@
 
 // The search for the commit that made a program slower. It knows nothing of git, builds or runs.
 //
-// It halves one line of commits, each a parent of the next, and compares every commit with the start of that line. It
-// enters a merged branch only once the merge is known to be slower, and then starts afresh from where the branch
-// forked. Halving the whole graph would compare an old branch with a commit whose speed-ups it lacks, and take it for
-// slow.
+// It does a binary search along one chain of commits, in which each is a parent of the next. Every commit is compared
+// with the first of that chain. If the search ends at a merge, it starts again in the merged branch, and compares with
+// the commit from which that branch forked. A search over the whole graph would go wrong: an old branch lacks the
+// speed-ups that came after its fork, and so would look slow.
 //
-// A step may be wrong. So no commit is named until a comparison of its own has shown it to be slower than its parent.
+// Noise can make any comparison wrong. So a commit is named only after a further comparison with its own parent.
 
 namespace ludus::trace {
 

@@ -8,8 +8,8 @@
 
 namespace ludus::trace {
 
-// Counts the events in a process and in every thread and child that it makes: from its next exec, or if it is running
-// already from now, in all the threads and descendants that it has.
+// Counts perf events in a process and in all its threads and descendants. For a process that the recorder launches,
+// counting starts at its exec. For one that is already running, it starts now.
 std::unique_ptr<Meter> MakeCounterMeter(const Subject& subject, const std::vector<PerfEvent>& events, bool running,
                                         PerfKernel& kernel = ThisKernel());
 

@@ -7,7 +7,8 @@
 
 namespace ludus::trace {
 
-// Yields only some windows of a recording, each as a run: around each slow frame, before each SIGUSR1, and the last.
+// Implements `record --ring`. It keeps a recording's latest events in memory, and yields them only at a trigger: a slow
+// frame, SIGUSR1, or the end of the recording. Each such window of time becomes one run.
 class FlightRecorder final : public Source {
  public:
   // The recorder makes one run in `live`, with RecordOptions::for_ring. The windows go into `kept`.

@@ -14,8 +14,8 @@ namespace ludus::trace {
 
 // Watches over one run: it passes signals on, ends the program on time, and notes when the program ended.
 //
-// It takes a thread of its own before the recorder first writes, because the recorder then waits for as long as its
-// output does. A program that ends sooner is spared the cost of that thread.
+// The recorder's thread can block on its output, and none of this may wait for that. So the supervisor starts a thread
+// of its own before the recorder's first write. If the program ends before then, the thread is never started.
 class Supervisor {
  public:
   struct Ending {

@@ -16,8 +16,9 @@ class StackMeter : public Meter {
   virtual stacks::Sampler& sampler() = 0;
 };
 
-// Samples the call stacks of a process and its descendants, from now if it is running and else from its next exec. Null
-// if that was not asked for, or is refused.
+// Samples the call stacks of a process and its descendants. For a process that the recorder launches, sampling starts
+// at its exec. For one that is already running, it starts now. Null if stacks were not asked for, or if the kernel
+// refuses to sample.
 std::unique_ptr<StackMeter> MakeStackMeter(const Subject& subject, const StackOptions& options, bool running);
 
 }  // namespace ludus::trace

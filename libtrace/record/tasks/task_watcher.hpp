@@ -14,8 +14,8 @@
 
 namespace ludus::trace {
 
-// Follows a run's processes and threads on a thread of its own, since what they leave behind must be read at once, and
-// the recorder waits whenever its output does.
+// Follows the processes and threads of a run. The final figures of a process vanish when its parent reaps it, so they
+// must be read at once. The recorder's thread may be blocked on its output just then, so this has a thread of its own.
 class TaskWatcher {
  public:
   // Before the program is released. With a sampler, blocked time gets call stacks from it.

@@ -6,11 +6,14 @@
 #include "libtrace/target/heap/samples.hpp"
 #include "libtrace/target/shared/heap_layout.hpp"
 
-// Counting blocks as they come and go. Nothing in the shim may allocate, or need the C++ runtime.
+// Counts allocations and frees, in the library that `record --heap` preloads. Nothing in that library may allocate, or
+// need the C++ runtime.
 //
-// The peak needs the sum over all threads, which is too dear for every call. But a peak is always followed by a free,
-// or else is still there for the recorder to see. So an allocation that takes its account above its ceiling only raises
-// a flag. The next free in any thread then settles: it takes the sum, and shares out what is left below the peak.
+// Each thread counts in an account of its own. The heap's peak is the highest sum of all accounts, but adding them up
+// at every call would be too slow. So each account has a ceiling, and while all stay below theirs there is no new peak.
+// An allocation that passes its ceiling only sets a flag, since the heap cannot shrink before the next free. That free,
+// in any thread, adds up the accounts, updates the peak, and divides the room below the peak into new ceilings. If no
+// free follows, the recorder sees the peak in the accounts themselves.
 
 #pragma GCC visibility push(hidden)
 
