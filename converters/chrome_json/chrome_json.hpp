@@ -2,7 +2,7 @@
 
 #include "converters/format.hpp"
 
-// Reads and writes Chrome Trace Event JSON. man/ludus-prof-formats.7.md says what its events mean.
+// Reads and writes Chrome Trace Event JSON. man/ludus-prof-chrome-json.7.md says what its events mean.
 //
 // A file is mostly one long JSON array, whose elements we call entries. The reader cuts that array into pieces of whole
 // entries, so that several threads can parse it. Each piece goes through four stages:
