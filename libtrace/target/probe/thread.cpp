@@ -6,7 +6,6 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include <optional>
 #include <utility>
 
 #include "libtrace/target/probe/on_demand.hpp"
@@ -27,7 +26,8 @@ constinit ThreadGroup first_threads{};
 constinit std::array<OnDemand<ThreadGroup>, kMostThreads / kGroupSize - 1> later_threads{};
 constinit std::atomic<std::uint32_t> buckets_made{0};  // ThreadIn cannot fail below this.
 
-constinit std::optional<pthread_key_t> exit_key;
+constinit pthread_key_t exit_key{};
+constinit std::atomic<bool> has_exit_key{false};
 [[gnu::tls_model("initial-exec")]] __thread volatile bool registering = false;
 
 Thread* ThreadIn(std::uint32_t bucket) {
@@ -61,6 +61,11 @@ void Unregister(void* /*unused*/) {
   std::atomic_signal_fence(std::memory_order_seq_cst);
   LeaveCapture(*thread);
   thread->taken.store(false, std::memory_order_release);
+}
+
+// This copy of the probe may be in a plug-in. Threads that end after that is unloaded must not call into it.
+[[gnu::destructor(101)]] void StopWatchingThreads() {
+  if (has_exit_key.exchange(false)) pthread_key_delete(exit_key);
 }
 
 void RaiseTo(std::atomic<std::uint32_t>& count, std::uint32_t least) {
@@ -136,9 +141,7 @@ void StopIfAbandoned(const Thread& thread) {
 
 __thread Thread* this_thread = nullptr;
 
-void PrepareThreads() {
-  if (pthread_key_t key = 0; pthread_key_create(&key, Unregister) == 0) exit_key = key;
-}
+void PrepareThreads() { has_exit_key = pthread_key_create(&exit_key, Unregister) == 0; }
 
 Thread* RegisterThread() {
   if (registering || !Initialize()) return nullptr;
@@ -153,7 +156,7 @@ Thread* RegisterThread() {
     thread.bucket = bucket;
     ++thread.tenancy;
     thread.name = thread.caller = thread.in_fiber = thread.block_count = 0;
-    if (exit_key) pthread_setspecific(*exit_key, &thread);
+    if (has_exit_key) pthread_setspecific(exit_key, &thread);
     std::atomic_signal_fence(std::memory_order_seq_cst);
     this_thread = &thread;
   }
