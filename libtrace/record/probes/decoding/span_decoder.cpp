@@ -80,15 +80,19 @@ void SpanDecoder::AddEnd(const SpanStack& stack, const SpanStack::Open& open, St
             text_);
 }
 
-// On a thread, named blocks may end out of turn, and any other end closes the innermost span, whatever its id. On a
-// fiber, an end with no begin is of a span from before the capture, or of one that was given up.
+// Named blocks may end out of turn. On a fiber, an end with no begin is of a span from before the capture, or of one
+// that was given up. On a thread it is the program's mistake, and the probe has taken it for the end of the innermost
+// span, whose true length is therefore unknown.
 inline bool SpanDecoder::End(SpanStack& stack, std::uint32_t id, std::span<const Word> payload, Batch& batch) {
   if (!AreReadings(payload)) return false;
   if (stack.open.empty()) return stack.of_fiber;
   auto place = stack.open.end() - 1;
   if (place->id != id) [[unlikely]] {
     const auto named = std::find_if(stack.open.rbegin(), stack.open.rend(), [&](auto& open) { return open.id == id; });
-    if (named == stack.open.rend() && stack.of_fiber && id != 0) return true;
+    if (named == stack.open.rend() && id != 0) {
+      if (!stack.of_fiber) AbandonInnermost(stack, batch);
+      return true;
+    }
     if (named != stack.open.rend()) place = named.base() - 1;
   }
   const SpanStack::Open open = *place;
@@ -175,15 +179,18 @@ bool SpanDecoder::Decode(SpanStack& stack, probe::Head head, std::span<const Wor
   return Begin(stack, head.id, process_.names.Find(head.id), Shifted(stack, payload, 1), batch);
 }
 
+void SpanDecoder::AbandonInnermost(SpanStack& stack, Batch& batch) {
+  arguments_.clear();
+  const StringId name = TakeNotes(stack.open.back());
+  text_ = arguments_;
+  AddEnd(stack, stack.open.back(), name, kAbandons, batch);
+  stack.open.pop_back();
+  stack.counts.resize(stack.open.size() * count_words_);
+}
+
 void SpanDecoder::Abandon(SpanStack& stack, Batch& batch) {
-  stack.counts.clear();
   stack.suspended = false;
-  for (; !stack.open.empty(); stack.open.pop_back()) {
-    arguments_.clear();
-    const StringId name = TakeNotes(stack.open.back());
-    text_ = arguments_;
-    AddEnd(stack, stack.open.back(), name, kAbandons, batch);
-  }
+  while (!stack.open.empty()) AbandonInnermost(stack, batch);
 }
 
 }  // namespace ludus::trace

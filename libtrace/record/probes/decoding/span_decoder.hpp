@@ -77,6 +77,7 @@ class SpanDecoder {
   bool Begin(SpanStack& stack, std::uint32_t id, ProbeNames::Name name, std::span<const probe::Word> payload,
              Batch& batch);
   bool End(SpanStack& stack, std::uint32_t id, std::span<const probe::Word> payload, Batch& batch);
+  void AbandonInnermost(SpanStack& stack, Batch& batch);
   void AddCounts(std::span<const probe::Word> at_begin, std::span<const probe::Word> at_end);
   std::span<const probe::Word> Shifted(const SpanStack& stack, std::span<const probe::Word> payload, std::size_t first);
   bool AddNote(SpanStack& stack, std::uint32_t id, const RecordText& note);
