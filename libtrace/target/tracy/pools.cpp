@@ -1,6 +1,7 @@
 #include "libtrace/target/tracy/pools.hpp"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include "libtrace/target/probe/on_demand.hpp"
 #include "libtrace/target/tracy/block_table.hpp"
@@ -55,6 +56,21 @@ constinit pthread_mutex_t adding_pool = PTHREAD_MUTEX_INITIALIZER;
 constinit std::atomic<std::uint64_t> sampled_at{0};
 // Making a pool starts the probe, and the C library may allocate for that.
 [[gnu::tls_model("initial-exec")]] __thread bool is_adding_pool = false;
+// Not zero while this thread is inside fork.
+[[gnu::tls_model("initial-exec")]] __thread pid_t forking_process = 0;
+
+// A child has none of the other threads, so it gives up any table that one of them was changing.
+void RecoverIfForked() {
+  if (forking_process == 0 || forking_process == getpid()) return;
+  forking_process = 0;
+  pthread_mutex_init(&adding_pool, nullptr);
+  for (std::size_t index = 0; index < pool_count; ++index) {
+    for (Shard& shard : pools[index]->shards) {
+      if (pthread_mutex_trylock(&shard.mutex) != 0) shard.blocks = {};
+      pthread_mutex_init(&shard.mutex, nullptr);
+    }
+  }
+}
 
 Pool* FindPool(std::string_view name) {
   const std::size_t count = pool_count.load(std::memory_order_acquire);
@@ -79,6 +95,7 @@ Pool* FindPool(std::string_view name) {
 }
 
 Pool* PoolNamed(const char* given) {
+  RecoverIfForked();  // Another fork handler may allocate before ours has run.
   const std::string_view whole = given != nullptr && *given != 0 ? given : "default";
   const std::string_view name(whole.data(), std::min(whole.size(), kLongestPoolName));
   Pool* const pool = FindPool(name);
@@ -95,25 +112,9 @@ void SampleIfDue() {
   if (now >= last + kSampleEveryNs && sampled_at.compare_exchange_strong(last, now)) SamplePools();
 }
 
-template <int (*kChange)(pthread_mutex_t*)>
-void ChangeAllShards() {
-  for (std::size_t index = 0; index < pool_count; ++index) {
-    for (Shard& shard : pools[index]->shards) kChange(&shard.mutex);
-  }
-}
-
-// A forked child must not find a table that another thread was changing.
-[[gnu::constructor(102)]] void HoldPoolsAcrossFork() {
-  constexpr auto kRelease = [] {
-    ChangeAllShards<pthread_mutex_unlock>();
-    pthread_mutex_unlock(&adding_pool);
-  };
-  pthread_atfork(
-      [] {
-        pthread_mutex_lock(&adding_pool);
-        ChangeAllShards<pthread_mutex_lock>();
-      },
-      kRelease, kRelease);
+// The handlers hold no lock: other handlers may allocate, or wait for a thread that does.
+[[gnu::constructor(102)]] void WatchForks() {
+  pthread_atfork([] { forking_process = getpid(); }, [] { forking_process = 0; }, RecoverIfForked);
 }
 
 // After the program's own destructors, so that what is live in this sample has leaked.
