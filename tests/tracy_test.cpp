@@ -9,6 +9,9 @@ namespace ludus::test {
 namespace {
 
 constexpr double kMs = 1e6;
+const std::string kFindFlags = R"sh(set -e; export PKG_CONFIG_PATH=$(dirname usr/lib*/pkgconfig/ludus-tracy.pc)
+  flags="-Wall -Wextra -Wshadow -pedantic -Werror $(pkg-config --cflags ludus-tracy)"
+  libs=$(pkg-config --libs ludus-tracy); )sh";
 
 std::int64_t CountOf(const Json& summary, const std::string& span) {
   return summary["spans"].Named(span)["count"].Int();
@@ -39,10 +42,7 @@ TEST_CASE("Every macro compiles without a warning, with and without TRACY_ENABLE
   if (kSanitized) return Skip("programs outside the build would need the sanitizers' runtime");
   const Shell shell;
   Install(shell);
-  const std::string start = R"sh(set -e; export PKG_CONFIG_PATH=$(dirname usr/lib*/pkgconfig/ludus-tracy.pc)
-    flags="-Wall -Wextra -Wshadow -pedantic -Werror $(pkg-config --cflags ludus-tracy)"
-    libs=$(pkg-config --libs ludus-tracy); )sh";
-  shell.Output(start + R"sh(
+  shell.Output(kFindFlags + R"sh(
     c++ -std=c++11 $flags -DTRACY_ENABLE every_macro.cpp usr/lib*/ludus-tracy/public/TracyClient.cpp $libs -o cpp
     cc -std=c99 $flags -DTRACY_ENABLE -DTRACY_ON_DEMAND -DTRACY_CALLSTACK=8 every_macro.c $libs -o c
     c++ -std=c++11 $flags every_macro.cpp -o cpp-off
@@ -50,9 +50,9 @@ TEST_CASE("Every macro compiles without a warning, with and without TRACY_ENABLE
     ./cpp; ./c; ./cpp-off; ./c-off
     ! echo '#include <tracy/TracyC.h>' | cc $(pkg-config --cflags ludus-probe) -E - >/dev/null 2>&1)sh");
   if (HasPeer("clang")) {
-    shell.Output(start + R"sh(for enable in -DTRACY_ENABLE -UTRACY_ENABLE; do
+    shell.Output(kFindFlags + R"sh(for enable in -DTRACY_ENABLE -UTRACY_ENABLE; do
       clang++ -std=c++11 $flags $enable -DTRACY_FIBERS -DTRACY_CALLSTACK=8 -fsyntax-only every_macro.cpp
-      clang -std=c99 $flags $enable -fsyntax-only every_macro.c; done)sh");
+      clang -std=c99 $flags $enable -fPIC -fsyntax-only every_macro.c; done)sh");
   }
   const auto check_the_rest = [&](int messages) {
     const Json summary = shell.Summary("capture.sgpt");
@@ -89,6 +89,36 @@ TEST_CASE("A project gets the stand-in whichever way it asks for Tracy, and its 
   }
 }
 
+TEST_CASE("A plug-in can be unloaded, and another that takes its place has its own zones") {
+  if (kSanitized) return Skip("programs outside the build would need the sanitizers' runtime");
+  const Shell shell;
+  Install(shell);
+  shell.Output(kFindFlags + R"sh(cc $flags -Wno-pedantic reloads.c -ldl -pthread -o host
+    for name in one two; do
+      cc $flags -DTRACY_ENABLE -DNAME="\"$name\"" -fPIC -c reloads.c
+      cc -shared reloads.o $libs -o static-$name.so
+      cc -shared reloads.o "$PWD"/usr/lib*/libludus-tracy-shared.so -Wl,-rpath,$(dirname "$PWD/$PKG_CONFIG_PATH") -o $name.so
+    done)sh");
+  CHECK(Census(shell, "./host ./static-one.so ./static-two.so") == "one 1; two 1");
+  CHECK(Census(shell, "./host ./one.so ./two.so ./one.so") == "one 2; two 1");
+}
+
+TEST_CASE("An allocator that reports its blocks compiles without a warning, and works inside fork") {
+  if (kSanitized) return Skip("programs outside the build would need the sanitizers' runtime");
+  const Shell shell;
+  Install(shell);
+  shell.Output(kFindFlags + "cc -O2 $flags -DTRACY_ENABLE forks.c $libs -o forks");
+  CHECK(shell.Run("timeout 30 ./forks").status == 0);
+}
+
+TEST_CASE("An end with no begin does not give another zone a false length") {
+  const Shell shell;
+  shell.Output("ludus-prof record --per-span cpu -- traced stray");
+  const Json summary = shell.Summary("capture.sgpt --sort name");
+  CHECK(summary["spans"].Column() == Strings{"Inner", "Later"});
+  CHECK(summary["defects"].Column("code") == Strings{"unfinished"});
+}
+
 TEST_CASE("Frames, plots, locks, messages and memory of Tracy's macros are in the summary") {
   const Shell shell;
   shell.Output("ludus-prof record -- traced game");
@@ -106,6 +136,7 @@ TEST_CASE("Frames, plots, locks, messages and memory of Tracy's macros are in th
   CHECK(summary["counters"].Named("Textures")["min"].Int() == -3);
   CHECK(summary["counters"].Named("Textures")["unit"].String() == "bytes");
   CHECK(summary["counters"].Named("Load")["max"].Real() == 2.25);
+  CHECK(summary["counters"].Named("Hash")["max"].Real() == Approx(0x1p64));
   CHECK(summary["counters"].Named("Frames/Render")["max"].Real() > 250 * kMs);
   const Json& domains = summary["memory"]["domains"];
   CHECK(domains.Named("default")["live_bytes"].Int() == 500);

@@ -72,6 +72,7 @@ void Game(unsigned /*unused*/) {
     loader.join();
   }
   FrameMark;
+  TracyPlot("Hash", UINT64_MAX);
   TracyMemoryDiscard("arena");
   TracyFree(Address(1));
   TracyLogString(tracy::MessageSeverity::Warning, 0, 0, "a \"quoted\" \xff word");
@@ -93,6 +94,17 @@ void Late(unsigned is_killed) {
   ZoneNamedN(inner, "Read", true);
   ZoneTextV(inner, "map.bin", 7);
   if (is_killed != 0) raise(SIGKILL);
+}
+
+// One zone is ended twice.
+void Stray(unsigned /*unused*/) {
+  {
+    ZoneScopedN("Outer");
+    TracyCZoneN(inner, "Inner", 1);
+    TracyCZoneEnd(inner);
+    TracyCZoneEnd(inner);
+  }
+  ZoneScopedN("Later");
 }
 
 void Names(unsigned count) {
@@ -260,7 +272,7 @@ void Image(unsigned /*unused*/) {
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)(unsigned)> modes{
       {"game", Game},         {"late", Late},           {"hitch", Hitch},   {"names", Names}, {"jobs", Jobs<false>},
-      {"native", Jobs<true>}, {"scheduler", Scheduler}, {"blocks", Blocks}, {"image", Image}};
+      {"native", Jobs<true>}, {"scheduler", Scheduler}, {"blocks", Blocks}, {"image", Image}, {"stray", Stray}};
   if (argc < 2) return 2;
   modes.at(argv[1])(argc > 2 ? static_cast<unsigned>(std::stoul(argv[2])) : 0);
 }

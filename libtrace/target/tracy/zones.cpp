@@ -13,8 +13,8 @@ using profiling::detail::SpanNote;
 using Location = ___tracy_source_location_data;
 using Zone = ___tracy_c_zone_context;
 
-// A location is constant, so its site is kept here, by its address. The line tells it from one that had the same
-// address in a library that has since been unloaded.
+// A location is constant, so its site is kept here, by its address. All are forgotten when a library is loaded.
+// The line is for a location that a program made at run time, in memory that an earlier one had.
 struct KnownLocation {
   std::atomic<const void*> address;
   std::atomic<std::uint64_t> line_and_site;
@@ -22,6 +22,7 @@ struct KnownLocation {
 constexpr unsigned kLocationBits = 14;
 constexpr std::size_t kPlacesTried = 16;
 constinit std::array<KnownLocation, (1U << kLocationBits) + kPlacesTried> known_locations{};
+constinit std::atomic<bool> knows_locations{false};
 
 KnownLocation* FirstPlaceOf(const void* address) {
   return &known_locations[reinterpret_cast<std::uintptr_t>(address) * 0x9E3779B97F4A7C15U >> (64U - kLocationBits)];
@@ -53,6 +54,7 @@ std::uint32_t SiteAt(const KnownLocation& place, const void* address) {
                                        .Line = location.line};
   RegisterSite(site);
   if (place != end) place->line_and_site = std::uint64_t{location.line} << 32U | site.SiteId;
+  knows_locations = true;
   return site.SiteId;
 }
 
@@ -134,6 +136,14 @@ void NoteFormatted(std::uint32_t zone, SpanNote note, const char* format, std::v
 
 #pragma GCC visibility push(default)
 extern "C" {
+
+// Every file of a library calls this, so only the first may take long.
+void ludus_tracy_forget_locations() {
+  if (!knows_locations.exchange(false)) return;
+  for (KnownLocation& place : known_locations) {
+    if (place.line_and_site.load(std::memory_order_relaxed) != 0) place.line_and_site = 0;
+  }
+}
 
 uint32_t ludus_tracy_begin(const void* location) { return BeginAt(location); }
 void ludus_tracy_end(uint32_t zone) { profiling::EndSite(zone); }

@@ -119,6 +119,7 @@ void Rest() {
 void Classes() {
   static constexpr tracy::SourceLocationData kLocation{"zone", "Classes", __FILE__, __LINE__, 0};
   tracy::StartupProfiler();
+  tracy::tracy_free_fast(tracy::tracy_malloc_fast(1));
   const tracy::ScopedZone without_depth(&kLocation, true);
   const tracy::ScopedZone with_depth(&kLocation, 0, true);
   const tracy::ScopedZone transient(1, "file", 4, "function", 8, "zone", 4, 0, true);

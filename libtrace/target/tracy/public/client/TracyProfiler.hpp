@@ -2,6 +2,7 @@
 
 // Projects have come to rely on some of these being included.
 #include <assert.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <atomic>
@@ -27,6 +28,10 @@ inline bool ProfilerAvailable() { return true; }
 inline bool BeginSamplingProfiling() { return false; }
 inline void EndSamplingProfiling() {}
 
+// For the callback of TracySourceCallbackRegister.
+inline void* tracy_malloc_fast(size_t size) { return malloc(size); }
+inline void tracy_free_fast(void* block) { free(block); }
+
 class Profiler {
  public:
   static int64_t GetTime() { return ___tracy_get_time(); }
@@ -35,7 +40,9 @@ class Profiler {
 
   template <class Number>
   static void PlotData(const char* name, Number value) {
-    if (std::is_floating_point<Number>::value) return ___tracy_emit_plot(name, static_cast<double>(value));
+    const bool is_too_large = std::is_unsigned<Number>::value && static_cast<int64_t>(value) < 0;
+    if (std::is_floating_point<Number>::value || is_too_large)
+      return ___tracy_emit_plot(name, static_cast<double>(value));
     ___tracy_emit_plot_int(name, static_cast<int64_t>(value));
   }
 

@@ -28,6 +28,12 @@
 #define LUDUS_TRACY_IGNORE(argument) (void)(argument)
 #define LUDUS_TRACY_LOCATION(variable) TracyConcat(ludus_tracy_location_##variable, __LINE__)
 #define LUDUS_TRACY_PRINTF(place) __attribute__((format(printf, place, place + 1)))
+/* Without this, GCC warns that a new block is read before it is written. */
+#if !defined(__clang__) && __GNUC__ >= 11
+#define LUDUS_TRACY_UNREAD __attribute__((access(none, 1)))
+#else
+#define LUDUS_TRACY_UNREAD
+#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -124,14 +130,16 @@ void ___tracy_emit_messageLC(const char* text, uint32_t color, int32_t depth);
 void ___tracy_emit_message_appinfo(const char* text, size_t size);
 
 /* A null pool is the default one. */
-void ludus_tracy_allocated(const void* block, size_t size, const char* pool);
+LUDUS_TRACY_UNREAD void ludus_tracy_allocated(const void* block, size_t size, const char* pool);
 void ludus_tracy_freed(const void* block, const char* pool);
 void ludus_tracy_discard(const char* pool);
-void ___tracy_emit_memory_alloc(const void* block, size_t size, int32_t secure);
-void ___tracy_emit_memory_alloc_callstack(const void* block, size_t size, int32_t depth, int32_t secure);
-void ___tracy_emit_memory_alloc_named(const void* block, size_t size, int32_t secure, const char* pool);
-void ___tracy_emit_memory_alloc_callstack_named(const void* block, size_t size, int32_t depth, int32_t secure,
-                                                const char* pool);
+LUDUS_TRACY_UNREAD void ___tracy_emit_memory_alloc(const void* block, size_t size, int32_t secure);
+LUDUS_TRACY_UNREAD void ___tracy_emit_memory_alloc_callstack(const void* block, size_t size, int32_t depth,
+                                                             int32_t secure);
+LUDUS_TRACY_UNREAD void ___tracy_emit_memory_alloc_named(const void* block, size_t size, int32_t secure,
+                                                         const char* pool);
+LUDUS_TRACY_UNREAD void ___tracy_emit_memory_alloc_callstack_named(const void* block, size_t size, int32_t depth,
+                                                                   int32_t secure, const char* pool);
 void ___tracy_emit_memory_free(const void* block, int32_t secure);
 void ___tracy_emit_memory_free_callstack(const void* block, int32_t depth, int32_t secure);
 void ___tracy_emit_memory_free_named(const void* block, int32_t secure, const char* pool);
@@ -149,7 +157,17 @@ void ___tracy_mark_lockable_ctx(struct __tracy_lockable_context_data* lock,
                                 const struct ___tracy_source_location_data* location);
 void ___tracy_custom_name_lockable_ctx(struct __tracy_lockable_context_data* lock, const char* name, size_t size);
 
+/* Weak, so that including this header does not by itself need the library. */
+__attribute__((weak)) void ludus_tracy_forget_locations(void);
+
 #pragma GCC visibility pop
+
+/* A library may be loaded where another was, and have its locations at the same addresses. */
+#if defined(__PIC__) && !defined(__PIE__)
+__attribute__((constructor(101))) static void ludus_tracy_on_load(void) {
+  if (ludus_tracy_forget_locations) ludus_tracy_forget_locations();
+}
+#endif
 #endif
 
 #ifdef __cplusplus
