@@ -63,14 +63,17 @@ bool MapsRegion(int pid) {
   return maps.find(fmt::format("/memfd:{} ", probe::kRegionName)) != std::string::npos;
 }
 
+bool IsSealed(const Descriptor& file) {
+  const int seals = fcntl(file.get(), F_GET_SEALS);
+  return seals >= 0 && (seals & F_SEAL_SHRINK) != 0;
+}
+
 void MappedRegion::Unmapper::operator()(void* memory) const { munmap(memory, size); }
 
 // The layout follows from the size, which is sealed, and not from anything that the program could change.
 MappedRegion::MappedRegion(const Descriptor& file) {
   struct stat status {};
-  const int seals = fcntl(file.get(), F_GET_SEALS);
-  if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 || fstat(file.get(), &status) != 0)
-    throw Error("its probe's memory is not sealed");
+  if (!IsSealed(file) || fstat(file.get(), &status) != 0) throw Error("its probe's memory is not sealed");
   const auto size = static_cast<std::size_t>(status.st_size);
   auto chunks = static_cast<std::uint32_t>(std::min<std::size_t>(size / probe::kChunkBytes, probe::kMostChunks));
   while (chunks > 0 && probe::Region::SizeFor(chunks) > size) --chunks;

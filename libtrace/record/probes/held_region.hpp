@@ -20,6 +20,9 @@ std::vector<RegionFile> FindRegionsOf(int pid);
 // Whether a process has a probe's memory mapped, which it may have without a descriptor to reach it by.
 bool MapsRegion(int pid);
 
+// A probe gives its file a size and then seals it. In between, the file can be found but not yet mapped.
+bool IsSealed(const Descriptor& file);
+
 // A probe whose memory this version cannot read.
 class ForeignProbe : public Error {
  public:

@@ -236,6 +236,10 @@ class ProcessTreeProbeMeter final : public ProbeMeter {
       if (!tried_.insert(region.inode).second) continue;
       Descriptor file(open(region.path.c_str(), O_RDWR | O_CLOEXEC));
       if (!file) throw SystemError("cannot open its probe's memory", errno);
+      if (!IsSealed(file)) {
+        tried_.erase(region.inode);
+        continue;
+      }
       Add(std::move(file), pid, NameOf(pid)).image = region.inode;
     }
   }
@@ -258,6 +262,7 @@ class ProcessTreeProbeMeter final : public ProbeMeter {
       if (tried_.contains(region.inode)) continue;
       const Descriptor file(open(region.path.c_str(), O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
       if (struct stat status{}; fstat(file.get(), &status) != 0 || status.st_ino != region.inode) continue;
+      if (!IsSealed(file)) continue;
       const MappedRegion mapped(file);
       if (mapped.IsBeingMade()) continue;
       mapped.CheckVersion();
