@@ -198,7 +198,13 @@ class Experiment {
     std::vector<Assignment> assignments;
     assignments.reserve(sides.size());
     for (const std::size_t side : sides) assignments.push_back({&recorders_[assignments.size()], side});
-    RunTogether(assignments, {options_.duet, is_first_pair, Deadline()}, signals_);
+    // A warning may say why the run will never end, as when --frame-limit waits for frames that do not come.
+    const auto pass_on_warnings = [&](Job& job) {
+      for (const std::string& warning : job.outcome().warnings) {
+        if (is_first_pair && warnings_.insert(warning).second) listener_.on_warning(warning);
+      }
+    };
+    RunTogether(assignments, {options_.duet, is_first_pair, Deadline(), pass_on_warnings}, signals_);
     for (const auto [job, side] : assignments) {
       const JobOutcome& outcome = job->outcome();
       if (outcome.overdue || outcome.error || (outcome.status != rules_.expected_status && !EndedAsAsked(side)))
@@ -207,9 +213,7 @@ class Experiment {
                       "they were ended, so make the command wait for any work that should be measured");
       pairing_.threads = std::max(pairing_.threads, outcome.threads);
       code_.at(side).insert(outcome.code.begin(), outcome.code.end());
-      for (const std::string& warning : outcome.warnings) {
-        if (is_first_pair && warnings_.insert(warning).second) listener_.on_warning(warning);
-      }
+      pass_on_warnings(*job);
     }
   }
 

@@ -50,6 +50,7 @@ void RunTogether(const std::vector<Assignment>& assignments, const Supervision& 
       job->output().Trim();
       JobOutcome& outcome = job->outcome();
       if (how.watch_descendants) WatchDescendants(*job);
+      if (how.while_running) how.while_running(*job);
       outcome.overdue |= overdue;
       if (overdue && asked_to_end) {
         KillWithDescendants(job->pid());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "libtrace/base/error.hpp"
@@ -16,7 +17,8 @@ struct Assignment {
 struct Supervision {
   bool on_one_cpu = false;
   bool watch_descendants = false;
-  std::int64_t deadline_ns = INT64_MAX;  // On the monotonic clock.
+  std::int64_t deadline_ns = INT64_MAX;       // On the monotonic clock.
+  std::function<void(Job&)> while_running{};  // Called often for each job, whose outcome holds its news so far.
 };
 
 // A signal told us to stop.
