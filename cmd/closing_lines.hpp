@@ -6,6 +6,7 @@
 
 #include "libtrace/analysis/summarizer.hpp"
 #include "libtrace/base/units.hpp"
+#include "libtrace/model/presents.hpp"
 #include "libtrace/model/well_known.hpp"
 #include "libtrace/report/summary_report.hpp"
 
@@ -24,7 +25,10 @@ class ClosingLines final : public trace::Sink {
     counters_.Clear();
     for (const trace::Event& event : batch.events) {
       if (IsAboutTask(event, trace_)) continue;
-      if (event.kind == trace::Kind::kSpan || event.kind == trace::Kind::kBegin) ++spans_;
+      if (event.kind == trace::Kind::kSpan || event.kind == trace::Kind::kBegin) {
+        ++spans_;
+        if (trace_.strings[event.category] == trace::kPresentCategory) ++presents_;
+      }
       if (event.kind == trace::Kind::kCounter && IsOurs(event.track)) counters_.Add(event);
       if (event.kind == trace::Kind::kSample) ++samples_;
       if (event.Has(trace::kAbandons) && open_at_end_.size() < kOpenSpansShown) open_at_end_.push_back(event.name);
@@ -37,7 +41,9 @@ class ClosingLines final : public trace::Sink {
     std::string line = trace::Plural(spans_, "span");
     for (const trace::StringId& name : open_at_end_)
       line.append(&name == open_at_end_.data() ? "; open at the end: " : ", ").append(trace_.strings[name]);
-    if (spans_ > 0) document.front().lines.push_back(line + (open_at_end_.size() == kOpenSpansShown ? "..." : ""));
+    if (spans_ > presents_ || !open_at_end_.empty())
+      document.front().lines.push_back(line + (open_at_end_.size() == kOpenSpansShown ? "..." : ""));
+    if (presents_ > 0) document.front().lines.push_back(trace::Plural(presents_, "present"));
     if (samples_ > 0 && !trace_.runs.back().WasSimulated())
       document.front().lines.push_back(trace::Plural(samples_, "stack sample"));
     return document;
@@ -62,6 +68,7 @@ class ClosingLines final : public trace::Sink {
   trace::Batch counters_;
   std::vector<std::optional<bool>> ours_;
   std::uint64_t spans_ = 0;
+  std::uint64_t presents_ = 0;
   std::uint64_t samples_ = 0;
   std::vector<trace::StringId> open_at_end_;
 };

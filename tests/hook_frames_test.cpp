@@ -177,6 +177,36 @@ TEST_CASE("presents are followed through failures, launchers and forks") {
   CHECK(Contains(WhyMissing(shell, "frame times of each window"), "several windows"));
 }
 
+TEST_CASE("the output tells presents from frames") {
+  const Shell shell;
+  const std::string rule = "N presents give N - 1 frames";
+  CHECK(Contains(shell.Run("ludus-prof record --hook-frames -- stand-in-user present 20").err, "  20 presents\n"));
+  const std::string text = shell.Output("ludus-prof summarize capture.sgpt");
+  CHECK((Contains(text, " 19 frames") && Contains(text, rule)));
+
+  const std::string closing = shell.Run("ludus-prof record --hook-frames -- stand-in-user-probed own-marks 0").err;
+  CHECK(Contains(closing, "  30 spans\n  20 presents\n"));
+  CHECK(!Contains(shell.Output("ludus-prof summarize capture.sgpt"), rule));
+}
+
+TEST_CASE("a probe that the recorder finds half made is not taken for a broken one") {
+  const Shell shell;
+  shell.Write("slow.c", R"(#include <sys/syscall.h>
+    #include <unistd.h>
+    int ftruncate(int file, off_t size) {
+      const int result = syscall(SYS_ftruncate, file, size);
+      write(1, "held up", 7);
+      usleep(300000);
+      return result;
+    })");
+  shell.Output("cc -w -shared -fPIC slow.c -o slow.so");
+  const Outcome outcome =
+      shell.Run(kRecord + std::string("-- sh -c 'LD_PRELOAD=$LD_PRELOAD:./slow.so exec stand-in-user present 4'"));
+  CHECK(outcome.out == "held up");
+  CHECK(outcome.err.empty());
+  CheckPresents(shell, "SDL_GL_SwapWindow", 4);
+}
+
 TEST_CASE("a program with its own probe has one kind of frame") {
   const Shell shell;
   const auto record = [&](const std::string& rest) {
@@ -237,8 +267,13 @@ TEST_CASE("hooked frames serve the other options and commands") {
 TEST_CASE("a run with no present says so, and why") {
   const Shell shell;
   // The program goes on until it has been told.
-  shell.Output(kRecord +
-               std::string("--duration 60s -- sh -c 'until grep -q recording.goes.on err; do sleep 0.1; done' 2>err"));
+  shell.Write("wait",
+              "for try in $(seq 300); do grep -q recording.goes.on $1 && exit; sleep 0.1; done; touch untold\n");
+  shell.Output(fmt::format(R"(ludus-prof diff --run --runs 2 --hook-frames 'sh wait diff-err' true 2>diff-err &
+    {} -- sh wait err 2>err; wait)",
+                           kRecord));
+  CHECK(shell.Run("test -e untold").status == 1);
+  CHECK(Contains(shell.Read("diff-err"), "no present in the first 3 s"));
   CHECK(Contains(shell.Read("err"), "no process was seen to load SDL"));
   CHECK(Contains(WhyMissing(shell, "frames at presents"), "no present was seen"));
 
@@ -249,6 +284,23 @@ TEST_CASE("a run with no present says so, and why") {
   CHECK(Contains(dark.err, "no present was seen"));
   CHECK(Contains(dark.out, "the head has no frames"));
   CHECK(dark.status != 0);
+}
+
+TEST_CASE("a launcher that hides the game is named as the cause") {
+  const Shell shell;
+  // The recorder knows a graphics library by its name.
+  shell.Output(fmt::format("cp {}/libstand-in-sdl3.so libvulkan.so", kPrograms));
+  const auto warning = [&](const std::string& launcher) {
+    return shell
+        .Run(fmt::format("{} -- sh -c 'LD_PRELOAD=$LD_PRELOAD:./libvulkan.so exec {} sleep 0.5'", kRecord, launcher))
+        .err;
+  };
+  CHECK(Contains(warning("env XDG_CONFIG_DIRS=/etc/xdg"), "without our XDG_CONFIG_DIRS; pass that variable"));
+  CHECK(Contains(warning("env LUDUS_NO_VULKAN_LAYER=1"), "LUDUS_NO_VULKAN_LAYER turns our layer off"));
+  CHECK(Contains(warning("env -i LD_PRELOAD=./libvulkan.so"),
+                 "without our LD_PRELOAD, LUDUS_FRAMES_PROBE, LUDUS_PROBE_RECORDER, XDG_CONFIG_DIRS; pass those"));
+  CHECK(Contains(shell.Run(kRecord + std::string("-- sh -c 'sleep 2 >/dev/null 2>&1 &'")).err,
+                 "no present was seen; the command ended and left a process running"));
 }
 
 TEST_CASE("the hooks are found from an install, wherever that is") {

@@ -14,6 +14,7 @@
 #include "libtrace/gate/comparison.hpp"
 #include "libtrace/gate/policies.hpp"
 #include "libtrace/gate/statistics.hpp"
+#include "libtrace/model/presents.hpp"
 #include "libtrace/model/well_known.hpp"
 
 namespace ludus::trace {
@@ -296,7 +297,8 @@ class DoubtFinder {
   void CheckOneSided() {
     const auto has_spans = [](const Capture& capture) { return !capture.front().spans.empty(); };
     if (has_spans(base_) && !has_spans(head_)) NoteFailure(head_, "the head has no spans");
-    if (base_.front().run.settings.contains("hook-frames") && base_.front().frames > 0 && head_.front().frames == 0)
+    if (base_.front().run.settings.contains(kHookFramesSetting) && base_.front().frames > 0 &&
+        head_.front().frames == 0)
       NoteFailure(head_, "the head has no frames");
     for (Metric& metric : table_.metrics) {
       if (metric.OnBothSides() || !metric.Gated()) continue;

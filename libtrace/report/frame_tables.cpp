@@ -1,8 +1,10 @@
+#include <algorithm>
 #include <map>
 
 #include <fmt/format.h>
 
 #include "libtrace/base/units.hpp"
+#include "libtrace/model/presents.hpp"
 #include "libtrace/model/weighting.hpp"
 #include "libtrace/report/summary_tables.hpp"
 
@@ -95,6 +97,11 @@ std::vector<std::string> FrameLines(const FrameFigures& frames) {
                       Time(frames.budget_ns))};
 }
 
+bool HasFramesAtPresents(const Run& run) {
+  const auto denies = [](const Unavailable& lack) { return lack.name == kFramesAtPresents; };
+  return run.settings.contains(kHookFramesSetting) && std::ranges::none_of(run.unavailable, denies);
+}
+
 }  // namespace
 
 std::vector<std::pair<std::string_view, WorstFrame::Part>> StatesOf(const WorstFrame& frame) {
@@ -135,6 +142,8 @@ Table TabulateWorstFrames(const Summary& summary) {
   if (!summary.frames) return {};
   TableOf table(summary.frames->worst);
   table.section = {"Frames", FrameLines(*summary.frames)};
+  if (std::ranges::any_of(summary.runs, HasFramesAtPresents))
+    table.section.lines.emplace_back("a frame lasts from one present to the next, so N presents give N - 1 frames");
   bool many_runs = false;
   for (const WorstFrame& frame : summary.frames->worst) many_runs |= frame.run > 0;
   table.Add("run", &WorstFrame::run).Show(1, "run", kIndexUnit);

@@ -5,9 +5,12 @@
 #include <cstdlib>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "libtrace/base/utf8.hpp"
+#include "libtrace/model/presents.hpp"
 #include "libtrace/record/process/proc.hpp"
+#include "libtrace/target/shared/control.hpp"
 #include "libtrace/target/shared/frame_hooks.hpp"
 
 namespace ludus::trace {
@@ -16,6 +19,7 @@ namespace {
 constexpr const char* kHookProbeName = "libludus-frames-probe.so";
 constexpr const char* kLayerFolder = "vulkan/implicit_layer.d";
 constexpr const char* kLayerName = "VK_LAYER_LUDUS_frames";
+constexpr const char* kLayerSwitch = "LUDUS_NO_VULKAN_LAYER";
 
 constexpr std::int64_t kWarnOfNoPresentAfterNs = 3'000'000'000;
 constexpr std::int64_t kFirstLookForCauseNs = 100'000'000;
@@ -33,10 +37,39 @@ std::string WithLast(const char* name, char separator, const std::string& last, 
   return fmt::format("{}={}{}", name, list.empty() ? list : list + separator, last);
 }
 
-bool HasGraphicsLibrary(int pid) {
+bool HasGraphicsLibrary(const std::string& maps) {
   constexpr std::array kLibraries{"/libSDL2", "/libSDL3", "/libGL.so", "/libGLX", "/libEGL", "/libvulkan"};
-  const std::string maps = ReadSmallFile(fmt::format("/proc/{}/maps", pid)).value_or("");
   return std::ranges::any_of(kLibraries, [&](const char* name) { return maps.find(name) != std::string::npos; });
+}
+
+// In the text of /proc/PID/environ.
+std::optional<std::string_view> ValueIn(const std::string& environment, std::string_view name) {
+  const std::string key = fmt::format("{}=", name);
+  for (std::size_t start = 0; start < environment.size();) {
+    const std::string_view variable(&environment[start]);
+    if (variable.starts_with(key)) return variable.substr(key.size());
+    start += variable.size() + 1;
+  }
+  return std::nullopt;
+}
+
+// What a launcher has done to the variables that the hooks need, if anything.
+std::optional<std::string> WhyEnvironmentHides(int pid, const PreloadedLibrary& library, bool has_vulkan) {
+  const std::string environment = ReadSmallFile(fmt::format("/proc/{}/environ", pid)).value_or("");
+  if (has_vulkan && ValueIn(environment, kLayerSwitch)) return fmt::format("{} turns our layer off", kLayerSwitch);
+  std::vector<std::string_view> lost;
+  if (library.IsMissingFrom(pid)) lost.emplace_back("LD_PRELOAD");
+  // A process that is ending also shows none.
+  if (!environment.empty()) {
+    for (const char* const name : {frames::kProbeVariable, probe::Invitation::kVariable}) {
+      if (!ValueIn(environment, name)) lost.emplace_back(name);
+    }
+    const std::string_view folders = ValueIn(environment, "XDG_CONFIG_DIRS").value_or("");
+    if (has_vulkan && folders.find(library.folder()) == std::string_view::npos) lost.emplace_back("XDG_CONFIG_DIRS");
+  }
+  if (lost.empty()) return std::nullopt;
+  return fmt::format("it was started without our {}; pass {} on to it", fmt::join(lost, ", "),
+                     lost.size() == 1 ? "that variable" : "those variables");
 }
 
 }  // namespace
@@ -45,7 +78,7 @@ class FrameHooks::Watcher final : public Meter {
  public:
   Watcher(FrameHooks& hooks, Subject subject, const ProbeMeter& probes, const std::string& program)
       : hooks_(hooks), subject_(std::move(subject)), probes_(probes) {
-    subject_.run.settings["hook-frames"] = "yes";
+    subject_.run.settings[kHookFramesSetting] = "yes";
     if (const auto reason = WhyNoPreload(program))
       Suspect(kUnhooked, ToValidUtf8(program.substr(program.rfind('/') + 1)) + ": " + *reason);
   }
@@ -63,17 +96,21 @@ class FrameHooks::Watcher final : public Meter {
     return false;
   }
 
-  void Stop() override { stopped_ = true; }
+  void Stop() override {
+    stopped_ = true;
+    if (!seen_ && !subject_.orphans().empty())
+      Suspect(kLeftRunning, "the command ended and left a process running; make it wait for the game, or exec it");
+  }
 
   void Finish(std::int64_t /*time*/, Batch& /*batch*/) override {
     if (seen_) return;
-    subject_.run.unavailable.push_back({"frames at presents", "no present was seen; " + cause_});
+    subject_.run.unavailable.push_back({kFramesAtPresents, "no present was seen; " + cause_});
     Warn("no present was seen");
   }
 
  private:
   // From the vaguest to the surest.
-  enum Evidence : std::uint8_t { kNothing, kNoGraphics, kUnhooked, kHookedGraphics, kUnhookedGraphics };
+  enum Evidence : std::uint8_t { kNothing, kNoGraphics, kLeftRunning, kUnhooked, kHookedGraphics, kUnhookedGraphics };
 
   void Suspect(Evidence evidence, std::string cause) {
     if (evidence <= evidence_) return;
@@ -89,10 +126,12 @@ class FrameHooks::Watcher final : public Meter {
             "work to a process that was running already");
     for (const int pid : pids) {
       const std::string name = NameOf(pid);
-      const bool draws = HasGraphicsLibrary(pid);
+      const std::string maps = ReadSmallFile(fmt::format("/proc/{}/maps", pid)).value_or("");
+      const bool draws = HasGraphicsLibrary(maps);
       std::optional<std::string> reason = WhyNoPreload(fmt::format("/proc/{}/exe", pid));
       // One that has no graphics library may only be starting.
-      if (!reason && draws && hooks_.library_.IsMissingFrom(pid)) reason = kLostPreload;
+      if (!reason && draws)
+        reason = WhyEnvironmentHides(pid, hooks_.library_, maps.find("/libvulkan") != std::string::npos);
       if (reason) {
         Suspect(draws ? kUnhookedGraphics : kUnhooked, name + ": " + *reason);
       } else if (draws) {

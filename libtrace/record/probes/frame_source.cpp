@@ -39,7 +39,7 @@ void FrameSource::Filter(Batch& batch, std::size_t first, bool has_stopped) {
 void FrameSource::ReleaseMarksOfPresents(Batch& batch, bool has_stopped) {
   constexpr std::size_t kPresentsThatDecide = 10;
   if (choice_->winner == Winner::kOwnMarks) {
-    Note("frames at presents", "the program marks its own frames, which are kept instead");
+    Note(kFramesAtPresents, "the program marks its own frames, which are kept instead");
   } else {
     const bool is_contested = choice_->winner == Winner::kUndecided && choice_.use_count() > 1;
     if (is_contested && !has_stopped && marks_of_presents_.size() < kPresentsThatDecide) return;
