@@ -42,6 +42,7 @@ struct Convert {
     output->Commit();
     WarnOfNotices(file->name(), file->trace());
     WarnOfDefects(file->name(), file->trace());
+    WarnOfMissingNames(*file);
     writing.WarnOfLosses(writer->losses());
     return kDone;
   }

@@ -95,6 +95,7 @@ struct MergeFiles {
       file->PumpInto({&overlaps, merge.Add(file->trace(), origins[index], offset ? offset.mapped() : 0).get()});
       WarnOfNotices(file->name(), file->trace());
       WarnOfDefects(file->name(), file->trace());
+      WarnOfMissingNames(*file);
     }
     for (const auto& [run, time] : offsets_ns) {
       if (!merge.Move(run, time))

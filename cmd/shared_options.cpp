@@ -14,6 +14,7 @@
 #include "converters/table/table.hpp"
 #include "libtrace/base/units.hpp"
 #include "libtrace/base/utf8.hpp"
+#include "libtrace/model/missing_names.hpp"
 
 namespace ludus::cmd {
 namespace {
@@ -182,6 +183,13 @@ void WarnOfDefects(const std::string& name, const trace::Trace& trace) {
   for (const trace::DefectTally& tally : trace.defects.List()) {
     Warn(fmt::format("{}: byte {}: {} ({}): {}", name, tally.offsets.front(), tally.info.code,
                      trace::Plural(tally.count, "time"), tally.Message()));
+  }
+}
+
+void WarnOfMissingNames(trace::TraceFile& file) {
+  if (file.format().name != std::string_view("perf-data")) return;
+  for (const trace::Unavailable& item : file.trace().runs.at(0).unavailable) {
+    if (trace::ModuleLackingNames(item)) Warn(fmt::format("{}: lacks {}: {}", file.name(), item.name, item.reason));
   }
 }
 

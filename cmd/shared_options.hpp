@@ -59,6 +59,8 @@ class Reading {
 // On standard error, once the trace has been read.
 void WarnOfNotices(const std::string& name, const trace::Trace& trace);
 void WarnOfDefects(const std::string& name, const trace::Trace& trace);
+// A perf.data gets its names as it is read, so what is written from it lacks for good those that were not found.
+void WarnOfMissingNames(trace::TraceFile& file);
 
 // A trace being written.
 class Writing {

@@ -6,6 +6,8 @@
 #include <fmt/format.h>
 
 #include "libtrace/base/utf8.hpp"
+#include "libtrace/io/clock.hpp"
+#include "libtrace/model/missing_names.hpp"
 #include "libtrace/symbols/build_ids.hpp"
 
 namespace ludus::trace::perf_data {
@@ -181,25 +183,42 @@ std::shared_ptr<stacks::Module> Machine::ModuleOf(const MappedFile& file) {
     FoundFile found =
         file.path == stacks::kVdso ? kernel_names_.FindVdso(file) : FindMappedFile(file, description_, recorded_by_ns_);
     if (!found.file) return MakeOffsetNamer(name, std::move(found.problem));
+    if (found.is_by_inode) NoteIfWrittenLater(file, found.file.version().modified_ns, name);
     return stacks::MakeUnwindingNamer(std::move(found.file), name);
   });
 }
 
 // perf notes build ids when it ends, and so gives each path that of the last file there.
 void Machine::NoteIfReplaced(const MappedFile& file, const std::string& module) {
-  constexpr std::size_t kMostNotes = 16;
   if (file.inode == 0 || description_.OnlyBuildIdOf(file.path).empty()) return;
-  std::vector<Unavailable>& unavailable = trace_.runs[0].unavailable;
   const auto other = modules_.lower_bound({file.path});
-  if (other == modules_.end() || other->first.path != file.path || unavailable.size() >= kMostNotes) return;
+  if (other == modules_.end() || other->first.path != file.path) return;
   // What perf reads from /proc has no generation.
   if (other->first.inode == file.inode && (other->first.generation == 0 || file.generation == 0)) return;
-  const Unavailable note{
-      ToValidUtf8("sure names in " + module),
-      ToValidUtf8(fmt::format("several files ran as {}, and all are named from the one whose build id perf noted; "
-                              "record with --buildid-mmap",
-                              file.path))};
-  if (std::ranges::count(unavailable, note) == 0) unavailable.push_back(note);
+  DoubtNames(module, fmt::format("several files ran as {}, and all are named from the one whose build id perf noted",
+                                 file.path));
+}
+
+// A pipe has no date, and a copy of a recording has a later one. But perf's clock counts from boot, and the inode says
+// that this is the same machine. So this boot gives the date of a sample, or a later one if there was a boot between.
+void Machine::NoteIfWrittenLater(const MappedFile& file, std::int64_t modified_ns, const std::string& module) {
+  constexpr double kMostDrift = 1.0005;  // NTP slews the monotonic clock by up to 500 ppm, and not perf's.
+  constexpr double kSlackNs = 1e9;
+  const std::int64_t now_ns = ClockNs(CLOCK_REALTIME);
+  const auto time = static_cast<double>(time_);
+  const double sampled_by_ns = description_.clock_to_unix_ns
+                                   ? static_cast<double>(*description_.clock_to_unix_ns) + time
+                                   : static_cast<double>(now_ns - ClockNs()) + time * kMostDrift;
+  if (time_ == 0 || static_cast<double>(modified_ns) <= sampled_by_ns + kSlackNs || modified_ns > now_ns) return;
+  DoubtNames(module, fmt::format("{} seems to have been written after it ran, and the recording has no build id for it",
+                                 file.path));
+}
+
+void Machine::DoubtNames(const std::string& module, const std::string& why) {
+  constexpr std::size_t kMostNotes = 32;
+  std::vector<Unavailable>& unavailable = trace_.runs[0].unavailable;
+  const Unavailable note{ToValidUtf8(kSureNamesIn + module), ToValidUtf8(why + "; record with --buildid-mmap")};
+  if (unavailable.size() < kMostNotes && std::ranges::count(unavailable, note) == 0) unavailable.push_back(note);
 }
 
 }  // namespace ludus::trace::perf_data

@@ -22,6 +22,8 @@ class Machine {
 
   // Takes the kernel's records in time order, and passes over those that change nothing. False if it is damaged.
   bool Read(const Record& record);
+  // By the recording's clock. It stays zero in a recording without times.
+  void AdvanceTo(std::int64_t time) { time_ = time; }
   // The thread's track, under the name that the thread has now.
   TrackId TrackOf(int pid, int tid);
 
@@ -50,9 +52,12 @@ class Machine {
   void Changing(int pid, Change change);
   std::shared_ptr<stacks::Module> ModuleOf(const MappedFile& file);
   void NoteIfReplaced(const MappedFile& file, const std::string& module);
+  void NoteIfWrittenLater(const MappedFile& file, std::int64_t modified_ns, const std::string& module);
+  void DoubtNames(const std::string& module, const std::string& why);
 
   const Description& description_;
   std::optional<std::int64_t> recorded_by_ns_;
+  std::int64_t time_ = 0;
   Trace& trace_;
   OpenModules open_modules_;
   stacks::Module kernel_;

@@ -48,7 +48,7 @@ FoundFile ByInode(const MappedFile& mapped, std::optional<std::int64_t> recorded
   if (recorded_by_ns && modified_ns > *recorded_by_ns && modified_ns <= ClockNs(CLOCK_REALTIME))
     return refuse("has changed since");
   if (file.version().size == 0 || !file.IsElf()) return {.problem = mapped.path + " is not an ELF file"};
-  return {std::move(file)};
+  return {.file = std::move(file), .is_by_inode = true};
 }
 
 }  // namespace

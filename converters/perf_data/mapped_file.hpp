@@ -21,7 +21,8 @@ struct MappedFile {
 
 struct FoundFile {
   stacks::CodeFile file{};
-  std::string problem{};  // Why it is closed, with the remedy.
+  std::string problem{};     // Why it is closed, with the remedy.
+  bool is_by_inode = false;  // Which a file keeps when it is overwritten.
 };
 
 // Opens the very file that was mapped, or none. `recorded_by_ns` is a Unix time at which the recording was over.

@@ -71,6 +71,7 @@ class Reader final : public Source {
   void ReadInOrder(const Record& record, std::uint64_t time, Batch& batch) {
     offset_ = record.offset;
     if (time <= INT64_MAX) latest_time_ = std::max(latest_time_, static_cast<std::int64_t>(time));
+    machine_.AdvanceTo(latest_time_);
     ByteReader fields = record.fields();
     const perf_event_header header = record.header();
     if (header.type == PERF_RECORD_SAMPLE) {
@@ -174,7 +175,7 @@ class Reader final : public Source {
   }
 
   void ListWhatWasNotRecorded() {
-    std::vector<std::string_view> without_samples, without_callers, without_kernel;
+    std::vector<std::string_view> without_samples, without_callers, without_user_callers, without_kernel;
     for (const SampledEvent& event : description_.events.all()) {
       if (event.IsDummy()) continue;
       const std::string_view name = trace_.measures[event.type].name;
@@ -182,6 +183,8 @@ class Reader final : public Source {
       // A member of a group that its leader reads has the leader's stacks.
       if (!event.has_samples || event.attr.sample_period == 0) continue;
       if (event.stacks() == StackKind::kNone) without_callers.push_back(name);
+      if (event.stacks() == StackKind::kChain && event.attr.exclude_callchain_user != 0)
+        without_user_callers.push_back(name);
       if (event.attr.exclude_kernel != 0) without_kernel.push_back(name);
     }
     const auto list = [&](std::string_view what, const std::vector<std::string_view>& names, const char* reason) {
@@ -189,6 +192,8 @@ class Reader final : public Source {
     };
     list("samples of", without_samples, "perf recorded none");
     list("callers in samples of", without_callers, "perf recorded none; give it -g or --call-graph dwarf");
+    list("the program's callers in samples of", without_user_callers,
+         "perf recorded only the kernel's; leave out --kernel-callchains");
     list("the kernel's share of", without_kernel,
          "perf sampled only user space, because of the modifier :u or of kernel.perf_event_paranoid");
   }
@@ -207,7 +212,7 @@ class Reader final : public Source {
     if (!container_.is_cut_short() && !records_.ended_inside_record())
       return input_.ReportDamage(trace_.defects, false);
     trace_.defects.Add(Defect::kTruncated, container_.offset(),
-                       container_.was_never_finished() ? "perf was killed, or is still recording" : "");
+                       container_.was_never_finished() ? "perf was killed, failed, or is still recording" : "");
   }
 
   Input& input_;

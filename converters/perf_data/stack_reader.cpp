@@ -77,6 +77,11 @@ StackId StackReader::StackOf(const Sample& sample, const SampledEvent& event) {
   }
   if (sample.mode != PERF_RECORD_MISC_KERNEL && in_kernel == 0) PutSampledPlaceFirst(sample);
   if (places_.empty()) places_.push_back(unknown_);
+  if (places_.front() == unknown_) {
+    maker_.NoteProblem(*unknown_module_,
+                       "the recording does not say what was mapped where these samples fell; perf lost that record, "
+                       "or left it out, as it can with --overwrite, --switch-output and --no-timestamp");
+  }
   return maker_.StackOf(places_, ending);
 }
 

@@ -4,6 +4,7 @@
 
 #include "libtrace/base/limits.hpp"
 #include "libtrace/base/utf8.hpp"
+#include "libtrace/model/missing_names.hpp"
 #include "libtrace/model/stack_names.hpp"
 
 namespace ludus::trace::stacks {
@@ -13,7 +14,7 @@ void StackMaker::NoteProblem(const Module& module, std::string_view problem) {
   if (problem.empty() || troubled_modules_.size() > kMostTroubledModules) return;
   if (!troubled_modules_.insert(module.name()).second) return;
   const std::string where = troubled_modules_.size() > kMostTroubledModules ? "further modules" : module.name();
-  run_.unavailable.push_back({ToValidUtf8("some names in " + where), ToValidUtf8(std::string(problem))});
+  run_.unavailable.push_back({ToValidUtf8(kSomeNamesIn + where), ToValidUtf8(std::string(problem))});
 }
 
 void StackMaker::MakeFrames(Place& place) {
