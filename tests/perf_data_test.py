@@ -12,6 +12,7 @@ import sys
 import tempfile
 import unittest
 from pathlib import Path
+from time import monotonic_ns, time_ns
 from typing import Any
 
 import perf_files as perf
@@ -164,6 +165,30 @@ class Meaning(Case):
         rows = self.summary(data, "--by", "process")["functions"]
         self.assertEqual([(row["name"].split()[0], row["self_weight"]) for row in rows], [("game", 4), ("child", 3)])
 
+    def test_samples_outside_any_mapping_are_explained(self) -> None:
+        self.assertNotIn("[unknown]", self.reasons(as_file([CLOCK], MAPPED + CLOCK.sample(3, [IN_USER, 0x1010, 9]))))
+        self.assertIn("some names in [unknown]: the recording does not say what was mapped",
+                      self.reasons(as_file([CLOCK], MAPPED + CLOCK.sample(3, [IN_USER, 9]))))
+
+    def test_chains_of_the_kernel_alone_are_said_to_lack_the_programs_callers(self) -> None:
+        for flags in (0, 1 << 22):
+            reasons = self.reasons(as_file([Event(flags=flags)], TWO_SAMPLES))
+            self.assertEqual("--kernel-callchains" in reasons, flags != 0)
+
+    def test_convert_and_merge_warn_of_names_that_they_did_not_find(self) -> None:
+        self.file.write_bytes(as_file([CLOCK], TWO_SAMPLES))
+        for command in (["convert", self.file], ["merge", self.file, shutil.copy(self.file, self.folder / "copy")]):
+            done = self.tool(*command, "--to", "folded")
+            self.assertEqual(done.returncode, 0, done.stderr)
+            self.assertIn(b"perf.data: lacks some names in a: /absent/a is missing", done.stderr)
+
+    def test_diff_says_that_the_sides_were_sampled_differently(self) -> None:
+        for side, event in (("base", CLOCK), ("head", Event(fields=perf.USUAL & ~perf.CALLCHAIN))):
+            (self.folder / side).write_bytes(as_file([event], MAPPED + event.sample(3, [0x1010])))
+        done = self.tool("diff", "base", "head")
+        self.assertEqual(done.returncode, 2)
+        self.assertIn(b"sampled with different settings", done.stderr)
+
     def test_diff_names_the_function_that_grew_and_merge_keeps_both(self) -> None:
         for side, slow_samples in (("base", 300), ("head", 900)):
             (self.folder / side).mkdir()
@@ -277,6 +302,35 @@ class Binaries(Case):
         self.assertIn(b"game has changed since", self.tool("summarize", "--format", "json", self.file).stdout)
         Path(shutil.copy(self.program, self.folder / "copy")).rename(self.program)
         self.assertIn("game is another file now", self.reasons(data))
+
+    def test_a_file_written_after_its_samples_is_doubted_whatever_the_recordings_date(self) -> None:
+        sampled = monotonic_ns() // 2
+        data = as_pipe([CLOCK], CLOCK.mapping(1, 0, str(self.program), size=1 << 30, inode=self.program.stat().st_ino)
+                       + CLOCK.sample(sampled, [IN_USER, self.offset]))
+        self.assertRegex(self.reasons(data), "sure names in game: .* written after it ran")
+        just_before = time_ns() - monotonic_ns() + sampled
+        os.utime(self.program, ns=(just_before, just_before))
+        self.assertEqual(self.reasons(data), "")
+
+    def test_a_binary_that_is_missing_on_one_side_is_no_regression(self) -> None:
+        def record(side: str, path: Path) -> None:
+            (self.folder / side).mkdir()
+            for run in range(6):
+                records = CLOCK.mapping(0, 0, str(path), size=1 << 30, inode=self.program.stat().st_ino)
+                records += CLOCK.mapping(0, 1 << 32, "/absent/libc")
+                records += b"".join(CLOCK.sample(0, [IN_USER, self.offset, (1 << 32) + 0x11], 10**6)
+                                    + CLOCK.sample(0, [IN_USER, (1 << 32) + 0x20, self.offset + 1], 10**6)
+                                    for _ in range(500 + run))
+                (self.folder / side / f"{run}.data").write_bytes(as_file([CLOCK], records))
+
+        record("unnamed", self.folder / "gone" / "game")
+        record("named", self.program)
+        for sides in (["unnamed", "named"], ["named", "unnamed"]):
+            done = self.tool("diff", *sides)
+            self.assertRegex(done.stdout, b"^inconclusive")
+            self.assertIn(b"lacks some names in game, so the functions", done.stdout + done.stderr)
+        for side in ("named", "unnamed"):
+            self.assertNotIn(b"cannot be matched", self.tool("diff", side, side).stdout)
 
     def test_an_assemblers_label_names_code_outside_any_function(self) -> None:
         (self.folder / "code.s").write_text(".text\n.type whole,%function\nwhole: .zero 16\ninside: .zero 16\n"

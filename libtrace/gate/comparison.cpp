@@ -22,6 +22,12 @@ constexpr const char* kNothingInCommon =
     "the captures have no metric in common; compare captures of the same program, and see what each holds with "
     "summarize";
 
+const char* WhyNothingIsInCommon(const Capture& base, const Capture& head) {
+  if (!HasSamples(base) || !HasSamples(head) || SampledAlike(base, head)) return kNothingInCommon;
+  return "the captures have no metric in common, since their stacks were sampled with different settings; record "
+         "every run with the same event, frequency and kind of stacks";
+}
+
 // How the runs were made together, if they were.
 std::optional<Pairing> PairingOf(const Capture& base, const Capture& head, bool run_in_turns) {
   std::optional<Pairing> shared = base.size() == head.size() ? base.front().run.pairing : std::nullopt;
@@ -139,7 +145,7 @@ Comparison Compare(const Capture& base, const Capture& head, const Rules& rules,
       })) {
     throw Error(table.has_benchmarks ? "the captures have no benchmark in common; with hyperfine, give the commands of "
                                        "both sides the same names with --command-name"
-                                     : kNothingInCommon);
+                                     : WhyNothingIsInCommon(base, head));
   }
   if (pairing) NoteDesign(*pairing, comparison);
   SetPolicies(comparison, base, head, rules);

@@ -14,6 +14,7 @@
 #include "libtrace/gate/comparison.hpp"
 #include "libtrace/gate/policies.hpp"
 #include "libtrace/gate/statistics.hpp"
+#include "libtrace/model/missing_names.hpp"
 #include "libtrace/model/presents.hpp"
 #include "libtrace/model/well_known.hpp"
 
@@ -52,6 +53,16 @@ Names DefectsOf(const Capture& capture) {
   return codes;
 }
 
+bool HasWeightIn(const CallTree& tree, std::string_view module) {
+  double weight = 0;
+  std::vector<bool> is_within(tree.nodes.size());
+  for (std::uint32_t node = 1; node < tree.nodes.size(); ++node) {
+    is_within[node] = is_within[tree.nodes[node].parent] || tree.CallOf(node).module == module;
+    if (is_within[node]) weight += static_cast<double>(tree.nodes[node].self);
+  }
+  return weight > MinEffect{}.share * static_cast<double>(tree.Total());
+}
+
 class DoubtFinder {
  public:
   DoubtFinder(Comparison& comparison, const Capture& base, const Capture& head, const Rules& rules)
@@ -62,6 +73,8 @@ class DoubtFinder {
     CheckSide("head", head_, base_);
     CheckMachines();
     CheckSettings();
+    CheckNames("base", base_, head_);
+    CheckNames("head", head_, base_);
     CheckDuets();
     CheckLengths();
     CheckDomains();
@@ -201,6 +214,24 @@ class DoubtFinder {
         Raise(
             Doubt::kIncomparable, [](const Metric& metric) { return metric.IsTime() || IsCounted(metric); },
             fmt::format("the captures were recorded with different settings ({}: {})", key, difference));
+      }
+    }
+  }
+
+  // Code that has its names on one side only looks like new work, and so does all that it calls.
+  void CheckNames(std::string_view side, const Capture& capture, const Capture& other) {
+    const auto is_of_some_functions = [](const Metric& metric) {
+      return metric.kind == MetricKind::kFunction && metric.role != MetricRole::kTotal;
+    };
+    for (const RunMetrics& metrics : capture) {
+      for (const Unavailable& item : metrics.run.unavailable) {
+        const std::optional<std::string_view> module = ModuleLackingNames(item);
+        // A runtime leaves out a little of its code, by chance.
+        if (!module || module == "[jit]" || !HasWeightIn(metrics.calls, *module)) continue;
+        const auto lacks_it = [&](const RunMetrics& its) { return std::ranges::count(its.run.unavailable, item) > 0; };
+        if (std::ranges::any_of(other, lacks_it)) continue;
+        return Raise(Doubt::kIncomparable, is_of_some_functions,
+                     fmt::format("the {} lacks {}, so the functions of the sides cannot be matched", side, item.name));
       }
     }
   }

@@ -47,11 +47,12 @@ class Event:
     read_format: int = 0
     branches: int = 0
     registers: int = 0
+    flags: int = 0
 
     def attr(self) -> bytes:
         sample_id_all = 1 << 18
-        return struct.pack("<IIQQQQQ24xQQ40x", 1, 128, self.config, 1000, self.fields, self.read_format, sample_id_all,
-                           self.branches, self.registers)
+        return struct.pack("<IIQQQQQ24xQQ40x", 1, 128, self.config, 1000, self.fields, self.read_format,
+                           sample_id_all | self.flags, self.branches, self.registers)
 
     def pack(self, values: Sequence[tuple[int, bytes]]) -> bytes:
         return b"".join(value for bit, value in values if self.fields & bit)
