@@ -131,7 +131,7 @@ LiveRows ReadLiveRows() {
     std::vector<probe::LiveTally> tallies;
   } figures;
   figures.blocks.reserve(probe::kMostDefinitions + 1);
-  figures.tallies.reserve(probe::kMostTallies + 1);
+  figures.tallies.reserve(probe::kMostTallies + 2);
   TheProbe().visit_live_figures(
       {&figures,
        [](void* into, const probe::LiveBlock& block) { static_cast<Figures*>(into)->blocks.push_back(block); },

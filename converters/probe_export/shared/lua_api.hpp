@@ -24,6 +24,7 @@ void lua_pushnil(lua_State* lua);
 void lua_pushnumber(lua_State* lua, double value);
 void lua_setfield(lua_State* lua, int table, const char* key);
 void lua_settable(lua_State* lua, int table);
+int lua_toboolean(lua_State* lua, int index);
 
 // Each interpreter has one of these two.
 [[gnu::weak]] void lua_call(lua_State* lua, int arguments, int results);

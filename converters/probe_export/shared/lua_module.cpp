@@ -21,6 +21,11 @@ std::string_view Text(lua_State* lua, int argument) {
   return {text, size};
 }
 
+// Each coroutine has a state of its own. The result is never zero.
+std::uint32_t Coroutine(lua_State* lua) {
+  return static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(lua) >> 3U) | 1U;
+}
+
 void Push(lua_State* lua, bool value) { lua_pushboolean(lua, value ? 1 : 0); }
 void Push(lua_State* lua, double value) { lua_pushnumber(lua, value); }
 void Push(lua_State* lua, std::string_view text) { lua_pushlstring(lua, text.empty() ? "" : text.data(), text.size()); }
@@ -101,12 +106,13 @@ constexpr std::array<CoreFunction, 14> kCore{{
      }},
     {"begin",
      [](lua_State* lua) {
-       TheProbe().begin(Text(lua, 1), Text(lua, 2), Text(lua, 3));
+       TheProbe().begin(Text(lua, 1), Coroutine(lua), Text(lua, 2), Text(lua, 3));
        return 0;
      }},
     {"finish",
      [](lua_State* lua) {
-       const std::optional<std::uint64_t> nanoseconds = TheProbe().finish(Text(lua, 1));
+       const std::optional<std::uint64_t> nanoseconds =
+           TheProbe().finish(Text(lua, 1), Coroutine(lua), lua_toboolean(lua, 2) != 0);
        nanoseconds ? Push(lua, static_cast<double>(*nanoseconds) / 1e6) : lua_pushnil(lua);
        return 1;
      }},

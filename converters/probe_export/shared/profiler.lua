@@ -47,8 +47,9 @@ function profiler.begin(name) core.begin(text(name, "begin"), caller, DEFAULT_CA
 function profiler.finish(name) return (core.finish(text(name, "finish", true))) end
 function profiler.frame() return core.frame() end
 
+-- An error has skipped the `finish` of any block that the function had open, so those are closed too.
 local function finish_call(name, succeeded, ...)
-  core.finish(name)
+  core.finish(name, not succeeded)
   if not succeeded then error((...), 0) end
   return ...
 end

@@ -33,6 +33,7 @@ struct LiveTables {
 
   std::atomic<Word> marks;
   std::atomic<std::uint32_t> blocks_seen;
+  TallyFigures dropped_blocks;
   std::array<TallyFigures, 1 + kMostTallies> tallies;       // By number. The first counts new names.
   std::array<std::atomic<std::uint32_t>, kSlots> arrivals;  // One more than each slot that is in use.
   std::array<std::atomic<std::uint32_t>, kSlots> ids;       // With open addressing.
@@ -105,6 +106,7 @@ void VisitLiveFigures(const LiveVisitor& visitor) {
     visitor.block(visitor.context, {name, block.count, block.avg_ns, share, block.max_ns});
   };
   visit_tally("system.profiler.name_lookups", tables->tallies[0]);
+  if (tables->dropped_blocks.total > 0) visit_tally("system.profiler.dropped_blocks", tables->dropped_blocks);
   visit_block("?", kUnnamed);
   ForEachDefinition([&](const Definition& definition, std::string_view name) {
     if (definition.kind == DefinitionKind::kSite) visit_block(name, definition.id);
@@ -122,12 +124,12 @@ std::string_view ThreadCaller() {
   return key;
 }
 
-void BeginFor(std::string_view name, std::string_view caller, std::string_view fallback) {
+void BeginFor(std::string_view name, std::uint32_t coroutine, std::string_view caller, std::string_view fallback) {
   Thread* const thread = CurrentThread();
-  if (thread == nullptr || !profiling::IsCaptureActive()) return profiling::Begin(name);
+  if (thread == nullptr || !profiling::IsCaptureActive()) return BeginBlock(name, coroutine);
   const std::uint32_t own = thread->caller;
   if (!caller.empty() || own == 0) thread->caller = TextId(caller.empty() ? fallback : caller);
-  profiling::Begin(name);
+  BeginBlock(name, coroutine);
   thread->caller = own;
 }
 
@@ -141,7 +143,7 @@ constexpr Entry kEntry{.start_stream = StartStream,
                        .is_capture_active = profiling::IsCaptureActive,
                        .recording_hold = profiling::GetRecordingHold,
                        .begin = BeginFor,
-                       .finish = profiling::Finish,
+                       .finish = FinishBlock,
                        .thread_caller = ThreadCaller,
                        .mark_frame = profiling::MarkFrame,
                        .add_tally = profiling::AddTally,
@@ -151,15 +153,17 @@ constexpr Entry kEntry{.start_stream = StartStream,
 
 }  // namespace
 
-void AddLiveRun(std::uint32_t block, std::uint64_t duration_ns, profiling::BorrowedView<const OpenBlock> around) {
+void AddLiveRun(std::uint32_t block, std::uint64_t duration_ns, std::uint64_t unshared_ns) {
   LiveTables* const tables = live_tables.Get();
   if (tables == nullptr) return;
   BlockFigures& figures = FiguresOf(*tables, block);
   Smooth(figures.avg_ns, duration_ns, figures.count++ == 0);
   Update(figures.max_ns, [&](Word old) { return std::max(old, duration_ns); });
-  // A recursive block's time in the frame is that of its outermost run.
-  if (std::none_of(around.begin(), around.end(), [&](const OpenBlock& outer) { return outer.id == block; }))
-    figures.in_frame_ns += duration_ns;
+  figures.in_frame_ns += unshared_ns;
+}
+
+void CountDroppedBlock() {
+  if (LiveTables* const tables = live_tables.Get()) Count(tables->dropped_blocks, 1);
 }
 
 void AddToLiveTally(std::uint32_t tally, std::uint64_t amount) {
@@ -182,13 +186,14 @@ void EndLiveFrame() {
     const Word in_frame_ns = block.in_frame_ns.exchange(0);
     if (whole_frames > 0) Smooth(block.avg_frame_ns, in_frame_ns, whole_frames == 1);
   }
-  for (std::uint32_t number = 0; number <= TallyCount(); ++number) {
-    TallyFigures& tally = tables->tallies[number];
+  const auto end_frame = [&](TallyFigures& tally) {
     const Word count = tally.frame.exchange(0);
-    if (whole_frames == 0) continue;
+    if (whole_frames == 0) return;
     tally.prev_frame = count;
     Update(tally.max_frame, [&](Word old) { return std::max(old, count); });
-  }
+  };
+  end_frame(tables->dropped_blocks);
+  for (std::uint32_t number = 0; number <= TallyCount(); ++number) end_frame(tables->tallies[number]);
 }
 
 [[gnu::used]] const Entry* ludus_probe_entry() { return &kEntry; }

@@ -95,17 +95,79 @@ template <RecordType kType>
   if (writer) WriteEnd(writer, id, writer->dropped_depth > 0);
 }
 
+// The latest open block with this id and of this coroutine, where zero matches any. Null if there is none.
+OpenBlock* LatestBlock(Thread& thread, std::uint32_t id, std::uint32_t coroutine) {
+  for (std::uint32_t place = thread.block_count; place-- > 0;) {
+    OpenBlock& block = thread.blocks[place];
+    if ((id == 0 || block.id == id) && (coroutine == 0 || block.coroutine == coroutine)) return &block;
+  }
+  return nullptr;
+}
+
+// Runs of one block overlap in recursion, and in coroutines. A frame counts that time once: the run that stays open
+// counts all from its own begin.
+std::uint64_t UnsharedNs(const Thread& thread, const OpenBlock& block, std::uint64_t ended_ns) {
+  for (std::uint32_t place = 0; place < thread.block_count; ++place) {
+    const OpenBlock& other = thread.blocks[place];
+    if (other.id == block.id && &other != &block) return std::max(other.began_ns, block.began_ns) - block.began_ns;
+  }
+  return ended_ns - block.began_ns;
+}
+
+std::uint64_t CloseBlock(Thread& thread, OpenBlock& block) {
+  if (const Writer writer; writer && writer->capture == block.capture) WriteEnd(writer, block.id, !block.recorded);
+  const std::uint64_t ended_ns = profiling::NowTicks();
+  const std::uint64_t duration_ns = ended_ns - block.began_ns;
+  if (KeepsLiveFigures()) AddLiveRun(block.id, duration_ns, UnsharedNs(thread, block, ended_ns));
+  std::copy(&block + 1, thread.blocks.data() + thread.block_count, &block);
+  --thread.block_count;
+  return duration_ns;
+}
+
 }  // namespace
+
+void BeginBlock(std::string_view name, std::uint32_t coroutine) {
+  Thread* const thread = CurrentThread();
+  // A fiber's block may finish on another thread, so this one keeps nothing of it.
+  if (thread != nullptr && thread->in_fiber != 0) return profiling::BeginSite(IdOf(Define({.name = name})));
+  if (thread == nullptr || thread->block_count++ >= thread->blocks.size()) {
+    if (profiling::IsCaptureActive()) CountDropped(thread, Drop::kTooDeep, 2);
+    if (KeepsLiveFigures()) CountDroppedBlock();
+    return;
+  }
+  OpenBlock& block = thread->blocks[thread->block_count - 1];
+  block = {IdOf(Define({.name = name})), 0, false, coroutine, profiling::NowTicks()};
+  if (const Writer writer; writer) {
+    block.capture = writer->capture;
+    block.recorded = WriteBegin(writer, block.id);
+  }
+}
+
+std::optional<std::uint64_t> FinishBlock(std::string_view name, std::uint32_t coroutine, bool unwinds) {
+  Thread* const thread = this_thread;
+  if (thread == nullptr) return std::nullopt;
+  const std::uint32_t id = name.empty() ? 0 : IdOf(Define({.name = name}));
+  if (thread->in_fiber != 0) {
+    profiling::EndSite(id);
+    return std::nullopt;
+  }
+  if (thread->block_count > thread->blocks.size()) {
+    --thread->block_count;
+    return std::nullopt;
+  }
+  OpenBlock* block = LatestBlock(*thread, id, coroutine);
+  if (block != nullptr && unwinds) {
+    for (OpenBlock* inner = nullptr; (inner = LatestBlock(*thread, 0, coroutine)) != block;)
+      CloseBlock(*thread, *inner);
+  }
+  if (block == nullptr) block = LatestBlock(*thread, id, 0);
+  return block != nullptr ? std::optional(CloseBlock(*thread, *block)) : std::nullopt;
+}
+
 }  // namespace ludus::probe
 
 namespace ludus::profiling {
 inline namespace v1 {
-
-using probe::OpenBlock;
-using probe::Thread;
-using probe::WriteBegin;
-using probe::WriteEnd;
-using probe::Writer;
 
 void BeginSite(std::uint32_t site_id) noexcept {
   if (!probe::WritePlain<probe::RecordType::kBegin>(site_id)) probe::BeginAnyWay(site_id);
@@ -115,48 +177,11 @@ void EndSite(std::uint32_t site_id) noexcept {
   if (!probe::WritePlain<probe::RecordType::kEnd>(site_id)) probe::EndAnyWay(site_id);
 }
 
-void Begin(std::string_view name) noexcept {
-  Thread* const thread = probe::CurrentThread();
-  // A fiber's block may finish on another thread, so this one keeps nothing of it.
-  if (thread != nullptr && thread->in_fiber != 0) return BeginSite(IdOf(probe::Define({.name = name})));
-  if (thread == nullptr || thread->block_count++ >= thread->blocks.size()) {
-    if (IsCaptureActive()) CountDropped(thread, probe::Drop::kTooDeep, 2);
-    return;
-  }
-  OpenBlock& block = thread->blocks[thread->block_count - 1];
-  block = {IdOf(probe::Define({.name = name})), 0, false, NowTicks()};
-  if (const Writer writer; writer) {
-    block.capture = writer->capture;
-    block.recorded = WriteBegin(writer, block.id);
-  }
-}
-
-std::optional<std::uint64_t> Finish(std::string_view name) noexcept {
-  Thread* const thread = probe::this_thread;
-  if (thread == nullptr) return std::nullopt;
-  if (thread->in_fiber != 0) {
-    EndSite(name.empty() ? 0 : IdOf(probe::Define({.name = name})));
-    return std::nullopt;
-  }
-  if (thread->block_count > thread->blocks.size()) {
-    --thread->block_count;
-    return std::nullopt;
-  }
-  const std::uint32_t id = name.empty() ? 0 : IdOf(probe::Define({.name = name}));
-  std::uint32_t place = thread->block_count;
-  while (place > 0 && id != 0 && thread->blocks[place - 1].id != id) --place;
-  if (place == 0) return std::nullopt;
-  const OpenBlock block = thread->blocks[place - 1];
-  if (const Writer writer; writer && writer->capture == block.capture) WriteEnd(writer, block.id, !block.recorded);
-  const std::uint64_t duration_ns = NowTicks() - block.began_ns;
-  if (probe::KeepsLiveFigures()) probe::AddLiveRun(block.id, duration_ns, {thread->blocks.data(), place - 1});
-  for (; place < thread->block_count; ++place) thread->blocks[place - 1] = thread->blocks[place];
-  --thread->block_count;
-  return duration_ns;
-}
+void Begin(std::string_view name) noexcept { probe::BeginBlock(name, 0); }
+std::optional<std::uint64_t> Finish(std::string_view name) noexcept { return probe::FinishBlock(name, 0, false); }
 
 void SetCaller(std::string_view key) noexcept {
-  if (Thread* const thread = probe::CurrentThread()) thread->caller = probe::TextId(key);
+  if (probe::Thread* const thread = probe::CurrentThread()) thread->caller = probe::TextId(key);
 }
 
 }  // namespace v1

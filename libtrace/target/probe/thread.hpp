@@ -19,6 +19,7 @@ struct OpenBlock {
   std::uint32_t id;
   std::uint32_t capture;
   bool recorded;
+  std::uint32_t coroutine;  // The script's coroutine that began it, or zero.
   std::uint64_t began_ns;
 };
 

@@ -70,8 +70,10 @@ struct Entry {
   std::optional<profiling::RecordingHold> (*recording_hold)();
 
   // The block's caller is `caller`; or if that is empty, the thread's; or if the thread has none, `fallback`.
-  void (*begin)(std::string_view name, std::string_view caller, std::string_view fallback);
-  std::optional<std::uint64_t> (*finish)(std::string_view name);
+  void (*begin)(std::string_view name, std::uint32_t coroutine, std::string_view caller, std::string_view fallback);
+  // A block of this coroutine is preferred to a later one of another. With `unwinds`, the blocks that the coroutine has
+  // begun since are closed first.
+  std::optional<std::uint64_t> (*finish)(std::string_view name, std::uint32_t coroutine, bool unwinds);
   std::string_view (*thread_caller)();
   std::uint64_t (*mark_frame)();
   void (*add_tally)(std::string_view name, std::uint64_t amount);

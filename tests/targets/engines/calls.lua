@@ -40,6 +40,57 @@ assert(lookups().frame == 0 and lookups().total == 3)
 profiler.measure("new", type, 1)
 assert(lookups().frame == 1)
 
+-- Coroutines that take turns each close their own block, whatever the others have open.
+local function work(ms)
+  local began = os.clock()
+  while os.clock() - began < ms / 1000 do end
+end
+local function start(name, finish_by)
+  local job = coroutine.wrap(function()
+    profiler.begin(name)
+    coroutine.yield()
+    return profiler.finish(finish_by)
+  end)
+  job()
+  return job
+end
+local early = start("early")
+local late = start("late")
+assert(early() and #profiler.stats("early") == 1 and #profiler.stats("late") == 0 and late())
+
+-- Also under one name. The frame counts the time in which they overlap once.
+profiler.frame()
+profiler.begin("all")
+early = start("job", "job")
+work(2)
+late = start("job", "job")
+work(2)
+local early_ms = early()
+work(2)
+local late_ms = late()
+local all_ms = profiler.finish("all")
+profiler.frame()
+local job_ms = profiler.stats("job")[1].avg_frame_ms * 10
+assert(early_ms > 3.9 and late_ms > 3.9 and job_ms > 5.9 and job_ms <= all_ms * 1.0001)
+
+-- An error in measure closes the blocks that it skipped, but not those of another coroutine.
+local waiting
+for _ = 1, 200 do
+  failure(profiler.measure, "failing", function()
+    profiler.begin("skipped")
+    waiting = waiting or start("waiting")
+    error("stop")
+  end)
+end
+assert(profiler.stats("skipped")[1].count == 200 and profiler.stats("failing")[1].count == 200)
+assert(#profiler.stats("waiting") == 0 and waiting() and profiler.finish() == nil)
+
+-- Blocks beyond the limit are counted.
+assert(#profiler.counters("system.profiler.dropped_blocks") == 0)
+for _ = 1, 130 do profiler.begin("deep") end
+for _ = 1, 130 do profiler.finish() end
+assert(profiler.stats("deep")[1].count == 128 and profiler.counters("system.profiler.dropped_blocks")[1].total == 2)
+
 -- A summary that cannot be saved is still the last capture.
 profiler.setCaptureFolder("no/such/folder")
 assert(profiler.startCapture() and failure(profiler.stopCapture):find("no/such/folder/capture.json"))
