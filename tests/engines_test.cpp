@@ -34,6 +34,8 @@ TEST_CASE("Every function of the Ludus engine's API works under the engine's nam
   CHECK(second["traceEvents"].Named("Kept")["ph"].String() == "X");
   CHECK(second["traceEvents"].Named("Blur")["dur"].Real() == 0.05);
   CHECK(second["ludusGpuTiming"]["droppedSamples"].Int() == 2);
+  shell.Write("second.json", second.Text());
+  CHECK(shell.Summary("second.json")["gpu"]["frames"].Int() == 2);  // One FrameId, on two devices.
 
   const Json summary = shell.Summary("all.json --sort name");
   CHECK(summary["spans"].Column() == Strings{"Bare", "Draw", "In quotes", "Lit", "Upload", "UseMacros"});

@@ -33,7 +33,8 @@ bool IsValid(const GpuTraceSample& sample) {
 // As the Ludus engine spells them: a counter and an instant for each sample, and a span for one that has a place.
 void AddSamples(BorrowedView<const GpuTraceSample> samples, Trace& trace, Batch& batch) {
   const TrackId process = trace.Process(0, "2");
-  std::map<std::uint64_t, GpuTimeline::Frame> frames;
+  // A restarted device may number its frames from one again.
+  std::map<std::pair<std::uint64_t, std::uint64_t>, GpuTimeline::Frame> frames;
   for (const GpuTraceSample& sample : samples) {
     const auto time = static_cast<std::int64_t>(sample.SubmissionTicks);
     const TrackId series = trace.Series(
@@ -59,12 +60,13 @@ void AddSamples(BorrowedView<const GpuTraceSample> samples, Trace& trace, Batch&
     if (!sample.Execution) continue;
     const GpuInterval interval = *sample.Execution;
     GpuTimeline::Frame& frame =
-        frames.try_emplace(sample.FrameId, GpuTimeline::Frame{sample.FrameId, time}).first->second;
+        frames.try_emplace({sample.DeviceSession, sample.FrameId}, GpuTimeline::Frame{sample.FrameId, time})
+            .first->second;
     frame.passes.push_back({sample.PassName, sample.IsCompute ? "compute" : "render", interval.BeginNs,
                             interval.EndNs - interval.BeginNs});
   }
   GpuTimeline timeline(trace, process, false);
-  for (const auto& [number, frame] : frames) timeline.Add(frame, 0, batch);
+  for (const auto& [key, frame] : frames) timeline.Add(frame, 0, batch);
 }
 
 std::string Describe(BorrowedView<const GpuTraceSample> samples, const GpuTraceCoverage& coverage, bool with_cpu) {

@@ -90,6 +90,7 @@ void CaptureToMemory() {
                       .DeviceSession = 1,
                       .PassName = "Blur",
                       .ScopeIdentity = 4,
+                      .IsRayTracing = false,
                       .HasExecutionInterval = true,
                       .ExecutionStartTicks = 200,
                       .ExecutionEndTicks = 199};
@@ -104,7 +105,10 @@ void CaptureToMemory() {
   EXPECT(SerializePerfettoTrace(bytes, {&pass, 1}, {}, false) == kOn && HasUnexportedTrace() == kOn);
   bytes.Clear();
   const GpuTraceCoverage coverage{.IsGpuRequested = true, .DroppedSamples = 2};
-  EXPECT(SerializePerfettoTrace(bytes, {&pass, 1}, coverage) == kOn && !SerializePerfettoTrace(bytes));
+  GpuTraceSample passes[] = {pass, pass};
+  passes[1].PassName = "Restarted";
+  passes[1].DeviceSession = 2;
+  EXPECT(SerializePerfettoTrace(bytes, {passes, 2}, coverage) == kOn && !SerializePerfettoTrace(bytes));
   Print(bytes);
 }
 

@@ -25,6 +25,7 @@ struct GpuTraceSample {
   uint32 ScopePassIndex = 0;
   uint32 LogicalPassCount = 1;
   bool IsCompute = false;
+  bool IsRayTracing = false;  // Not exported.
   bool HasExecutionInterval = false;
   uint64 ExecutionStartTicks = 0;
   uint64 ExecutionEndTicks = 0;
