@@ -25,7 +25,7 @@ void CheckCutLeftSomething(const std::string& name, const trace::Cuts& cuts, con
       return figure.kind != MetricKind::kProcess && figure.kind != MetricKind::kFrame &&
              figure.kind != MetricKind::kCapacity;
     });
-    if (!run.spans.empty() || (has_series && cuts.threads.empty())) return;
+    if (!run.spans.empty() || run.calls.Total() > 0 || (has_series && cuts.threads.empty())) return;
   }
   throw trace::Error(name +
                      ": the cuts leave nothing to compare; check --match, --thread, --frames, --start and --end");

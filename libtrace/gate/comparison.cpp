@@ -119,6 +119,14 @@ void CheckSimulatedAlike(const Capture& base, const Capture& head) {
       "sides with --simulate, or neither");
 }
 
+void CheckSamplesAreOfOneType(const CallTree& base, const CallTree& head) {
+  if (base.Total() == 0 || head.Total() == 0 || base.weighting.IsLike(head.weighting)) return;
+  throw Error(
+      fmt::format("the captures have no metric in common: the base's samples are of the type {}/{} and the head's of "
+                  "{}/{}; if both have one type, choose it with --weight",
+                  base.weighting.type, base.weighting.unit, head.weighting.type, head.weighting.unit));
+}
+
 }  // namespace
 
 Comparison Compare(const Capture& base, const Capture& head, const Rules& rules, bool run_in_turns) {
@@ -143,6 +151,7 @@ Comparison Compare(const Capture& base, const Capture& head, const Rules& rules,
         return metric.OnBothSides() && !metric.IsProcess(kTraceDuration) &&
                (table.shares_spans || !IsOfSpan(metric.kind));
       })) {
+    CheckSamplesAreOfOneType(base.front().calls, head.front().calls);
     throw Error(table.has_benchmarks ? "the captures have no benchmark in common; with hyperfine, give the commands of "
                                        "both sides the same names with --command-name"
                                      : WhyNothingIsInCommon(base, head));

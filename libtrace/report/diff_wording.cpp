@@ -31,6 +31,15 @@ std::string SourceText(const CallTree::Call& call) {
   return call.line > 0 ? fmt::format("{}:{}", call.file, call.line) : call.file;
 }
 
+// What a total counts, in the plural. Empty if it stands for time, as plain stack samples do.
+std::string CountedBy(const Metric& total, const MetricTable& table) {
+  if (total.simulated) return "instructions";
+  if (total.kind != MetricKind::kFunction || total.IsTime()) return "";
+  const Weighting& weighting = table.functions.trees[0].weighting;
+  if (weighting.type == Weighting{}.type) return "";
+  return weighting.unit == "count" ? weighting.type : weighting.unit;
+}
+
 // Empty if no time was compared.
 std::string NetText(const Comparison& comparison) {
   if (comparison.net == Metric::kNone) return "";
@@ -38,10 +47,12 @@ std::string NetText(const Comparison& comparison) {
   const Judgement& net = metric.judgement;
   const double change = net.change.value_or(0);
   if (net.doubted) return "";
-  if (metric.simulated) {
-    if (std::abs(change) < MinEffect{}.share) return "about as many instructions in all";
-    if (change >= 1) return fmt::format("{:.1f} times as many instructions in all", 1 + change);
-    return fmt::format("{} {} instructions in all", Magnitude(change), change < 0 ? "fewer" : "more");
+  const bool may_be_chance = net.low <= 0 && net.high >= 0;
+  if (const std::string things = CountedBy(metric, comparison.table); !things.empty()) {
+    if (may_be_chance && !metric.simulated) return "no clear change in all";
+    if (std::abs(change) < MinEffect{}.share) return fmt::format("about as many {} in all", things);
+    if (change >= 1) return fmt::format("{:.1f} times as many {} in all", 1 + change, things);
+    return fmt::format("{} {} {} in all", Magnitude(change), change < 0 ? "fewer" : "more", things);
   }
   // CPU time leaves waiting out, so it is not all the time when waiting is what grew.
   const bool omits_cause = !metric.IsElapsedTime() && metric.kind != MetricKind::kSpanTypical &&
@@ -50,8 +61,7 @@ std::string NetText(const Comparison& comparison) {
                              return evidence.waiting || evidence.IsProcess(kProcessWait);
                            });
   const char* const scope = omits_cause ? "apart from waiting" : "in all";
-  if ((net.low <= 0 && net.high >= 0) || std::abs(change) < MinEffect{}.share)
-    return fmt::format("no clear change {}", scope);
+  if (may_be_chance || std::abs(change) < MinEffect{}.share) return fmt::format("no clear change {}", scope);
   if (change >= 1) return fmt::format("{:.1f} times as long {}", 1 + change, scope);
   return fmt::format("{} {} {}", Magnitude(change), change < 0 ? "faster" : "slower", scope);
 }
@@ -157,7 +167,9 @@ std::string_view MeasureText(const Metric& metric) {
     case MetricKind::kGpuTime: return "GPU time";
     case MetricKind::kCounterEnd: return "highest reading";
     case MetricKind::kGauge: return "peak";
-    case MetricKind::kFunction: return metric.simulated ? "instructions" : metric.IsTime() ? "sampled time" : "samples";
+    case MetricKind::kFunction:
+      if (metric.unit == "bytes") return "sampled bytes";
+      return metric.simulated ? "instructions" : metric.IsTime() ? "sampled time" : "samples";
     default: return "";
   }
 }
