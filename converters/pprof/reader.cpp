@@ -123,8 +123,12 @@ class Reader final : public Source {
     const Tables tables(input_);
     Run& run = trace_.runs[0];
     if (tables.unix_ns != 0) run.started_unix_ns = static_cast<std::int64_t>(tables.unix_ns);
-    for (const std::uint64_t comment : tables.comments)
-      kLabelBytesLimit.Check(run.note.append(run.note.empty() ? "" : "; ").append(tables.String(comment)).size());
+    std::size_t comment_bytes = 0;
+    for (const std::uint64_t comment : tables.comments) {
+      const std::string_view text = tables.String(comment);
+      kLabelBytesLimit.Check(comment_bytes += text.size() + 1);
+      if (!text.starts_with(kSampleWeightComment)) run.note.append(run.note.empty() ? "" : "; ").append(text);
+    }
 
     SampleDecoder decoder(tables, trace_, sums_);
     tables.ForEachSample([&](std::string_view sample, std::uint64_t offset) {

@@ -3,6 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
+
+#include <fmt/format.h>
+
+#include "converters/pprof/schema.hpp"
+#include "libtrace/base/number.hpp"
 
 namespace ludus::trace::pprof {
 namespace {
@@ -24,6 +30,20 @@ constexpr std::array<KnownUnit, 9> kKnownUnits{{{"nanosecond", "ns", "ns", 1},
                                                 {"gigabyte", "gb", "bytes", 1 << 30},
                                                 {"count", "", "count", 1}}};
 
+// By "type/unit". Profiles that pprof has merged may give several, and the largest claims the least certainty.
+std::map<std::string_view, std::int64_t> SampleWeightsOf(const Tables& tables) {
+  std::map<std::string_view, std::int64_t> weights;
+  for (const std::uint64_t comment : tables.comments) {
+    std::string_view text = tables.String(comment);
+    if (!text.starts_with(kSampleWeightComment)) continue;
+    text.remove_prefix(kSampleWeightComment.size());
+    const std::size_t space = text.rfind(' ');
+    std::int64_t& weight = weights[text.substr(0, space)];
+    weight = std::max(weight, ParseScaled(text.substr(space + 1), 0).value_or(0));
+  }
+  return weights;
+}
+
 }  // namespace
 
 SampleTypes::Column SampleTypes::ColumnOf(const Tables& tables, Tables::ValueType type) {
@@ -38,7 +58,12 @@ SampleTypes::Column SampleTypes::ColumnOf(const Tables& tables, Tables::ValueTyp
 }
 
 SampleTypes::SampleTypes(const Tables& tables, SummedSamples& sums) : sums_(sums) {
-  for (const Tables::ValueType type : tables.sample_types) columns_.push_back(ColumnOf(tables, type));
+  const auto weights = SampleWeightsOf(tables);
+  for (const Tables::ValueType type : tables.sample_types) {
+    Column& column = columns_.emplace_back(ColumnOf(tables, type));
+    const auto weight = weights.find(fmt::format("{}/{}", tables.String(type.name), tables.String(type.unit)));
+    if (weight != weights.end()) column.sample_weight = static_cast<double>(weight->second);
+  }
   const Column period = ColumnOf(tables, tables.period_type);
   period_ = static_cast<double>(static_cast<std::int64_t>(tables.period)) * static_cast<double>(period.factor);
 
@@ -80,6 +105,9 @@ std::uint64_t SampleTypes::SamplesBehind(const Column& column, std::span<const s
   // A heap profiler scales each sample up by the chance that an object of its size is sampled. This undoes that.
   if (count > 0 && amount > 0 && columns_[column.periodic.value_or(0)].unit == "bytes")
     samples *= -std::expm1(-amount / count / period_);
+  if (column.sample_weight > 0)
+    samples = std::abs(static_cast<double>(values[static_cast<std::size_t>(&column - columns_.data())])) /
+              column.sample_weight;
   constexpr double kMost = 1e18;
   return samples > 0 ? static_cast<std::uint64_t>(std::clamp(std::round(samples), 1.0, kMost)) : 0;
 }

@@ -28,6 +28,7 @@ class SampleTypes {
     // The columns that say how many samples a value is the sum of: a count, and an amount in the period's unit.
     std::optional<std::size_t> count{};
     std::optional<std::size_t> periodic{};
+    double sample_weight = 0;  // In the file's unit, if a comment of ours gives it.
   };
 
   static Column ColumnOf(const Tables& tables, Tables::ValueType type);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 // The field numbers of profile.proto.
 
@@ -48,5 +49,9 @@ struct LineField {
 struct FunctionField {
   enum : std::uint32_t { kName = 2, kSystemName, kFile };
 };
+
+// A profile has one period, and we write several types. So each gets a comment, which pprof does not show as it starts
+// with '#': these words, then the type, its unit and a number, as in "cpu/nanoseconds 10000000".
+inline constexpr std::string_view kSampleWeightComment = "#ludus-prof: one sample of ";
 
 }  // namespace ludus::trace::pprof

@@ -115,6 +115,12 @@ class Writer final : public ProfileWriter {
       const std::uint64_t name = String(NameOf(type));
       AddSampleType(name, String(UnitOf(type)));
     }
+    for (std::size_t type = 0; type < types().size(); ++type) {
+      if (TypicalWeight(type) == 0) continue;
+      profile_.add_uint64(ProfileField::kComment,
+                          String(fmt::format("{}{}/{} {:.0f}", kSampleWeightComment, NameOf(types()[type]),
+                                             UnitOf(types()[type]), TypicalWeight(type))));
+    }
     // Left to itself, pprof shows the last.
     if (types().size() > 1) profile_.add_uint64(ProfileField::kDefaultSampleType, String(NameOf(types().front())));
     if (trace_.runs.size() == 1) {

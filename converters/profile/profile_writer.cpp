@@ -6,6 +6,7 @@
 
 #include "libtrace/base/error.hpp"
 #include "libtrace/model/measure_arguments.hpp"
+#include "libtrace/model/summed_sample.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -35,37 +36,56 @@ void ProfileWriter::Write(const Batch& batch) {
   const auto may_spell_weights = [&](const Event& event) {
     return event.kind == Kind::kSample && event.text_size != 0 && Measures(batch.TextOf(event)).empty();
   };
-  if (batch.text.empty() || std::ranges::none_of(batch.events, may_spell_weights)) return fold_.Write(batch);
+  if (batch.text.empty() || std::ranges::none_of(batch.events, may_spell_weights)) return Add(batch);
   CopyNewTypes();
   LiftMeasures(lifted_ = batch, with_lifted_types_, false);
-  fold_.Write(lifted_);
+  Add(lifted_);
+}
+
+void ProfileWriter::Add(const Batch& batch) {
+  fold_.Write(batch);
+  for (const Event& event : batch.events) {
+    if (event.kind != Kind::kSample) continue;
+    const auto samples = static_cast<double>(SamplesIn(event, batch.TextOf(event)));
+    ForEachWeight(batch.TextOf(event), [&](const Measure& weight) {
+      const auto value = static_cast<double>(weight.value);
+      WeightSums& sums = sums_[weight.id];
+      sums = {sums.plain + value, sums.squared + value / samples * value};
+    });
+  }
+}
+
+double ProfileWriter::TypicalWeight(std::size_t type) const {
+  const auto sums = sums_.find(written_[type]);
+  return sums != sums_.end() && sums->second.plain > 0 ? sums->second.squared / sums->second.plain : 0;
 }
 
 void ProfileWriter::Finish() {
   CopyNewTypes();
   const CallTreeBuilder& trees = fold_.call_trees();
   const bool sampled = !trees.sample_counts().empty();
-  std::vector<MeasureId> written;
   for (const auto& [id, count] : trees.sample_counts()) {
     const MeasureType& type = with_lifted_types_.measures[id];
-    if (holds_ == Holds::kOneProfile && !written.empty()) {
-      Lose(
-          fmt::format("samples of the type '{}' beside those of '{}'; choose with --weight", type.name, types_[0].type),
-          count);
+    if (holds_ == Holds::kOneProfile && !written_.empty()) {
+      const bool needs_unit = type.name == types_[0].type;
+      Lose(fmt::format("samples of the type '{}' beside those of '{}'; choose with --weight",
+                       needs_unit ? type.name + '/' + type.unit : type.name,
+                       needs_unit ? type.name + '/' + types_[0].unit : types_[0].type),
+           count);
       continue;
     }
-    written.push_back(id);
+    written_.push_back(id);
     types_.push_back({type.name, type.unit});
   }
   if (!sampled && !trace_.weights_left_out.empty())
     throw Error("the cuts leave no samples of the type that --weight chose");
   if (!sampled) {
-    written.push_back(MeasureId::kNone);
+    written_.push_back(MeasureId::kNone);
     types_.push_back({"wall", "ns"});
   }
   std::uint64_t too_deep = 0;
-  for (std::size_t type = 0; type < written.size(); ++type) {
-    const CallPaths& paths = trees.PathsOf(written[type]);
+  for (std::size_t type = 0; type < written_.size(); ++type) {
+    const CallPaths& paths = trees.PathsOf(written_[type]);
     paths.ForEachTree(sampled ? CallTree::Unit::kSamples : CallTree::Unit::kNanoseconds,
                       [&](const CallTree& tree) { WriteTree(tree, type); });
     too_deep += paths.too_deep_count();

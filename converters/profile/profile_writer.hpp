@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "converters/format.hpp"
@@ -30,9 +31,17 @@ class ProfileWriter : public Sink {
 
   // The sample types that are being written. The self time of spans is the type "wall".
   [[nodiscard]] const std::vector<Weighting>& types() const { return types_; }
+  // As Weighting::typical, for one of those types. 0 for the time of spans, which was not sampled.
+  [[nodiscard]] double TypicalWeight(std::size_t type) const;
 
  private:
+  struct WeightSums {
+    double plain = 0;
+    double squared = 0;
+  };
+
   void CopyNewTypes();
+  void Add(const Batch& batch);
 
   const Trace& trace_;
   Holds holds_;
@@ -43,6 +52,8 @@ class ProfileWriter : public Sink {
   Trace with_lifted_types_;
   Batch lifted_;
   std::vector<Weighting> types_;
+  std::vector<MeasureId> written_;  // The same types; kNone for the time of spans.
+  std::map<MeasureId, WeightSums> sums_;
 };
 
 }  // namespace ludus::trace

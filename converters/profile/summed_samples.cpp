@@ -46,7 +46,10 @@ void SummedSamples::Add(std::size_t type, const Place& place, Int128 weight, std
 void SummedSamples::Rescale(std::int64_t divisor, const std::string& unit) {
   for (Type& type : types_) {
     type.unit = unit;
-    for (Sum& sum : type.sums) sum.weight = NearestQuotient(sum.weight, divisor);
+    for (Sum& sum : type.sums) {
+      sum.weight = NearestQuotient(sum.weight, divisor);
+      if (sum.weight == 0) ++trace_.notices["stacks whose weight rounds to 0 are left out"];
+    }
   }
 }
 
@@ -107,6 +110,7 @@ bool SummedSamples::Next(Batch& batch) {
   batch.Clear();
   batch.run = 0;
   batch.ordered = false;
+  if (size_ == 0) trace_.notices.try_emplace("has no samples; the profiler may have run too briefly to take one");
   while (!batch.Full()) {
     if (next_type_ == types_.size()) {
       if (std::exchange(in_decreases_, true)) break;

@@ -28,6 +28,9 @@ class FoldedTest(Case):
         path = self.write("a;b 0.4\na;b .4\na;c 2\n")
         self.assertEqual(self.stacks(path), ["a;b 800", "a;c 2000"])
         self.assertEqual(self.summary(path)["weight"]["unit"], "thousandths")
+        self.assertIn("'cpu/thousandths' beside those of 'cpu/count'",
+                      self.tool("merge", self.write("a;b 1\n", "whole"), path, "-o", "both.folded").stderr)
+        self.assertIn("rounds to 0 are left out (1)", self.tool("summarize", self.write("a;b 0.0001\na;c 1\n")).stderr)
 
     def test_two_columns_are_before_and_after(self) -> None:
         path = self.write("a;b 10 30\na;Level 2 5 0\n")

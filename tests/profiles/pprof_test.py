@@ -110,6 +110,46 @@ class PprofTest(Case):
         self.assertEqual(self.blame(heap(1), heap(2), status=0), [])
         self.assertEqual(self.blame(heap(100), heap(200), status=1), ["load"])
 
+    def test_a_heap_profile_grows_in_bytes_and_not_in_time(self) -> None:
+        def heap(megabytes: int) -> bytes:
+            profile = Profile("alloc_objects/count alloc_space/bytes").period("space/bytes", 1 << 19)
+            return profile.add("main;load", megabytes << 14, megabytes << 20).encoded()
+        self.write(heap(100), "base")
+        self.write(heap(300), "head")
+        for name, things in ("alloc_space", "bytes"), ("alloc_objects", "alloc_objects"):
+            done = self.tool("diff", "--run", "cp base {trace}", "cp head {trace}", "--runs", "6", "--weight", name,
+                             "--ignore", "process.*", status=1)
+            self.assertIn(f"3.0 times as many {things} in all", done.stdout)
+
+    def test_diff_and_trend_take_cuts_that_leave_only_samples(self) -> None:
+        def profile(io: int) -> bytes:
+            return Profile("samples/count").add("a", io, thread="io").add("b", 500, thread="render").encoded()
+        self.assertEqual(self.blame(profile(300), profile(900), "--weight", "samples", status=1), ["a"])
+        self.assertEqual(self.blame(profile(300), profile(900), "--thread", "io", status=1), ["a"])
+        self.assertEqual(self.blame(profile(300), profile(900), "--thread", "render", status=0), [])
+        self.assertIn("2 captures", self.tool("trend", "base", "head", "--weight", "samples").stdout)
+        self.assertIn("nothing to compare", self.tool("diff", "base", "head", "--thread", "none", status=2).stderr)
+
+    def test_diff_says_why_profiles_have_nothing_in_common(self) -> None:
+        self.write(cpu_profile(draw=3).encoded(), "base")
+        self.write("main;draw 3\n", "folded")
+        self.write(cpu_profile(draw=0).encoded(), "empty")
+        self.assertRegex(self.tool("diff", "base", "folded", status=2).stderr, "cpu/ns .* cpu/count")
+        self.assertIn("empty: has no samples", self.tool("diff", "base", "empty", status=2).stderr)
+
+    def test_an_export_keeps_the_number_of_samples(self) -> None:
+        heap = Profile("alloc_objects/count alloc_space/bytes").period("space/bytes", 1 << 19)
+        for profile in cpu_profile(draw=300, step=500), heap.add("main;load", 100 << 14, 100 << 20):
+            path = self.write(profile.encoded())
+            self.tool("convert", path, "-o", "copy.pb.gz")
+            for name in self.summary(path)["weight"]["types"]:
+                self.assertEqual(self.summary("copy.pb.gz", "--weight", name)["functions"],
+                                 self.summary(path, "--weight", name)["functions"], name)
+            self.assertNotIn("one sample", self.tool("convert", "copy.pb.gz", "--to", "json").stdout)
+        self.need("go")
+        self.assertNotIn("one sample", subprocess.check_output(["go", "tool", "pprof", "-top", "copy.pb.gz"],
+                                                               cwd=self.folder, text=True))
+
     def test_our_own_exports_read_back(self) -> None:
         source = FIXTURES / "measures-and-weights.json"
         self.tool("convert", source, "-o", "all.pb.gz")
