@@ -22,8 +22,16 @@ constexpr const char* kNothingInCommon =
     "the captures have no metric in common; compare captures of the same program, and see what each holds with "
     "summarize";
 
-const char* WhyNothingIsInCommon(const Capture& base, const Capture& head) {
+std::string WhyNothingIsInCommon(const Capture& base, const Capture& head) {
   if (!HasSamples(base) || !HasSamples(head) || SampledAlike(base, head)) return kNothingInCommon;
+  const CallTree& before = base.front().calls;
+  const CallTree& after = head.front().calls;
+  if (before.Total() > 0 && after.Total() > 0 && !before.weighting.IsLike(after.weighting)) {
+    return fmt::format(
+        "the captures have no metric in common, since the base's samples are of the type {}/{} and the head's of "
+        "{}/{}; record both with the same event, or choose a type that both have with --weight",
+        before.weighting.type, before.weighting.unit, after.weighting.type, after.weighting.unit);
+  }
   return "the captures have no metric in common, since their stacks were sampled with different settings; record "
          "every run with the same event, frequency and kind of stacks";
 }
@@ -119,14 +127,6 @@ void CheckSimulatedAlike(const Capture& base, const Capture& head) {
       "sides with --simulate, or neither");
 }
 
-void CheckSamplesAreOfOneType(const CallTree& base, const CallTree& head) {
-  if (base.Total() == 0 || head.Total() == 0 || base.weighting.IsLike(head.weighting)) return;
-  throw Error(
-      fmt::format("the captures have no metric in common: the base's samples are of the type {}/{} and the head's of "
-                  "{}/{}; if both have one type, choose it with --weight",
-                  base.weighting.type, base.weighting.unit, head.weighting.type, head.weighting.unit));
-}
-
 }  // namespace
 
 Comparison Compare(const Capture& base, const Capture& head, const Rules& rules, bool run_in_turns) {
@@ -151,7 +151,6 @@ Comparison Compare(const Capture& base, const Capture& head, const Rules& rules,
         return metric.OnBothSides() && !metric.IsProcess(kTraceDuration) &&
                (table.shares_spans || !IsOfSpan(metric.kind));
       })) {
-    CheckSamplesAreOfOneType(base.front().calls, head.front().calls);
     throw Error(table.has_benchmarks ? "the captures have no benchmark in common; with hyperfine, give the commands of "
                                        "both sides the same names with --command-name"
                                      : WhyNothingIsInCommon(base, head));
