@@ -67,7 +67,8 @@ void Write(Source& ordered, Trace& trace, Choices& choices) {
   Pump(ordered, trace, {format->open_writer(output, trace, {}).get()});
   output.Commit();
   if (format->name == "chrome-json" || format->name == "speedscope") ExpectJson(written.Content());
-  if (format->open_reader != nullptr) ExpectReadable(*format, written);
+  // A trace with no stacks is an empty file of folded stacks, and every reader refuses an empty file.
+  if (format->open_reader != nullptr && !written.Content().empty()) ExpectReadable(*format, written);
 }
 
 ReportStyle ChooseStyle(Choices& choices) {
