@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "libtrace/base/error.hpp"
 #include "libtrace/base/limits.hpp"
 
 namespace ludus::trace {
@@ -25,6 +26,8 @@ std::optional<std::string_view> LineReader::Next() {
   taken_ = std::min(end + 1, text_.size());
   ++number_;
   if (line.ends_with('\r')) line.remove_suffix(1);
+  if (number_ == 1 && lacked_newline_ && line.find('\r') != std::string_view::npos)
+    throw Error(R"(its lines end in carriage returns alone; convert them with: tr '\r' '\n')");
   return line;
 }
 

@@ -56,6 +56,9 @@ class FoldedTest(Case):
         self.assertEqual((self.stacks(torn), self.defects(torn)), (["a;b 9"], ["truncated"]))
         self.assertIn("more than 2^63", self.refusal("a;b 9223372036854775807\na;b 1\n"))
 
+    def test_lines_that_end_in_carriage_returns_are_not_taken_for_one(self) -> None:
+        self.assertIn("its lines end in carriage returns", self.refusal("main;a 1\rmain;b 2\r"))
+
     def test_other_text_is_not_taken_for_stacks(self) -> None:
         for text in ["hello", "error code 5\n", "1 2 3\n4 5 6\n", "x = 1\ny = 2\n", "width: 3\n", "a;b;1\nc;d;2\n",
                      "Dear all;\nthe build of May 4\nis broken.\n", "# only a comment\n"]:
