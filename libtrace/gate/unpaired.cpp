@@ -35,7 +35,7 @@ bool IsPeer(const Metric& metric) {
 
 // Memory and page faults vary by a few percent, whatever else the machine does.
 bool FollowsLoad(const Metric& metric) {
-  if (metric.simulated) return false;
+  if (metric.simulated || metric.unit == "bytes") return false;
   return metric.IsTime() || metric.kind == MetricKind::kFunction ||
          (metric.IsEvent() && metric.name.find("faults") == std::string::npos);
 }

@@ -120,6 +120,9 @@ class PprofTest(Case):
             done = self.tool("diff", "--run", "cp base {trace}", "cp head {trace}", "--runs", "6", "--weight", name,
                              "--ignore", "process.*", status=1)
             self.assertIn(f"3.0 times as many {things} in all", done.stdout)
+        # Unlike a time, bytes do not follow the machine's load, so one file a side is enough.
+        self.assertIn("3.0 times as many bytes in all",
+                      self.tool("diff", "base", "head", "--weight", "alloc_space", status=1).stdout)
 
     def test_diff_and_trend_take_cuts_that_leave_only_samples(self) -> None:
         def profile(io: int) -> bytes:
