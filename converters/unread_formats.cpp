@@ -144,7 +144,8 @@ constexpr std::array kUnreadFormats{
                    return file.Starts("<!DOCTYPE html", "<!doctype html", "<html", "<svg") ||
                           (file.Starts("<?xml") && Holds(file.bytes, "<svg"));
                  }},
-    UnreadFormat{"a program or a core dump", "to profile a program, run: ludus-prof record -- PROGRAM",
+    UnreadFormat{"a program or a core dump",
+                 "to profile a program, run: ludus-prof record -- PROGRAM; to compare two, use diff --run",
                  [](const FileStart& file) { return file.Starts("\177ELF"); }},
 };
 

@@ -391,5 +391,11 @@ TEST_CASE("allocations are judged across unlike machines") {
   CHECK(trace::Compare(base, head, {}, false).verdict == Verdict::kRegressed);
 }
 
+TEST_CASE("both ends of an interval are in one unit") {
+  CHECK(trace::RangeText(0.937, 1.02) == "+93.7% to +102.0%");
+  CHECK(trace::RangeText(1.2, 1.5) == "2.2 times to 2.5 times");
+  CHECK(trace::RangeText(0.1, 0.1001).empty());
+}
+
 }  // namespace
 }  // namespace ludus::test

@@ -86,7 +86,8 @@ class Writer final : public Sink {
       Lose("integers past 2^53 in its viewer, which rounds them; the file has them exactly", rounded_values_);
     if (interner_.cut_stacks() > 0)
       Lose("stacks over 4,096 calls deep; the outermost calls were left out", interner_.cut_stacks());
-    if (described_frames_ > 0) Lose("the other members of stack frames, in samples", described_frames_);
+    if (described_frames_ > 0)
+      Lose("details of stack frames, such as which calls were inlined, in samples", described_frames_);
   }
 
  private:

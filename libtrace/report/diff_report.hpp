@@ -48,6 +48,8 @@ Sensitivity SensitivityOf(const Comparison& comparison);
 
 // As "+5.0%", or from a doubling on as "2.4 times". Empty where the two values say it better.
 std::string ChangeText(std::optional<double> change);
+// Both ends are in the unit of the lower. Empty if they would look the same, or the upper one is too large to show.
+std::string RangeText(std::optional<double> low, std::optional<double> high);
 std::string IntervalText(const Metric& metric);
 // What the metric measures, in words. Empty if its name says it all.
 std::string_view MeasureText(const Metric& metric);

@@ -140,19 +140,26 @@ std::string CauseText(const Finding& finding, const Comparison& comparison) {
                      FormatValue(MedianOf(calls.base), calls.unit), after);
 }
 
+std::string PercentText(double change) {
+  const double tenths = std::round(1000 * std::max(change, -1.0)) + 0.0;  // Adding zero turns -0 into 0.
+  return fmt::format("{:+.1f}%", tenths / 10);
+}
+
 }  // namespace
 
 std::string ChangeText(std::optional<double> change) {
   if (!change || *change > kLargestRatioShown) return "";
-  const double tenths = std::round(1000 * std::max(*change, -1.0)) + 0.0;  // Adding zero turns -0 into 0.
-  return *change >= 1 ? fmt::format("{:.1f} times", 1 + *change) : fmt::format("{:+.1f}%", tenths / 10);
+  return *change >= 1 ? fmt::format("{:.1f} times", 1 + *change) : PercentText(*change);
+}
+
+std::string RangeText(std::optional<double> low, std::optional<double> high) {
+  if (ChangeText(low) == ChangeText(high) || !high || ChangeText(high).empty()) return "";
+  return fmt::format("{} to {}", ChangeText(low), low >= 1 ? ChangeText(high) : PercentText(*high));
 }
 
 std::string IntervalText(const Metric& metric) {
   const Judgement& judgement = metric.judgement;
-  if (judgement.exact) return "exact";
-  if (ChangeText(judgement.low) == ChangeText(judgement.high) || ChangeText(judgement.high).empty()) return "";
-  return fmt::format("{} to {}", ChangeText(judgement.low), ChangeText(judgement.high));
+  return judgement.exact ? "exact" : RangeText(judgement.low, judgement.high);
 }
 
 std::string_view MeasureText(const Metric& metric) {

@@ -82,8 +82,7 @@ std::string IntervalOf(const Change& change) {
   if (ChangeText(change.low) == ChangeText(change.high) && !change.metric().IsTime() &&
       change.metric().unit != kPaceUnit)
     return "exact";
-  if (ChangeText(change.low) == ChangeText(change.high)) return "";
-  return fmt::format("{} to {}", ChangeText(change.low), ChangeText(change.high));
+  return RangeText(change.low, change.high);
 }
 
 std::string PlaceOf(const Change& change, const History& history) {
