@@ -17,6 +17,8 @@ set_property(TARGET ludus_probe_export ${parts} APPEND PROPERTY COMPILE_OPTIONS 
 target_link_libraries(ludus_probe_export
   PUBLIC ludus::probe
   PRIVATE ludus_probe_layout fmt::fmt ZLIB::ZLIB PkgConfig::ZSTD Threads::Threads)
+# In a sanitized build, its parts need the sanitizers' runtime.
+target_link_options(ludus_probe_export INTERFACE $<TARGET_PROPERTY:ludus_base,INTERFACE_LINK_OPTIONS>)
 set_target_properties(ludus_probe_export PROPERTIES OUTPUT_NAME ludus-probe-export)
 add_dependencies(programs ludus_probe_export)
 install(TARGETS ludus_probe_export)
