@@ -119,7 +119,7 @@ TEST_CASE("Drops are counted under their true cause") {
   const auto stalled = [&](const std::string& before) {
     return Recorded(shell, "ludus-prof record -- " + before + " stop-recorder spans=300000 resume-recorder");
   };
-  CHECK(stalled("strained close-files").spans == 300'000);  // The pool grows even without its descriptor.
+  CHECK(stalled("strained close-files").spans == 300'000);  // The buffer grows even without its descriptor.
   for (const auto& [before, cause] : {std::pair("strained limit-growth=100000", "no more memory"),
                                       std::pair("prlimit --fsize=12000000 strained", "ulimit -f or -v made smaller")}) {
     const Account account = stalled(before);
@@ -204,19 +204,19 @@ TEST_CASE("Near the limit on tracks threads share them, and at the limit their e
   tables.EnsureRun(0);
   trace::ProbeRun run{tables, 0, trace::TickClock({}), false};
   run.most_tracks = 800;
-  trace::ProbeReader reader(run, {region, region.pool, 1, 7, "probed", true});
+  trace::ProbeReader reader(run, {region, region.buffer, 1, 7, "probed", true});
   const auto fill_to = [&](std::size_t count) {
     while (tables.TrackCount() <= count) tables.Process(0, std::to_string(100 + tables.TrackCount()));
   };
   // A new thread with one span.
   const auto read = [&](std::uint32_t bucket, int tid) {
-    probe::Chunk& chunk = region.pool.chunks[0];
+    probe::Chunk& chunk = region.buffer.chunks[0];
     chunk.capture = 1;
     chunk.sequence = region.header().claims++;
     chunk.bucket = bucket;
     chunk.tid = tid;
-    region.pool.words[0] = std::bit_cast<probe::Word>(probe::Head{probe::RecordType::kBegin, 2, 5});
-    region.pool.words[2] = std::bit_cast<probe::Word>(probe::Head{probe::RecordType::kEnd, 2, 5});
+    region.buffer.words[0] = std::bit_cast<probe::Word>(probe::Head{probe::RecordType::kBegin, 2, 5});
+    region.buffer.words[2] = std::bit_cast<probe::Word>(probe::Head{probe::RecordType::kEnd, 2, 5});
     chunk.committed = 4;
     chunk.state = probe::ChunkState::kFull;
     trace::Batch batch;
@@ -227,10 +227,10 @@ TEST_CASE("Near the limit on tracks threads share them, and at the limit their e
 
   CHECK(read(0, 8).track != read(0, 9).track);
   fill_to(600);
-  const trace::Event pooled = read(0, 10);
-  CHECK(pooled.kind == trace::Kind::kSpan);
+  const trace::Event merged = read(0, 10);
+  CHECK(merged.kind == trace::Kind::kSpan);
   fill_to(700);
-  CHECK(read(0, 11).track == pooled.track);
+  CHECK(read(0, 11).track == merged.track);
   const trace::Event lost = read(1, 12);
   CHECK((lost.kind == trace::Kind::kLoss && lost.value == 2));
   CHECK(Contains(std::string(tables.strings[lost.name]), "that a capture can hold"));

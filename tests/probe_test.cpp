@@ -137,7 +137,7 @@ TEST_CASE("Drops are counted exactly and leave no span unbalanced") {
   CHECK(2 * AllSpans(summary) + Lost(summary) == 2 * made);
 }
 
-TEST_CASE("A pool of one chunk is used again and again") {
+TEST_CASE("A buffer of one chunk is used again and again") {
   const Shell shell;
   shell.Output("ludus-prof record --buffer 96K --frame-limit 200 -- probed serve 100 || test $? = 143");
   CHECK(CountOf(shell.Summary("capture.sgpt"), "Nested") > 96 * 1024 / 32);

@@ -97,7 +97,7 @@ class OwnCaptureSource final : public Source {
     run_.clock.Add(own.ended);
     if (!with_cpu) return;
     reader_ = std::make_unique<ProbeReader>(
-        run_, ProbeReader::Origin{own.region, own.pool, own.number, getpid(), program_invocation_short_name, true});
+        run_, ProbeReader::Origin{own.region, own.buffer, own.number, getpid(), program_invocation_short_name, true});
   }
   ~OwnCaptureSource() override {
     if (reader_) probe::TheProbe().discard_exported_capture();

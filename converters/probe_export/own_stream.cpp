@@ -50,7 +50,7 @@ bool OwnStream::Open(const probe::OwnCaptureRequest& request) {
   capture_ = probe_.view_own_capture();
   Describe(request.label);
   run_.emplace(ProbeRun{trace_, 0, TickClock(capture_.began), true, capture_.use_tsc});
-  reader_.emplace(*run_, ProbeReader::Origin{capture_.region, capture_.pool, capture_.number, pid_,
+  reader_.emplace(*run_, ProbeReader::Origin{capture_.region, capture_.buffer, capture_.number, pid_,
                                              program_invocation_short_name, true});
   const SignalsBlocked blocked;
   thread_ = std::thread(&OwnStream::Serve, this);

@@ -149,8 +149,8 @@ class Bisector {
       const std::optional<Slowdown> slowdown = AnswerIn(comparison, question).slowdown;
       if (!slowdown) return comparison.by_pairs || gate_is_settled;
       // A single pair always looks exact, so it is enough only for a count that was seen to repeat at the ends.
-      const bool repeats = slowdown->judgement.exact && followed_->metric().judgement.exact;
-      return (comparison.by_pairs || repeats) && question.IsAnsweredBy(*slowdown, gate_is_settled);
+      const bool exact = slowdown->judgement.exact && followed_->metric().judgement.exact;
+      return (comparison.by_pairs || exact) && question.IsAnsweredBy(*slowdown, gate_is_settled);
     });
     if (const auto* const failed = std::get_if<FailedSide>(&measured))
       return {.at_fault = failed->commit, .reason = failed->failure.reason};

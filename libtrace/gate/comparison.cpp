@@ -37,7 +37,7 @@ std::string WhyNothingIsInCommon(const Capture& base, const Capture& head) {
 }
 
 // How the runs were made together, if they were.
-std::optional<Pairing> PairingOf(const Capture& base, const Capture& head, bool run_in_turns) {
+std::optional<Pairing> PairingOf(const Capture& base, const Capture& head, bool interleaved) {
   std::optional<Pairing> shared = base.size() == head.size() ? base.front().run.pairing : std::nullopt;
   for (std::size_t run = 0; shared && run < base.size(); ++run) {
     const std::optional<Pairing>& first = base[run].run.pairing;
@@ -48,7 +48,7 @@ std::optional<Pairing> PairingOf(const Capture& base, const Capture& head, bool 
       shared.reset();
     }
   }
-  if (shared || !run_in_turns) return shared;
+  if (shared || !interleaved) return shared;
   if (base.size() == head.size()) return Pairing{};
   throw Error(fmt::format("cannot pair {} of the base with {} of the head; leave out --paired",
                           Plural(base.size(), "run"), head.size()));
@@ -129,17 +129,17 @@ void CheckSimulatedAlike(const Capture& base, const Capture& head) {
 
 }  // namespace
 
-Comparison Compare(const Capture& base, const Capture& head, const Rules& rules, bool run_in_turns) {
+Comparison Compare(const Capture& base, const Capture& head, const Rules& rules, bool interleaved) {
   if (base.empty() || head.empty()) throw Error(kNothingInCommon);
   CheckSimulatedAlike(base, head);
   if (const std::optional<Capture> renamed = WithLoneBenchmarkRenamed(base, head)) {
-    Comparison comparison = Compare(*renamed, head, rules, run_in_turns);
+    Comparison comparison = Compare(*renamed, head, rules, interleaved);
     comparison.warnings.push_back(
         fmt::format("each side has one benchmark, so the base's '{}' is compared with the head's '{}'",
                     *BenchmarksIn(base).begin(), *BenchmarksIn(head).begin()));
     return comparison;
   }
-  const std::optional<Pairing> pairing = PairingOf(base, head, run_in_turns);
+  const std::optional<Pairing> pairing = PairingOf(base, head, interleaved);
   const bool by_pairs = pairing && base.size() >= kFewestPairs;
   Comparison comparison{
       .table = {base, head, rules, by_pairs}, .by_pairs = by_pairs, .base_runs = base.size(), .head_runs = head.size()};

@@ -75,9 +75,9 @@ struct Comparison {
   std::array<std::string, 2> commands{};  // That they ran, where that is known.
 };
 
-// Captures that one experiment saved are compared in pairs, even without `run_in_turns`. Throws Error if the sides have
+// Captures that one experiment saved are compared in pairs, even without `interleaved`. Throws Error if the sides have
 // nothing in common, or if a budget matches no metric or has the wrong unit.
-Comparison Compare(const Capture& base, const Capture& head, const Rules& rules, bool run_in_turns);
+Comparison Compare(const Capture& base, const Capture& head, const Rules& rules, bool interleaved);
 
 enum class Evidence {
   kNone,

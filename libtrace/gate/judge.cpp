@@ -24,12 +24,12 @@ bool IsExact(const Metric& metric) {
     return most->Approximate() - least->Approximate() <=
            kJitter * metric.policy.limits.threshold * std::abs(Median(values));
   };
-  return metric.policy.repeats && repeats(metric.base) && repeats(metric.head);
+  return metric.policy.exact && repeats(metric.base) && repeats(metric.head);
 }
 
 // Noise multiplies a time, so pairs are compared by their ratio. Samples and waits may be near zero, where ratios are
 // wild.
-Shift PairedShift(const Metric& metric, double to_interval, double to_proof) {
+EstimatedChange PairedChange(const Metric& metric, double to_interval, double to_proof) {
   const std::vector<double> base = Approximately(metric.base);
   std::vector<double> changes = Approximately(metric.head);
   const bool by_ratio = std::ranges::min(base) > 0 && std::ranges::min(changes) > 0 &&
@@ -41,45 +41,45 @@ Shift PairedShift(const Metric& metric, double to_interval, double to_proof) {
 }
 
 // The rule.
-void Decide(Metric& metric, const Shift& shift, const Limits& limits) {
-  const double size = std::abs(shift.before);
-  const auto amount = [&](double change) { return shift.is_logarithm ? size * std::expm1(change) : change; };
+void Decide(Metric& metric, const EstimatedChange& estimate, const Limits& limits) {
+  const double size = std::abs(estimate.before);
+  const auto amount = [&](double change) { return estimate.is_logarithm ? size * std::expm1(change) : change; };
   const auto exceeds = [&](double change, double limit, double least) {
     return amount(change) > std::max(limit * size, least) * kRounding;
   };
   const double material = metric.policy.material;
   const auto is_clear_and_material = [&](double change) {
-    return exceeds(change, limits.threshold, material) && exceeds(change - shift.proof, limits.floor, 0);
+    return exceeds(change, limits.threshold, material) && exceeds(change - estimate.proof, limits.floor, 0);
   };
-  const double worsening = metric.policy.direction == Direction::kLessIsWorse ? -shift.mean : shift.mean;
+  const double worsening = metric.policy.direction == Direction::kLessIsWorse ? -estimate.mean : estimate.mean;
   Judgement& judgement = metric.judgement;
   judgement.probably_worse =
-      exceeds(worsening, limits.threshold, material) && std::isfinite(shift.proof) &&
-      (metric.policy.standing == Standing::kRequired || exceeds(worsening - shift.interval, limits.threshold, 0));
+      exceeds(worsening, limits.threshold, material) && std::isfinite(estimate.proof) &&
+      (metric.policy.standing == Standing::kRequired || exceeds(worsening - estimate.interval, limits.threshold, 0));
   if (is_clear_and_material(worsening)) {
     judgement.verdict = Verdict::kRegressed;
   } else if (is_clear_and_material(-worsening)) {
     judgement.verdict = Verdict::kImproved;
-  } else if (!judgement.probably_worse && !exceeds(worsening + shift.interval, limits.tolerance, material)) {
+  } else if (!judgement.probably_worse && !exceeds(worsening + estimate.interval, limits.tolerance, material)) {
     judgement.verdict = Verdict::kUnchanged;
   }
 
-  judgement.before = shift.before;
-  judgement.after = shift.before + amount(shift.mean);
-  judgement.most_added = amount(worsening + shift.interval);
+  judgement.before = estimate.before;
+  judgement.after = estimate.before + amount(estimate.mean);
+  judgement.most_added = amount(worsening + estimate.interval);
   if (size == 0) {
-    if (shift.mean == 0 && shift.interval == 0)
+    if (estimate.mean == 0 && estimate.interval == 0)
       judgement.change = judgement.low = judgement.high = judgement.ruled_out = 0;
     return;
   }
-  judgement.change = amount(shift.mean) / size;
-  judgement.low = amount(shift.mean - shift.interval) / size;
-  judgement.high = amount(shift.mean + shift.interval) / size;
+  judgement.change = amount(estimate.mean) / size;
+  judgement.low = amount(estimate.mean - estimate.interval) / size;
+  judgement.high = amount(estimate.mean + estimate.interval) / size;
   judgement.ruled_out = judgement.most_added / size;
   // Four estimates in five lie above the truth less about 0.4 of the interval's half width.
   constexpr double kPowerMargin = 0.4;
-  const double provable = std::max({limits.threshold, material / size, limits.floor + amount(shift.proof) / size});
-  if (std::isfinite(provable)) judgement.detectable = provable + kPowerMargin * amount(shift.interval) / size;
+  const double provable = std::max({limits.threshold, material / size, limits.floor + amount(estimate.proof) / size});
+  if (std::isfinite(provable)) judgement.detectable = provable + kPowerMargin * amount(estimate.interval) / size;
 }
 
 void HeedDoubt(Metric& metric) {
@@ -94,10 +94,10 @@ void HeedDoubt(Metric& metric) {
 }
 
 // A span's time is measured in several ways. Any of them can regress, but a pass needs only the most precise.
-void RequireNarrowest(MetricTable& table, const std::vector<Shift>& shifts) {
+void RequireNarrowest(MetricTable& table, const std::vector<EstimatedChange>& estimates) {
   const auto width = [&](std::uint32_t index) {
-    const Shift& shift = shifts[index];
-    return shift.is_logarithm ? shift.interval : shift.interval / std::max(shift.before, 1.0);
+    const EstimatedChange& estimate = estimates[index];
+    return estimate.is_logarithm ? estimate.interval : estimate.interval / std::max(estimate.before, 1.0);
   };
   for (const Part& part : table.parts) {
     std::vector<std::uint32_t> times = part.metrics;
@@ -169,7 +169,7 @@ void Judge(Comparison& comparison) {
   const double to_proof = std::max(StudentQuantile(false_alarms, freedom), to_interval);
   const UnpairedNoise unpaired(comparison.table);
 
-  std::vector<Shift> shifts(metrics.size());
+  std::vector<EstimatedChange> estimates(metrics.size());
   std::vector<Limits> limits(metrics.size());
   for (std::size_t index = 0; index < metrics.size(); ++index) {
     Metric& metric = metrics[index];
@@ -177,18 +177,18 @@ void Judge(Comparison& comparison) {
     Limits& own = limits[index] = metric.policy.limits;
     if (IsExact(metric)) {
       metric.judgement.exact = true;
-      shifts[index] = {Median(metric.base), false, Median(metric.head) - Median(metric.base)};
+      estimates[index] = {Median(metric.base), false, Median(metric.head) - Median(metric.base)};
       own.floor = 0;
     } else if (comparison.by_pairs && metric.base.size() + metric.head.size() == 2 * comparison.base_runs) {
-      shifts[index] = PairedShift(metric, to_interval, to_proof);
+      estimates[index] = PairedChange(metric, to_interval, to_proof);
     } else {
-      shifts[index] = unpaired.ShiftOf(metric, false_alarms);
+      estimates[index] = unpaired.ChangeOf(metric, false_alarms);
       own.floor = own.threshold = own.threshold_given ? own.threshold : kUnpairedThreshold;
     }
   }
-  RequireNarrowest(comparison.table, shifts);
+  RequireNarrowest(comparison.table, estimates);
   for (std::size_t index = 0; index < metrics.size(); ++index) {
-    if (metrics[index].OnBothSides()) Decide(metrics[index], shifts[index], limits[index]);
+    if (metrics[index].OnBothSides()) Decide(metrics[index], estimates[index], limits[index]);
     HeedDoubt(metrics[index]);
   }
   DisregardPreemption(comparison.table);

@@ -18,7 +18,7 @@ inline constexpr std::size_t kFewestPairs = 5;
 inline constexpr std::size_t kFewestRuns = 3;
 
 // How far a metric moved from the base to the head.
-struct Shift {
+struct EstimatedChange {
   double before = 0;
   bool is_logarithm = false;  // The sizes below are logarithms of ratios, and not amounts.
   double mean = 0;
@@ -33,7 +33,7 @@ class UnpairedNoise {
   explicit UnpairedNoise(const MetricTable& table);
 
   // `false_alarms` is the chance of one that this metric is allowed.
-  [[nodiscard]] Shift ShiftOf(const Metric& metric, double false_alarms) const;
+  [[nodiscard]] EstimatedChange ChangeOf(const Metric& metric, double false_alarms) const;
 
  private:
   // How far the other parts of this kind moved.

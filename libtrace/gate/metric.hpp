@@ -50,7 +50,7 @@ struct Limits {
 struct Policy {
   Direction direction = Direction::kUnknown;
   Standing standing = Standing::kReported;
-  bool repeats = false;  // Known to come out the same in every run.
+  bool exact = false;  // Known to come out the same in every run.
   Limits limits{};
   double material = 0;  // What the minimum effect comes to, in the metric's own unit.
 };

@@ -14,7 +14,7 @@
 namespace ludus::trace {
 namespace {
 
-constexpr double kRepeatingThreshold = 0.01;
+constexpr double kExactThreshold = 0.01;
 constexpr std::size_t kRunsToShowRepetition = 3;
 // A process mostly waits if its CPU time is under this share of its waiting, or of its wall time if that is all we
 // have.
@@ -32,9 +32,8 @@ struct Circumstances {
   bool in_duet = false;
 };
 
-Policy Gate(Standing standing, bool repeats = false) {
-  return {
-      Direction::kMoreIsWorse, standing, repeats, {.threshold = repeats ? kRepeatingThreshold : Limits{}.threshold}};
+Policy Gate(Standing standing, bool exact = false) {
+  return {Direction::kMoreIsWorse, standing, exact, {.threshold = exact ? kExactThreshold : Limits{}.threshold}};
 }
 
 Policy RequiredIf(bool required) { return Gate(required ? Standing::kRequired : Standing::kAdvisory); }
@@ -156,8 +155,8 @@ void Apply(const Rule& rule, Metric& metric) {
     policy.direction = *rule.direction;
   }
   if (rule.exact) {
-    policy.repeats = *rule.exact;
-    if (!limits.threshold_given) limits.threshold = Gate(policy.standing, policy.repeats).limits.threshold;
+    policy.exact = *rule.exact;
+    if (!limits.threshold_given) limits.threshold = Gate(policy.standing, policy.exact).limits.threshold;
   }
   limits.threshold_given |= rule.threshold.has_value();
   limits.threshold = rule.threshold.value_or(limits.threshold);
@@ -204,11 +203,11 @@ void SetPolicies(Comparison& comparison, const Capture& base, const Capture& hea
   for (Metric& metric : table.metrics) {
     // Scaling a sum to another number of frames is an estimate, unless every frame holds the same. Where nothing
     // but counts is gated, it has to do.
-    if (table.scaled && metric.summed && metric.policy.repeats && !metric.steady) {
-      metric.policy.repeats = rules.exact_only;
+    if (table.scaled && metric.summed && metric.policy.exact && !metric.steady) {
+      metric.policy.exact = rules.exact_only;
       metric.policy.limits = {};
     }
-    metric.policy.repeats |= SeenToRepeat(metric);
+    metric.policy.exact |= SeenToRepeat(metric);
   }
   for (const Rule& rule : rules.rules) {
     bool used = false;
@@ -223,7 +222,7 @@ void SetPolicies(Comparison& comparison, const Capture& base, const Capture& hea
   }
   for (Metric& metric : table.metrics) {
     Limits& limits = metric.policy.limits;
-    if (limits.ignored || (rules.exact_only && !metric.policy.repeats)) metric.policy.standing = Standing::kReported;
+    if (limits.ignored || (rules.exact_only && !metric.policy.exact)) metric.policy.standing = Standing::kReported;
     if (limits.floor >= limits.threshold && limits.floor == Limits{}.floor) limits.floor = limits.threshold / 3;
     limits.tolerance = std::max(limits.tolerance, limits.threshold);
   }

@@ -63,23 +63,23 @@ double UnpairedNoise::Drift(MetricKind kind, const Metric& metric, double quanti
   return movements[is_among && kind == metric.kind && movements[rank] >= Movement(metric) ? rank + 1 : rank];
 }
 
-Shift UnpairedNoise::ShiftOf(const Metric& metric, double false_alarms) const {
+EstimatedChange UnpairedNoise::ChangeOf(const Metric& metric, double false_alarms) const {
   const double before = Median(metric.base);
   const double after = Median(metric.head);
   const bool has_ratio = before > 0 && after > 0;
-  Shift shift{before, has_ratio, has_ratio ? std::log(after / before) : after - before};
-  if (metric.policy.limits.threshold_given) return shift;
+  EstimatedChange estimate{before, has_ratio, has_ratio ? std::log(after / before) : after - before};
+  if (metric.policy.limits.threshold_given) return estimate;
 
   const double error = std::hypot(ErrorOf(metric.base, metric) / (has_ratio ? before : 1),
                                   ErrorOf(metric.head, metric) / (has_ratio ? after : 1));
   if (error > 0) {
     const std::size_t runs = metric.base.size() + metric.head.size();
     const std::size_t freedom = metric.sample_weight > 0 ? SIZE_MAX : runs - 2;
-    shift.interval = error * StudentQuantile(kAlpha / 2, freedom);
-    shift.proof = error * StudentQuantile(false_alarms, freedom);
+    estimate.interval = error * StudentQuantile(kAlpha / 2, freedom);
+    estimate.proof = error * StudentQuantile(false_alarms, freedom);
   }
   // A benchmark's counters are often rates.
-  if (!has_ratio || !(FollowsLoad(metric) || table_.has_benchmarks)) return shift;
+  if (!has_ratio || !(FollowsLoad(metric) || table_.has_benchmarks)) return estimate;
 
   const bool has_peers = metric.counter.empty() && (metric.role != MetricRole::kAlone ||
                                                     metric.kind == MetricKind::kGpuTime || IsOfBenchmark(metric.kind));
@@ -87,32 +87,32 @@ Shift UnpairedNoise::ShiftOf(const Metric& metric, double false_alarms) const {
   const MetricKind parts = movements_.at(Index(spans)).empty() ? MetricKind::kFunction : spans;
   const MetricKind peers = has_peers ? metric.kind : parts;
   const double drift = Drift(peers, metric, kDriftQuantile);
-  shift.interval = std::max(shift.interval, drift);
+  estimate.interval = std::max(estimate.interval, drift);
   const bool has_several_runs = std::min(metric.base.size(), metric.head.size()) >= kFewestRuns;
   const bool is_part = metric.role == MetricRole::kPart || metric.role == MetricRole::kPool;
   const Metric* total = has_several_runs && is_part ? table_.TotalOf(metric) : nullptr;
   // A part's median over several runs leaves out the busy moments, unless it counts the waits for a CPU.
   const bool feels_busy = metric.kind != MetricKind::kGpuTime && (total == nullptr || metric.IsElapsedTime());
   const double busy = feels_busy ? Drift(MetricKind::kSpanTotal, metric, kBusyQuantile) : 0;
-  shift.proof = std::max(shift.proof, kStandsOut * drift + busy);
+  estimate.proof = std::max(estimate.proof, kStandsOut * drift + busy);
   if (total != nullptr) {
     const double share = before * metric.weight / (Median(total->base) * total->weight);
-    shift.proof = std::max(shift.proof, std::log1p(kStandsOutOfTotal * drift / share));
+    estimate.proof = std::max(estimate.proof, std::log1p(kStandsOutOfTotal * drift / share));
   }
-  if (has_several_runs) return shift;
+  if (has_several_runs) return estimate;
 
   // One long turn of a neighbour can be most of an elapsed time, though not of a median or of a long sleep.
   const bool is_robust = IsOfBenchmark(metric.kind)
                              ? metric.samples >= kEnough || metric.waiting
                              : metric.name == kMedianFrame || (metric.name == kProcessWall && mostly_waits_);
   if (metric.IsElapsedTime() && !is_robust) {
-    shift.proof = HUGE_VAL;
+    estimate.proof = HUGE_VAL;
   } else if (metric.samples >= kEnough) {
-    shift.proof += kStandsOut * metric.spread;
+    estimate.proof += kStandsOut * metric.spread;
   } else if (!has_peers || movements_.at(Index(peers)).size() <= kEnough) {
-    shift.proof = std::max(shift.proof, kUnknownNoise);
+    estimate.proof = std::max(estimate.proof, kUnknownNoise);
   }
-  return shift;
+  return estimate;
 }
 
 }  // namespace ludus::trace

@@ -47,7 +47,7 @@ const Observation& ObservationAt(const Series& series, std::uint32_t point) {
 
 bool FollowsMachine(const Series& series) {
   const Metric& metric = series.metric;
-  if (metric.policy.repeats || series.simulated || metric.IsProcess(kProcessWait)) return false;
+  if (metric.policy.exact || series.simulated || metric.IsProcess(kProcessWait)) return false;
   return metric.IsTime() || (metric.kind == MetricKind::kFunction && metric.unit != "bytes") ||
          (metric.IsEvent() && metric.name.find("faults") == std::string::npos &&
           metric.name.find("instructions") == std::string::npos && metric.name.find("branch") == std::string::npos);

@@ -235,7 +235,7 @@ class Detector {
     return std::abs(after - before) > std::max(limit * std::abs(before), least) * kJustOver;
   }
 
-  // As in the gate, timings that were not made in turns prove nothing under their threshold.
+  // As in the gate, unpaired timings prove nothing under their threshold.
   [[nodiscard]] double FloorOf(const Limits& limits) const {
     return FollowsMachine(*curve_.series) ? limits.threshold : limits.floor;
   }

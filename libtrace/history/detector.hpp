@@ -11,7 +11,7 @@ namespace ludus::trace {
 
 // How many points a level must last. A count that repeats has no bad nights to speak of, and needs fewer.
 inline constexpr std::size_t kShortestLevel = 3;
-inline std::size_t ShortestLevelOf(const Series& series) { return series.metric.policy.repeats ? 2 : kShortestLevel; }
+inline std::size_t ShortestLevelOf(const Series& series) { return series.metric.policy.exact ? 2 : kShortestLevel; }
 
 struct Detection {
   std::shared_ptr<const Course> course;

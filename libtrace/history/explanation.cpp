@@ -157,7 +157,7 @@ class Explainer {
     const std::string conditions = change.kind == Change::Kind::kCreep ? "" : ConditionsAt(change);
     const double frames_before = FramesNear(change.previous, -1);
     const double frames_after = FramesNear(change.to, 1);
-    const bool is_exact = metric.policy.repeats || change.series().simulated;
+    const bool is_exact = metric.policy.exact || change.series().simulated;
     if (!conditions.empty() && !is_exact) {
       change.doubt = conditions;
     } else if (&change.series() == trend_.pace.get()) {

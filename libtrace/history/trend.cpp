@@ -126,7 +126,7 @@ class TrendFinder {
   [[nodiscard]] double CountTests() const {
     std::set<std::string_view> names;
     for (const Series* series : judged_) {
-      if (!series->metric.policy.repeats && !series->metric.policy.limits.ignored) names.insert(series->metric.name);
+      if (!series->metric.policy.exact && !series->metric.policy.limits.ignored) names.insert(series->metric.name);
     }
     return static_cast<double>(std::max<std::size_t>(names.size(), 1));
   }

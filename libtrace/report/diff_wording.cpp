@@ -274,7 +274,7 @@ std::vector<std::string> Advice(const Comparison& comparison) {
   advice.emplace_back(
       comparison.by_pairs
           ? "Four times as many pairs would halve the intervals: raise --max-time, or --runs if it was given."
-          : "These runs cannot tell the machine from the build. Run both builds in turns, with diff --run.");
+          : "These runs cannot tell the machine from the build. Run both builds in pairs, with diff --run.");
   if (comparison.design == Design::kInterleaved)
     advice.emplace_back("If the program has one thread and two copies can run at once, --duet cancels most noise.");
   return advice;

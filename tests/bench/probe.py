@@ -16,7 +16,7 @@ def numbers_from(command: Command) -> list[float]:
 
 
 def private_mib(pid: int) -> float:
-    """Without the pool, which is bounded by --buffer and shared with the target."""
+    """Without the buffer, which is bounded by --buffer and shared with the target."""
     lines = Path(f"/proc/{pid}/status").read_text().splitlines()
     return sum(int(line.split()[1]) for line in lines if line.startswith("RssAnon:")) / 1024
 

@@ -12,7 +12,7 @@ PLANTED_NS = 200_000_000
 
 
 def own_mib(pid: int) -> float:
-    """Without the pages of files and of the probe's pool, which belong to the program."""
+    """Without the pages of files and of the probe's buffer, which belong to the program."""
     status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
     return int(status.get("RssAnon", "0").split()[0]) / 1024
 

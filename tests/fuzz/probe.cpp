@@ -18,7 +18,7 @@ class RegionPlayer final : public trace::Source {
     constexpr std::int64_t kLongUptime = std::int64_t{1} << 56U;
     trace.EnsureRun(0);
     run_.clock.Add({kLongUptime, kLongUptime});
-    reader_.emplace(run_, trace::ProbeReader::Origin{region_, region_.pool, 1, 7, "probed", true});
+    reader_.emplace(run_, trace::ProbeReader::Origin{region_, region_.buffer, 1, 7, "probed", true});
   }
   ~RegionPlayer() override { munmap(memory_, kSize); }
 
@@ -41,7 +41,7 @@ class RegionPlayer final : public trace::Source {
   static constexpr std::size_t kSize = probe::Region::SizeFor(kImageChunks);
 
   void Overwrite() {
-    for (const std::span<char> part : PartsOf(region_, region_.pool)) {
+    for (const std::span<char> part : PartsOf(region_, region_.buffer)) {
       const std::string_view bytes = images_.substr(0, images_.find(kEndOfPart));
       bytes.copy(part.data(), part.size());
       images_.remove_prefix(std::min(bytes.size() + kEndOfPart.size(), images_.size()));

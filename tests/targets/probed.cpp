@@ -184,8 +184,8 @@ void Scribble(unsigned seed) {
   auto* const start = reinterpret_cast<volatile std::uint32_t*>(&region.header());
   const std::array<std::pair<volatile std::uint32_t*, std::size_t>, 3> places{
       {{start, 1500},
-       {reinterpret_cast<std::uint32_t*>(region.pool.chunks), 100},
-       {reinterpret_cast<std::uint32_t*>(region.pool.words), 100'000}}};
+       {reinterpret_cast<std::uint32_t*>(region.buffer.chunks), 100},
+       {reinterpret_cast<std::uint32_t*>(region.buffer.words), 100'000}}};
   for (const std::uint64_t until = NowTicks() + 30'000'000; NowTicks() < until;) {
     const auto [place, size] = places.at(random() % places.size());
     constexpr std::array<std::uint64_t, 4> kRanges{2, 4, 13'000, std::uint64_t{1} << 32U};
@@ -307,7 +307,8 @@ void Image(unsigned /*unused*/) {
   CommitGpuFrame(frame, {pass, pass}, {}, GpuCalibration{0, frame.SubmissionTicks});
   Begin("Open");
   EndCapture();
-  const std::string image = ludus::fuzz::ImageOf(ludus::probe::process.views.Mapped(), ludus::probe::process.own.pool);
+  const std::string image =
+      ludus::fuzz::ImageOf(ludus::probe::process.views.Mapped(), ludus::probe::process.own.buffer);
   std::fwrite(image.data(), 1, image.size(), stdout);
 }
 

@@ -130,8 +130,8 @@ void HeldRegion::Start(const probe::Settings& settings) {
 HeldRegion::~HeldRegion() {
   Stop();
   region().header().expected_holder = 0;
-  const probe::Pool& pool = region().pool;
-  madvise(pool.words, pool.size * probe::kChunkBytes, MADV_REMOVE);
+  const probe::Buffer& buffer = region().buffer;
+  madvise(buffer.words, buffer.size * probe::kChunkBytes, MADV_REMOVE);
 }
 
 }  // namespace ludus::trace

@@ -185,7 +185,7 @@ class ProcessTreeProbeMeter final : public ProbeMeter {
     if (options_.hook_frames)
       probed.frames = std::make_unique<FrameSource>(run_->trace, run_->run(), FrameSourceIn(pid));
     probed.reader = std::make_unique<ProbeReader>(
-        *run_, ProbeReader::Origin{region, region.pool, probed.held.capture(), pid, name, pid == root_});
+        *run_, ProbeReader::Origin{region, region.buffer, probed.held.capture(), pid, name, pid == root_});
     AllowForNamespaces(pid, probed.reader->process());
     had_probes_ = true;
     if (stopped_) StopRecording(probed);

@@ -9,7 +9,7 @@
 #include "libtrace/target/probe/registry.hpp"
 #include "libtrace/target/probe/thread.hpp"
 
-// A program's capture of itself. It holds the probe just as a recorder would, and records into a pool of its own.
+// A program's capture of itself. It holds the probe just as a recorder would, and records into a buffer of its own.
 
 namespace ludus::profiling {
 inline namespace v1 {
@@ -24,14 +24,14 @@ constinit std::atomic<std::uint64_t> exported_events{0};
 
 bool IsOwnCaptureActive() { return IsCaptureActive() && process.header->capture == process.own.number; }
 
-bool MapOwnPool(std::size_t chunks) {
+bool MapOwnBuffer(std::size_t chunks) {
   ProfileBufferAllocator allocator;
-  const probe::PoolLayout layout(allocator, chunks);
+  const probe::BufferLayout layout(allocator, chunks);
   if (chunks > UINT32_MAX) return false;
   void* const memory = mmap(nullptr, allocator.size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) return false;
   probe::DiscardOwnCapture();
-  process.own.pool = layout.In({allocator, memory, allocator.size()});
+  process.own.buffer = layout.In({allocator, memory, allocator.size()});
   process.own.mapped_bytes = allocator.size();
   return true;
 }
@@ -53,7 +53,7 @@ StartOutcome Start(const probe::OwnCaptureRequest& request, bool streamed) {
     return StartOutcome::kHeld;
   if (IsCaptureActive()) probe::HaltOwnCapture(header.capture);  // Its recorder has died.
   // The exporter reads the tables while other threads may add to them, so it needs them whole.
-  if (!process.views.ReachAllTables() || !MapOwnPool(std::max<std::size_t>(request.chunks, 1))) {
+  if (!process.views.ReachAllTables() || !MapOwnBuffer(std::max<std::size_t>(request.chunks, 1))) {
     probe::SetLock(file, F_UNLCK);
     return StartOutcome::kNoMemory;
   }
@@ -62,7 +62,7 @@ StartOutcome Start(const probe::OwnCaptureRequest& request, bool streamed) {
   probe::OwnCapture& own = process.own;
   own.use_tsc = probe::IsTscTrustworthy();
   header.holder = probe::HolderFromNow(request.label, request.owner);
-  own.number = probe::PrepareCapture(process.views.Mapped(), {.chunks = own.pool.size,
+  own.number = probe::PrepareCapture(process.views.Mapped(), {.chunks = own.buffer.size,
                                                               .use_tsc = own.use_tsc ? 1U : 0U,
                                                               .gpu_level = static_cast<std::uint32_t>(request.level),
                                                               .frame_limit = request.frame_limit});
@@ -97,32 +97,33 @@ void EndCapture() noexcept {
 }
 
 bool HasUnexportedTrace() noexcept {
-  const probe::Pool& pool = process.own.pool;
-  return !is_streamed && pool.chunks != nullptr && !IsOwnCaptureActive() && pool.chunks[0].committed != 0;
+  const probe::Buffer& buffer = process.own.buffer;
+  return !is_streamed && buffer.chunks != nullptr && !IsOwnCaptureActive() && buffer.chunks[0].committed != 0;
 }
 
 std::uint64_t detail::CountRecordedEvents() noexcept {
-  const probe::Pool& pool = process.own.pool;
-  if (is_streamed || pool.chunks == nullptr) return exported_events;
+  const probe::Buffer& buffer = process.own.buffer;
+  if (is_streamed || buffer.chunks == nullptr) return exported_events;
   std::uint64_t count = 0;
-  for (const probe::Chunk* chunk = pool.chunks; chunk != pool.chunks + pool.size; ++chunk) {
+  for (const probe::Chunk* chunk = buffer.chunks; chunk != buffer.chunks + buffer.size; ++chunk) {
     const probe::Word committed = chunk->committed.load(std::memory_order_acquire);
-    for (probe::Word at = 0; at < committed; ++count) at += std::bit_cast<probe::Head>(pool.WordsOf(*chunk)[at]).words;
+    for (probe::Word at = 0; at < committed; ++count)
+      at += std::bit_cast<probe::Head>(buffer.WordsOf(*chunk)[at]).words;
   }
   return count;
 }
 
 TraceHealth GetTraceHealth() noexcept {
   if (!probe::Initialize()) return {};
-  const bool own = IsOwnCaptureActive() || (!IsCaptureActive() && process.own.pool.chunks != nullptr);
-  const probe::Pool& pool = own ? process.own.pool : process.views.pool;
+  const bool own = IsOwnCaptureActive() || (!IsCaptureActive() && process.own.buffer.chunks != nullptr);
+  const probe::Buffer& buffer = own ? process.own.buffer : process.views.buffer;
   TraceHealth health{.EventsDropped = process.views.Mapped().TotalDropped(),
                      .ThreadsRegistered = probe::RegisteredThreads(),
                      .NamesRefused = probe::RefusedDefinitions()};
   if (!own && !IsCaptureActive()) return health;
-  health.ChunkCapacity = std::min(pool.size, process.header->settings.chunks);
+  health.ChunkCapacity = std::min(buffer.size, process.header->settings.chunks);
   for (std::uint32_t index = 0; index < health.ChunkCapacity; ++index)
-    health.ChunksInUse += pool.chunks[index].state != probe::ChunkState::kFree ? 1 : 0;
+    health.ChunksInUse += buffer.chunks[index].state != probe::ChunkState::kFree ? 1 : 0;
   return health;
 }
 
@@ -154,17 +155,17 @@ void HaltOwnCapture(std::uint32_t number) {
   WaitForWriters();
 }
 
-// The pool is emptied but stays mapped, since another thread may be looking at it in GetTraceHealth.
+// The buffer is emptied but stays mapped, since another thread may be looking at it in GetTraceHealth.
 void EndStream() {
   HaltOwnCapture(process.own.number);
-  madvise(process.own.pool.chunks, process.own.mapped_bytes, MADV_DONTNEED);
+  madvise(process.own.buffer.chunks, process.own.mapped_bytes, MADV_DONTNEED);
   SetLock(RegionFile(), F_UNLCK);
   profiling::claimant = 0;
 }
 
 OwnCaptureView ViewOwnCapture() {
   const OwnCapture& own = process.own;
-  return {process.views.Mapped(), own.pool, own.number, own.use_tsc, own.began, own.ended};
+  return {process.views.Mapped(), own.buffer, own.number, own.use_tsc, own.began, own.ended};
 }
 
 void DiscardExportedCapture() {

@@ -25,7 +25,7 @@ std::uint32_t ChunksWithinLimits() {
   const std::uint64_t most_bytes = std::min(LimitOn(RLIMIT_AS) / 8, largest_file);
   auto chunks = static_cast<std::uint32_t>(std::clamp<std::uint64_t>(most_bytes / kChunkBytes, 1, wanted));
   while (chunks > 1 && Region::SizeFor(chunks) > largest_file) --chunks;
-  process.pool_was_cut = chunks < wanted;
+  process.buffer_was_cut = chunks < wanted;
   return chunks;
 }
 
@@ -155,8 +155,8 @@ bool IsHeldByRecorder() {
 
 void DiscardOwnCapture() {
   OwnCapture& own = process.own;
-  if (own.pool.chunks != nullptr) munmap(own.pool.chunks, own.mapped_bytes);
-  own.pool = {};
+  if (own.buffer.chunks != nullptr) munmap(own.buffer.chunks, own.mapped_bytes);
+  own.buffer = {};
   own.number = 0;
 }
 

@@ -14,7 +14,7 @@ namespace ludus::probe {
 // What BeginCapture made, for the exporter to read once it has stopped.
 struct OwnCapture {
   std::atomic<std::uint32_t> number{0};
-  Pool pool;
+  Buffer buffer;
   std::size_t mapped_bytes = 0;
   bool use_tsc = false;
   ClockPair began;
@@ -27,7 +27,7 @@ struct Process {
   RegionViews views{};
   int file = -1;
   ino_t inode = 0;
-  bool pool_was_cut = false;  // By a limit of the process's.
+  bool buffer_was_cut = false;  // By a limit of the process's.
   RecorderLink link{};
   bool sees_recorder = false;
   std::atomic<Failure> unreported{Failure::kNone};  // Why the recorder that launched it did not get the region.

@@ -71,22 +71,22 @@ bool GrowingView::Grow(std::size_t bytes) {
 bool RegionViews::Open(int file, std::uint32_t chunk_count, const FirstBytes& first) {
   constexpr std::size_t kFirstBuckets = 16;
   const std::size_t table_bytes = chunk_count * sizeof(Chunk);
-  const std::size_t pool_bytes = chunk_count * kChunkBytes;
+  const std::size_t buffer_bytes = chunk_count * kChunkBytes;
   const bool opened =
       definitions.Open(file, 0, kTables.text_offset, first.definitions) &&
       text.Open(file, kTables.text_offset, kTextBytes, first.text) &&
       drops.Open(file, kTables.drops_offset, kMostThreads * kDropBytesEach, kFirstBuckets * kDropBytesEach) &&
       tallies.Open(file, kTables.tallies_offset, kMostThreads * kTallyBytesEach, kFirstBuckets / 2 * kTallyBytesEach) &&
       (file < 0 || (chunks.Open(file, kTables.allocator.size(), table_bytes, table_bytes) &&
-                    words.Open(file, Region::SizeFor(chunk_count) - pool_bytes, pool_bytes, first.pool)));
+                    words.Open(file, Region::SizeFor(chunk_count) - buffer_bytes, buffer_bytes, first.buffer)));
   if (!opened) Close();
-  if (opened && file >= 0) pool = {chunks.start<Chunk>(), nullptr, chunk_count};
+  if (opened && file >= 0) buffer = {chunks.start<Chunk>(), nullptr, chunk_count};
   return opened;
 }
 
 void RegionViews::Close() {
   for (GrowingView* view : {&definitions, &text, &drops, &tallies, &chunks, &words}) view->Close();
-  pool = {};
+  buffer = {};
 }
 
 bool RegionViews::ReachBucket(std::uint32_t bucket) {
@@ -102,11 +102,11 @@ Region RegionViews::Mapped() const {
   // The sizes are read first, since a view may grow meanwhile.
   region.buckets_mapped =
       static_cast<std::uint32_t>(std::min(drops.mapped() / kDropBytesEach, tallies.mapped() / kTallyBytesEach));
-  region.buffer = {{}, definitions.start<char>(), 0};
+  region.tables = {{}, definitions.start<char>(), 0};
   region.text = text.start<char>();
   region.drops = drops.start<std::atomic<Word>>();
   region.tallies = tallies.start<std::atomic<Word>>();
-  region.pool = {pool.chunks, words.start<Word>(), pool.size};
+  region.buffer = {buffer.chunks, words.start<Word>(), buffer.size};
   return region;
 }
 

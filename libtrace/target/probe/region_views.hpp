@@ -47,10 +47,10 @@ struct RegionViews {
   struct FirstBytes {
     std::size_t definitions = sizeof(Header);
     std::size_t text = 1;
-    std::size_t pool = 1;
+    std::size_t buffer = 1;
   };
 
-  // Without a file there is no pool. False if there is no memory.
+  // Without a file there is no buffer. False if there is no memory.
   bool Open(int file, std::uint32_t chunk_count, const FirstBytes& first);
   void Close();
 
@@ -65,7 +65,7 @@ struct RegionViews {
   GrowingView tallies;
   GrowingView chunks;
   GrowingView words;
-  Pool pool;  // Without its words.
+  Buffer buffer;  // Without its words.
 };
 
 }  // namespace ludus::probe

@@ -35,11 +35,11 @@ Thread* ThreadIn(std::uint32_t bucket) {
   return group != nullptr ? &(*group)[bucket % kGroupSize] : nullptr;
 }
 
-bool UsesSharedPool(const Thread& thread) { return thread.pool.chunks == process.views.pool.chunks; }
+bool UsesSharedBuffer(const Thread& thread) { return thread.buffer.chunks == process.views.buffer.chunks; }
 
-// A chunk of the program's own capture is left alone, since its pool may be gone.
+// A chunk of the program's own capture is left alone, since its buffer may be gone.
 void LeaveCapture(Thread& thread) {
-  if (thread.chunk != nullptr && UsesSharedPool(thread))
+  if (thread.chunk != nullptr && UsesSharedBuffer(thread))
     thread.chunk->state.store(ChunkState::kFull, std::memory_order_release);
   thread.chunk = nullptr;
   thread.room = 0;
@@ -52,8 +52,8 @@ void Unregister(void* /*unused*/) {
   Thread* const thread = this_thread;
   if (thread == nullptr || thread->writing.load(std::memory_order_relaxed)) return;
   if (thread->in_fiber != 0) profiling::LeaveFiber();
-  // While the thread has its turn to write, the pool of the program's own capture cannot go away.
-  if (thread->chunk != nullptr && !UsesSharedPool(*thread) && thread->capture == process.header->capture) {
+  // While the thread has its turn to write, the buffer of the program's own capture cannot go away.
+  if (thread->chunk != nullptr && !UsesSharedBuffer(*thread) && thread->capture == process.header->capture) {
     if (const Writer writer; writer && thread->chunk != nullptr)
       std::exchange(thread->chunk, nullptr)->state.store(ChunkState::kFull, std::memory_order_release);
   }
@@ -91,15 +91,15 @@ Chunk* ClaimChunk(Thread& thread) {
   Header& header = *process.header;
   const Word frees = header.frees.load(std::memory_order_acquire);
   if (std::exchange(thread.frees_seen, frees) == frees && thread.failed_claims > 0) return nullptr;
-  for (Chunk* chunk = thread.pool.chunks; chunk != thread.pool.chunks + thread.pool.size; ++chunk) {
+  for (Chunk* chunk = thread.buffer.chunks; chunk != thread.buffer.chunks + thread.buffer.size; ++chunk) {
     ChunkState state = chunk->state.load(std::memory_order_relaxed);
     if (state != ChunkState::kFree) continue;
-    if (UsesSharedPool(thread)) {
-      if (!process.views.words.Reach(static_cast<std::size_t>(chunk - thread.pool.chunks + 1) * kChunkBytes)) {
+    if (UsesSharedBuffer(thread)) {
+      if (!process.views.words.Reach(static_cast<std::size_t>(chunk - thread.buffer.chunks + 1) * kChunkBytes)) {
         thread.claim_failure = Drop::kNoMemory;
         return nullptr;
       }
-      thread.pool.words = process.views.words.start<Word>();
+      thread.buffer.words = process.views.words.start<Word>();
     }
     if (!chunk->state.compare_exchange_strong(state, ChunkState::kClaimed)) continue;
     chunk->capture = thread.capture;
@@ -113,8 +113,9 @@ Chunk* ClaimChunk(Thread& thread) {
     chunk->state.store(ChunkState::kWriting, std::memory_order_release);
     return chunk;
   }
-  const bool was_cut = UsesSharedPool(thread) && process.pool_was_cut && thread.pool.size < header.settings.chunks;
-  thread.claim_failure = was_cut ? Drop::kSmallPool : Drop::kNoRoom;
+  const bool was_cut =
+      UsesSharedBuffer(thread) && process.buffer_was_cut && thread.buffer.size < header.settings.chunks;
+  thread.claim_failure = was_cut ? Drop::kSmallBuffer : Drop::kNoRoom;
   return nullptr;
 }
 
@@ -125,7 +126,7 @@ Chunk* ClaimChunkUncounted(Thread& thread) {
   thread.meter.Excluding([&] {
     chunk = ClaimChunk(thread);
     for (std::size_t word = 0; chunk != nullptr && word < kChunkWords; word += kSmallestPageWords)
-      thread.pool.WordsOf(*chunk)[word] = 0;
+      thread.buffer.WordsOf(*chunk)[word] = 0;
   });
   return chunk;
 }
@@ -133,7 +134,7 @@ Chunk* ClaimChunkUncounted(Thread& thread) {
 // A recorder that was killed frees no chunks, and cannot say that it has gone.
 void StopIfAbandoned(const Thread& thread) {
   const KeepErrno keep_errno;
-  if (UsesSharedPool(thread) && !process.link.IsUnderUnknownFilter() && RegionFile() >= 0 && !IsHeldByRecorder())
+  if (UsesSharedBuffer(thread) && !process.link.IsUnderUnknownFilter() && RegionFile() >= 0 && !IsHeldByRecorder())
     StopCapture(*process.header, thread.capture);
 }
 
@@ -181,8 +182,8 @@ bool JoinCapture(Thread& thread) {
   thread.use_tsc = header.settings.use_tsc != 0;
   thread.meter.Open(header.settings);
   thread.readings = static_cast<std::uint8_t>(thread.meter.words());
-  thread.pool = capture == process.own.number.load() ? process.own.pool : process.views.pool;
-  thread.pool.size = std::min(thread.pool.size, header.settings.chunks);
+  thread.buffer = capture == process.own.number.load() ? process.own.buffer : process.views.buffer;
+  thread.buffer.size = std::min(thread.buffer.size, header.settings.chunks);
   if (thread.name == 0) thread.name = SystemName();
   return true;
 }
@@ -205,7 +206,7 @@ bool MakeRoom(Thread& thread, std::ptrdiff_t words) {
     thread.drop_cause = thread.claim_failure;
     return false;
   }
-  thread.cursor = thread.pool.WordsOf(*thread.chunk);
+  thread.cursor = thread.buffer.WordsOf(*thread.chunk);
   thread.room = fresh_room;
   return true;
 }

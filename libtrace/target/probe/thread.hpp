@@ -37,7 +37,7 @@ struct alignas(64) Thread {
   std::atomic<bool> writing{false};
   bool use_tsc = false;
   std::uint8_t readings = 0;  // The meter's words.
-  std::uint32_t capture = 0;  // The one that the members down to `pool` belong to.
+  std::uint32_t capture = 0;  // The one that the members down to `buffer` belong to.
   Word* cursor = nullptr;
   std::ptrdiff_t room = 0;  // Less what is set aside for ends.
   Word committed = 0;
@@ -48,7 +48,7 @@ struct alignas(64) Thread {
   std::uint32_t in_fiber = 0;
   std::uint32_t failed_claims = 0;
   Word frees_seen = 0;
-  Pool pool;
+  Buffer buffer;
   Drop claim_failure{};    // Why it last found no chunk.
   Drop drop_cause{};       // Why it last found no room.
   Drop span_drop_cause{};  // That of the outermost dropped span, and so of those inside it.

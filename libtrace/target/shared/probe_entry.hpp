@@ -27,7 +27,7 @@ enum class StartOutcome { kStarted, kHeld, kNoMemory };
 
 struct OwnCaptureView {
   Region region;
-  Pool pool;
+  Buffer buffer;
   std::uint32_t number;
   bool use_tsc;
   ClockPair began;

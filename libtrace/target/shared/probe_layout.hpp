@@ -106,8 +106,8 @@ struct Header {
 static_assert(offsetof(Header, claims) == 576 && sizeof(Header) == 640);
 
 // Why an event was dropped. A bucket has a count for each of these, except that the first counts all its drops.
-enum class Drop : std::uint8_t { kNoRoom, kTooDeep, kInterrupted, kTooLarge, kNoMemory, kSmallPool };
-inline constexpr std::size_t kDropCauses = static_cast<std::size_t>(Drop::kSmallPool) + 1;
+enum class Drop : std::uint8_t { kNoRoom, kTooDeep, kInterrupted, kTooLarge, kNoMemory, kSmallBuffer };
+inline constexpr std::size_t kDropCauses = static_cast<std::size_t>(Drop::kSmallBuffer) + 1;
 inline constexpr std::size_t kDropWords = 8;
 
 struct Text {
@@ -146,7 +146,7 @@ struct alignas(64) Chunk {
   std::uint32_t tenancy;  // Tells apart the threads that have had this bucket.
   std::int32_t tid;
   std::atomic<std::uint32_t> thread_name;
-  // These count words. When the pool is exhausted, a thread whose chunk has been read to its end starts it over; the
+  // These count words. When the buffer is exhausted, a thread whose chunk has been read to its end starts it over; the
   // counts run on, and `origin` is the one that stands for the chunk's first word.
   std::atomic<Word> committed;
   std::atomic<Word> consumed;
@@ -197,8 +197,8 @@ struct Head {
 inline constexpr std::size_t kHeadWords = 2;
 inline constexpr std::size_t kDomainWords = 11;
 
-// The chunks of a capture. A program that captures itself has a pool apart from its region.
-struct Pool {
+// The chunks of a capture. A program that captures itself has a buffer apart from its region.
+struct Buffer {
   Chunk* chunks = nullptr;
   Word* words = nullptr;
   std::uint32_t size = 0;
@@ -206,12 +206,12 @@ struct Pool {
   [[nodiscard]] Word* WordsOf(const Chunk& chunk) const { return words + (&chunk - chunks) * kChunkWords; }
 };
 
-struct PoolLayout {
-  constexpr PoolLayout(profiling::ProfileBufferAllocator& allocator, std::size_t count)
+struct BufferLayout {
+  constexpr BufferLayout(profiling::ProfileBufferAllocator& allocator, std::size_t count)
       : chunks(allocator, count), words(allocator, kChunkWords, count, kPage) {}
 
-  [[nodiscard]] Pool In(profiling::ProfileBuffer buffer) const {
-    return {chunks.Bucket(buffer).begin(), words.Bucket(buffer).begin(), static_cast<std::uint32_t>(chunks.count())};
+  [[nodiscard]] Buffer In(profiling::ProfileBuffer memory) const {
+    return {chunks.Bucket(memory).begin(), words.Bucket(memory).begin(), static_cast<std::uint32_t>(chunks.count())};
   }
 
   static constexpr std::size_t kPage = 64U << 10U;  // The largest that Linux uses.
@@ -219,7 +219,7 @@ struct PoolLayout {
   profiling::ProfileArray<Word> words;
 };
 
-// All that comes before the pool, whose size varies.
+// All that comes before the buffer, whose size varies.
 struct TableLayout {
   profiling::ProfileBufferAllocator allocator;
   profiling::ProfileArray<Header> header{allocator, 1};
@@ -234,7 +234,7 @@ inline constexpr TableLayout kTables;
 struct Region {
   static constexpr std::size_t SizeFor(std::uint32_t chunks) {
     profiling::ProfileBufferAllocator allocator = kTables.allocator;
-    const PoolLayout pool(allocator, chunks);
+    const BufferLayout buffer(allocator, chunks);
     return allocator.size();
   }
 
@@ -242,15 +242,15 @@ struct Region {
   // For a region that is mapped whole.
   Region(void* memory, std::uint32_t chunks) {
     profiling::ProfileBufferAllocator allocator = kTables.allocator;
-    const PoolLayout layout(allocator, chunks);
-    buffer = {allocator, memory, allocator.size()};
-    text = buffer.At<char>(kTables.text_offset);
-    drops = buffer.At<std::atomic<Word>>(kTables.drops_offset);
-    tallies = buffer.At<std::atomic<Word>>(kTables.tallies_offset);
-    pool = layout.In(buffer);
+    const BufferLayout layout(allocator, chunks);
+    tables = {allocator, memory, allocator.size()};
+    text = tables.At<char>(kTables.text_offset);
+    drops = tables.At<std::atomic<Word>>(kTables.drops_offset);
+    tallies = tables.At<std::atomic<Word>>(kTables.tallies_offset);
+    buffer = layout.In(tables);
   }
 
-  [[nodiscard]] Header& header() const { return kTables.header.Bucket(buffer)[0]; }
+  [[nodiscard]] Header& header() const { return kTables.header.Bucket(tables)[0]; }
   [[nodiscard]] std::atomic<Word>* Drops(std::uint32_t bucket) const { return drops + bucket * kDropWords; }
   [[nodiscard]] std::atomic<Word>* Tallies(std::uint32_t bucket) const {
     return tallies + std::size_t{bucket} * kMostTallies;
@@ -284,12 +284,12 @@ struct Region {
     }
   }
 
-  profiling::ProfileBuffer buffer;  // With the header and the definitions.
+  profiling::ProfileBuffer tables;  // With the header and the definitions.
   char* text = nullptr;
   std::atomic<Word>* drops = nullptr;
   std::atomic<Word>* tallies = nullptr;
   std::uint32_t buckets_mapped = kMostThreads;
-  Pool pool;
+  Buffer buffer;
 };
 
 }  // namespace ludus::probe

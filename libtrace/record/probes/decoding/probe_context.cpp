@@ -31,8 +31,8 @@ Event ProbeRun::Loss(int pid, std::int64_t time, std::uint64_t count, std::strin
 }
 
 void ProbeRun::DescribeShortfalls() const {
-  if (pooled_threads > 0) {
-    run().unavailable.push_back({"the identity of " + Plural(pooled_threads, "thread"),
+  if (merged_threads > 0) {
+    run().unavailable.push_back({"the identity of " + Plural(merged_threads, "thread"),
                                  "a capture holds only so many threads, so their spans are on shared tracks"});
   }
   if (run_time_names.overflowed()) {

@@ -49,7 +49,7 @@ struct ProbeRun {
   std::vector<MeasureId> count_types{};
   std::vector<UnreadCounts> unread_counts{};
   std::size_t most_tracks = kTrackLimit.most;
-  std::uint64_t pooled_threads = 0;  // Those that came when there were too many tracks to give each its own.
+  std::uint64_t merged_threads = 0;  // Those that came when there were too many tracks to give each its own.
   std::uint64_t refused_names = 0;
   // Gives a thread's track, where other measurements have threads too.
   std::function<TrackId(int pid, int tid)> shared_track{};

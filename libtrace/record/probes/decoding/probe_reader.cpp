@@ -17,21 +17,21 @@ constexpr std::array<std::string_view, probe::kDropCauses> kDropDescriptions{
     "events of signal handlers that interrupted the probe",
     "events of snapshots, GPU frames or tallies beyond the probe's limits",
     "events for which the probe could map no more memory, under ulimit -v or -l or a seccomp filter",
-    "events that the probe had no room for, in a pool that ulimit -f or -v made smaller"};
+    "events that the probe had no room for, in a buffer that ulimit -f or -v made smaller"};
 
 }  // namespace
 
 ProbeReader::ProbeReader(ProbeRun& run, const Origin& origin)
     : region_(origin.region),
-      pool_(origin.pool),
+      buffer_(origin.buffer),
       capture_(origin.capture),
       process_(run, origin.region, origin.pid, origin.name, origin.leads),
       decoder_(process_),
-      consumed_(pool_.size) {}
+      consumed_(buffer_.size) {}
 
 void ProbeReader::Free(std::uint32_t index) {
   consumed_[index] = 0;
-  pool_.chunks[index].state.store(ChunkState::kFree, std::memory_order_release);
+  buffer_.chunks[index].state.store(ChunkState::kFree, std::memory_order_release);
   region_.header().frees.fetch_add(1, std::memory_order_release);
 }
 
@@ -40,10 +40,10 @@ void ProbeReader::Free(std::uint32_t index) {
 void ProbeReader::FindPending() {
   pending_.clear();
   const Word claims = region_.header().claims.load(std::memory_order_acquire);
-  // Threads claim the lowest chunk that is free, so the rest of the pool is untouched.
-  const Word used = std::min<Word>(pool_.size, std::min<Word>(claims, pool_.size) + region_.BucketsUsed());
+  // Threads claim the lowest chunk that is free, so the rest of the buffer is untouched.
+  const Word used = std::min<Word>(buffer_.size, std::min<Word>(claims, buffer_.size) + region_.BucketsUsed());
   for (std::uint32_t index = 0; index < used; ++index) {
-    const probe::Chunk& chunk = pool_.chunks[index];
+    const probe::Chunk& chunk = buffer_.chunks[index];
     const ChunkState state = chunk.state.load(std::memory_order_acquire);
     if (state != ChunkState::kWriting && state != ChunkState::kFull) continue;
     const UnreadChunk pending{chunk.sequence, chunk.committed.load(std::memory_order_acquire), index,
@@ -59,13 +59,13 @@ void ProbeReader::FindPending() {
 }
 
 void ProbeReader::Read(const UnreadChunk& pending, Batch& batch) {
-  probe::Chunk& chunk = pool_.chunks[pending.index];
+  probe::Chunk& chunk = buffer_.chunks[pending.index];
   const RecordDecoder::Writer writer{chunk.bucket, chunk.tenancy, chunk.tid, chunk.thread_name.load()};
   const Word origin = chunk.origin.load(std::memory_order_relaxed);
   const Word from = consumed_[pending.index] - origin;
   const Word to = pending.committed - origin;
   const bool in_bounds = from <= to && to <= probe::kChunkWords && writer.bucket < probe::kMostThreads;
-  if (in_bounds) copy_.assign(pool_.WordsOf(chunk) + from, pool_.WordsOf(chunk) + to);
+  if (in_bounds) copy_.assign(buffer_.WordsOf(chunk) + from, buffer_.WordsOf(chunk) + to);
   if (pending.full) {
     Free(pending.index);
   } else {
@@ -75,10 +75,10 @@ void ProbeReader::Read(const UnreadChunk& pending, Batch& batch) {
 }
 
 Word ProbeReader::FirstUnreadTicks(const UnreadChunk& pending) const {
-  const probe::Chunk& chunk = pool_.chunks[pending.index];
+  const probe::Chunk& chunk = buffer_.chunks[pending.index];
   const Word from = consumed_[pending.index] - chunk.origin.load(std::memory_order_relaxed);
   const bool has_record = pending.committed != consumed_[pending.index] && from < probe::kChunkWords - 1;
-  return has_record ? pool_.WordsOf(chunk)[from + 1] : UINT64_MAX;
+  return has_record ? buffer_.WordsOf(chunk)[from + 1] : UINT64_MAX;
 }
 
 bool ProbeReader::Drain(Batch& batch) {
@@ -110,7 +110,7 @@ bool ProbeReader::Drain(Batch& batch) {
 }
 
 void ProbeReader::Stop() {
-  if (!reads_left_) reads_left_ = std::size_t{2} * pool_.size;
+  if (!reads_left_) reads_left_ = std::size_t{2} * buffer_.size;
 }
 
 // The totals are read first: any frame that ended before then is drained, and any that ends later takes its share.

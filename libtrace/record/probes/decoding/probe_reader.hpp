@@ -9,13 +9,13 @@
 
 namespace ludus::trace {
 
-// Takes one capture's events out of a probe's pool. The program may have written anything there, and may still be
+// Takes one capture's events out of a probe's buffer. The program may have written anything there, and may still be
 // writing: whatever is used is copied first and checked afterwards, and each call does a bounded amount of work.
 class ProbeReader {
  public:
   struct Origin {
     probe::Region region;
-    probe::Pool pool;
+    probe::Buffer buffer;
     std::uint32_t capture;
     int pid;
     std::string name;
@@ -51,7 +51,7 @@ class ProbeReader {
   void Report(std::string_view what, probe::Word total, Batch& batch);
 
   probe::Region region_;
-  probe::Pool pool_;
+  probe::Buffer buffer_;
   std::uint32_t capture_;
   ProbedProcess process_;
   RecordDecoder decoder_;

@@ -10,7 +10,7 @@ using probe::Word;
 namespace {
 
 // Above the id of any real thread.
-constexpr std::uint32_t kFirstPooledId = 5'000'000;
+constexpr std::uint32_t kFirstMergedId = 5'000'000;
 
 Word CountRecords(std::span<const Word> words) {
   Word count = 0;
@@ -35,20 +35,20 @@ RecordDecoder::Thread* RecordDecoder::ThreadOf(const Writer& writer, Batch& batc
   SpanStack& stack = thread.stack;
   if (stack.track == TrackId::kNone || thread.writer.tenancy != writer.tenancy || thread.writer.tid != writer.tid) {
     ProbeRun& run = process_.run;
-    if (!thread.pooled && run.IsOutOfTracks()) return nullptr;
+    if (!thread.merged && run.IsOutOfTracks()) return nullptr;
     spans_.Abandon(stack, batch);
     if (!run.IsShortOfTracks()) {
       thread = {.stack = {.track = process_.TrackOfThread(writer.tid)}};
-    } else if (!thread.pooled) {
-      thread = {.stack = {.track = trace_.Thread(process_.Track(), std::to_string(kFirstPooledId + writer.bucket))},
-                .pooled = true};
+    } else if (!thread.merged) {
+      thread = {.stack = {.track = trace_.Thread(process_.Track(), std::to_string(kFirstMergedId + writer.bucket))},
+                .merged = true};
       trace_.Info(stack.track).name = trace_.strings.Intern("later threads");
     }
     thread.turn.reset();
     thread.outer_tid = 0;
-    run.pooled_threads += thread.pooled ? 1 : 0;
+    run.merged_threads += thread.merged ? 1 : 0;
   }
-  if (writer.name != thread.writer.name && writer.name > probe::kUnnamed && !thread.pooled)
+  if (writer.name != thread.writer.name && writer.name > probe::kUnnamed && !thread.merged)
     trace_.Info(stack.track).name = process_.names.Find(writer.name).text;
   thread.writer = writer;
   return &thread;

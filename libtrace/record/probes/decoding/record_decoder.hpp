@@ -43,7 +43,7 @@ class RecordDecoder {
   struct Thread {
     Writer writer{};
     SpanStack stack{};
-    bool pooled = false;  // The track is shared by all the later threads of this bucket.
+    bool merged = false;  // The track is shared by all the later threads of this bucket.
     int outer_tid = 0;
     std::optional<FiberDecoder::Turn> turn{};
   };
