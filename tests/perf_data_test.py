@@ -199,6 +199,7 @@ class Meaning(Case):
         done = self.tool("diff", "base", "head")
         self.assertEqual(done.returncode, 1, done.stdout + done.stderr)
         self.assertIn(b"a+0x20", done.stdout)
+        self.assertIn(b"its self cpu-clock time in a run", done.stdout)
         merged = self.tool("merge", "base/0.data", "head/0.data", "--to", "sgpt").stdout
         self.assertEqual(self.stacks(merged), {"a+0x10": 2000 * 10**6, "a+0x20": 1200 * 10**6})
 

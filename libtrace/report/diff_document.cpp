@@ -35,11 +35,13 @@ std::string DesignLine(const Comparison& comparison) {
   const Metric* time =
       table.shares_spans ? table.TimeOf(table.all_spans) : table.Of(table.all_functions, MetricKind::kFunction);
   if (time == nullptr || !time->IsTime() || comparison.net == Metric::kNone) return line;
-  const bool is_cpu =
-      time->kind == MetricKind::kSpanCpu || (!table.shares_spans && table.functions.trees[0].weighting.type == "cpu");
-  const bool may_hold_turns = !is_cpu && comparison.design == Design::kDuet;
+  // Another profiler's samples keep their own type, such as cpu-clock.
+  const std::string clock = !table.shares_spans                  ? table.functions.trees[0].weighting.type
+                            : time->kind == MetricKind::kSpanCpu ? "cpu"
+                                                                 : "wall";
+  const bool may_hold_turns = clock == "wall" && comparison.design == Design::kDuet;
   return line + fmt::format(" A {}'s figure is its self {} time in a {}{}.", table.shares_spans ? "span" : "function",
-                            is_cpu ? "CPU" : "wall", table.base_frames > 0 ? "frame" : "run",
+                            clock == "cpu" ? "CPU" : clock, table.base_frames > 0 ? "frame" : "run",
                             may_hold_turns ? "; that of a long span may include turns of the other program" : "");
 }
 
