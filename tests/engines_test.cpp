@@ -65,10 +65,18 @@ TEST_CASE("The same code runs with profiling compiled out") {
 
 TEST_CASE("SerializePerfettoTrace needs no folder, and writes no file of any kind") {
   const Shell shell;
-  shell.Output("(ulimit -f 0; TMPDIR=/no/such/folder ludus-engine large) | cat >large.json");
+  shell.Output("(ulimit -f 0; TMPDIR=/no/such/folder ludus-engine 128) | cat >large.json");
   const Json summary = shell.Summary("large.json");
   CHECK(summary["spans"].Named("Outer")["count"].Int() == 100'000);
   CHECK(summary["spans"].Named("Inner")["count"].Int() == 100'000);
+}
+
+TEST_CASE("A capture that overflows advises more chunks, and not an option of record") {
+  const Shell shell;
+  shell.Output("ludus-engine 1 >small.json");
+  const std::string summary = shell.Summary("small.json").Text();
+  CHECK(Contains(summary, "ask for more chunks"));
+  CHECK(!Contains(summary, "--buffer"));
 }
 
 TEST_CASE("The engine's own containers are used where they are on the include path") {

@@ -96,8 +96,8 @@ class OwnCaptureSource final : public Source {
       : run_{trace, 0, TickClock(own.began), false}, samples_(samples) {
     run_.clock.Add(own.ended);
     if (!with_cpu) return;
-    reader_ = std::make_unique<ProbeReader>(
-        run_, ProbeReader::Origin{own.region, own.buffer, own.number, getpid(), program_invocation_short_name, true});
+    reader_ = std::make_unique<ProbeReader>(run_, ProbeReader::Origin{own.region, own.buffer, own.number, getpid(),
+                                                                      program_invocation_short_name, true, true});
   }
   ~OwnCaptureSource() override {
     if (reader_) probe::TheProbe().discard_exported_capture();

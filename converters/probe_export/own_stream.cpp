@@ -51,7 +51,7 @@ bool OwnStream::Open(const probe::OwnCaptureRequest& request) {
   Describe(request.label);
   run_.emplace(ProbeRun{trace_, 0, TickClock(capture_.began), true, capture_.use_tsc});
   reader_.emplace(*run_, ProbeReader::Origin{capture_.region, capture_.buffer, capture_.number, pid_,
-                                             program_invocation_short_name, true});
+                                             program_invocation_short_name, true, true});
   const SignalsBlocked blocked;
   thread_ = std::thread(&OwnStream::Serve, this);
   return true;

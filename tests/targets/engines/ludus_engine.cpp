@@ -1,3 +1,4 @@
+#include <cstdlib>
 #include <thread>
 
 #include <ludus/foundation/profiling/clock.hpp>
@@ -11,7 +12,7 @@
 #include "expect.h"
 
 // Calls every function of the Ludus engine's profiling API by the engine's names, with profiling on or compiled out.
-// It writes all.json, and a second capture to standard output; with an argument, only a large one to standard output.
+// It writes all.json, and a second capture to standard output; given a number of chunks, only a large one there.
 
 using namespace ludus::foundation;
 using namespace ludus::foundation::profiling;
@@ -113,8 +114,8 @@ void CaptureToMemory() {
 }
 
 // Far more than a sort keeps in memory when it has a folder to spill to.
-void CaptureMuch() {
-  EXPECT(BeginCapture(128));
+void CaptureMuch(std::size_t chunks) {
+  EXPECT(BeginCapture(chunks));
   for (int count = 0; count < 100'000; ++count) {
     LUDUS_PROFILE_SCOPE(Outer);
     LUDUS_PROFILE_SCOPE(Inner);
@@ -127,9 +128,9 @@ void CaptureMuch() {
 
 }  // namespace
 
-int main(int argc, char** /*argv*/) {
+int main(int argc, char** argv) {
   if (argc > 1) {
-    CaptureMuch();
+    CaptureMuch(std::strtoul(argv[1], nullptr, 10));
   } else {
     CaptureToFile();
     CaptureToMemory();

@@ -20,6 +20,7 @@ class ProbeReader {
     int pid;
     std::string name;
     bool leads;
+    bool is_own = false;  // The program captures itself, with no recorder.
   };
 
   ProbeReader(ProbeRun& run, const Origin& origin);
@@ -53,6 +54,7 @@ class ProbeReader {
   probe::Region region_;
   probe::Buffer buffer_;
   std::uint32_t capture_;
+  bool is_own_;
   ProbedProcess process_;
   RecordDecoder decoder_;
   std::vector<probe::Word> consumed_;  // Of each chunk.
