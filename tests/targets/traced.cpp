@@ -263,7 +263,8 @@ void Image(unsigned /*unused*/) {
   ZoneText("text", 4);
   ZoneValue(1);
   ludus::profiling::EndCapture();
-  const std::string image = ludus::fuzz::ImageOf(ludus::probe::process.views.Mapped(), ludus::probe::process.own.pool);
+  const std::string image =
+      ludus::fuzz::ImageOf(ludus::probe::process.views.Mapped(), ludus::probe::process.own.buffer);
   std::fwrite(image.data(), 1, image.size(), stdout);
 }
 
