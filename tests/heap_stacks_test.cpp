@@ -29,7 +29,6 @@ TEST_CASE("with every allocation taken, each function has its exact bytes, and n
   CHECK(WeightOf(shell, "allocated", "LeakTextures") == kLeakedBytes);
   CHECK(WeightOf(shell, "leaked", "LeakTextures") == kLeakedBytes);
   CHECK(WeightOf(shell, "leaked", "main") == kLeakedBytes);
-  CHECK(!Contains(shell.Summary("capture.sgpt --weight leaked")["functions"].Text(), "BuildMeshes"));
   CHECK(WeightOf(shell, "peak", "UnpackLevel") == 30 << 20);
   CHECK(WeightOf(shell, "peak", "LeakTextures") == 2 * 4000 * 100);
   const Json summary = shell.Summary("capture.sgpt");

@@ -219,8 +219,6 @@ FunctionFigures FunctionTable::Figures(const Trace& trace, SortKey sort, bool as
   }
   if (by_.IsOfTracks()) figures.rows = RowsOfTracks(trace);
   if (by_.IsOnlyOfSamples()) figures.rows = RowsByFunction(Renamed(tree, by_.field), counts);
-  // A sample has a weight of each type, so a function that leaked nothing still has samples of the type "leaked".
-  std::erase_if(figures.rows, [&](const FunctionRow& row) { return row.total_weight == 0 && figures.weight != 0; });
   const auto weight = [by_total = !as_tree && (sort == SortKey::kTotal || sort == SortKey::kOuter),
                        sort](const FunctionRow& row) {
     if (sort == SortKey::kName) return std::pair<Int128, Int128>();
