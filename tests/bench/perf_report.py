@@ -53,8 +53,8 @@ def add(table: dict[Function, Figures], module: str, name: str, row: Figures) ->
 
 def theirs(perf: str, data: Path) -> list[dict[Function, Figures]]:
     """A table for each event that has samples."""
-    report = subprocess.run([perf, "report", "-i", data, "--stdio", "--no-inline", "--no-group", "--max-stack", "8192",
-                             "-g", "none", "-n", "--show-total-period", "--sort", "dso,symbol", "-t", "\x01"],
+    report = subprocess.run([perf, "report", "-i", data, "--stdio", "--no-inline", "--max-stack", "8192", "-g", "none",
+                             "-n", "--show-total-period", "--sort", "dso,symbol", "-t", "\x01"],
                             capture_output=True, text=True, check=True).stdout
     tables: list[dict[Function, Figures]] = []
     for line in report.splitlines():
