@@ -84,10 +84,7 @@ class Recorder::Session final : public Execution {
       run_.settings["attached"] = "yes";
     } else {
       run_.command = options.command;
-      std::vector<std::string> variables = heap ? heap->Variables() : std::vector<std::string>();
-      for (const std::string& variable : shared.LoadingVariables()) variables.push_back(variable);
-      for (const std::string& variable : probes_->Invite()) variables.push_back(variable);
-      child_.emplace(collector_.command(), variables, *shared.launcher);
+      child_.emplace(collector_.command(), VariablesForChild(heap.get()), *shared.launcher);
     }
     run_.clock = shared.clock;
     const int pid = child_ ? child_->pid() : options.pid.value_or(0);
@@ -151,6 +148,14 @@ class Recorder::Session final : public Execution {
   }
 
  private:
+  // NAME=VALUE, for each library that goes into the program or that it may have linked.
+  std::vector<std::string> VariablesForChild(HeapMeter* heap) {
+    std::vector<std::string> variables = heap != nullptr ? heap->Variables() : std::vector<std::string>();
+    for (const std::string& variable : shared_.LoadingVariables()) variables.push_back(variable);
+    for (const std::string& variable : probes_->Invite()) variables.push_back(variable);
+    return variables;
+  }
+
   bool Drain(Batch& batch) {
     bool more = false;
     for (const auto& meter : meters_) more = meter->Drain(batch) || more;
