@@ -1,6 +1,8 @@
 #include <array>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <ctime>
 
 #include "tests/fuzz/pipeline.hpp"
 #include "tests/fuzz/target.hpp"
@@ -32,6 +34,19 @@ constexpr std::array kTargets{
 
 const Target* chosen = nullptr;
 
+// libFuzzer's own limit is in wall time, which buys less on a busy machine. It takes SIGUSR1 as a request to finish.
+void FinishAfterCpuTime(long seconds) {
+  sigevent event{};
+  event.sigev_notify = SIGEV_SIGNAL;
+  event.sigev_signo = SIGUSR1;
+  const itimerspec once{{}, {seconds, 0}};
+  timer_t timer{};
+  if (timer_create(CLOCK_PROCESS_CPUTIME_ID, &event, &timer) == 0 && timer_settime(timer, 0, &once, nullptr) == 0)
+    return;
+  std::perror("cannot limit the CPU time");
+  std::exit(2);
+}
+
 }  // namespace
 
 void Mutate(std::string& bytes) {
@@ -45,6 +60,7 @@ extern "C" int LLVMFuzzerInitialize(int* count, char*** arguments) {
   for (const Target& target : kTargets) {
     if (*count > 1 && (*arguments)[1] == "--" + std::string(target.name)) chosen = &target;
   }
+  if (const char* seconds = std::getenv("FUZZ_CPU_SECONDS")) FinishAfterCpuTime(std::atol(seconds));
   if (chosen != nullptr) return 0;
   for (const Target& target : kTargets) std::puts(std::string(target.name).c_str());
   std::exit(*count > 1 ? 2 : 0);
