@@ -16,7 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 BUILD = Path(__file__).resolve().parents[1] / "build"
-MOST_FILES_JOINED = 12
+MOST_FILES_JOINED = 24
 GCC_ONLY = {"-Wno-restrict", "-Wno-subobject-linkage", "-Wno-dangling-reference", "-fno-tree-slp-vectorize"}
 
 Flags = tuple[str, ...]
@@ -35,12 +35,14 @@ def groups(wanted: list[str]) -> list[tuple[Flags, list[Path]]]:
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
         flags = tuple(word for word in words[1:words.index("-o")] if word not in GCC_ONLY)
-        for path in sources_of(Path(entry["file"])):
+        compiled = Path(entry["file"])
+        for path in sources_of(compiled):
             if path not in seen and BUILD not in path.parents and any(part in str(path) for part in wanted or [""]):
                 seen.add(path)
-                by_flags.setdefault((path.parent, flags), []).append(path)
-    return [(flags, sorted(paths)[start:start + MOST_FILES_JOINED])
-            for (_, flags), paths in by_flags.items() for start in range(0, len(paths), MOST_FILES_JOINED)]
+                by_flags.setdefault((compiled.parent, flags), []).append(path)
+    found = [(flags, paths[start:start + MOST_FILES_JOINED])
+             for (_, flags), paths in by_flags.items() for start in range(0, len(paths), MOST_FILES_JOINED)]
+    return sorted(found, key=lambda group: -len(group[1]))  # So that no core is left with a large one at the end.
 
 
 def tidy(path: Path, flags: Flags, *options: str) -> "subprocess.CompletedProcess[str]":

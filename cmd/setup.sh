@@ -39,7 +39,8 @@ build_in() {
     if (($#)) || [[ ! -f $folder/CMakeCache.txt || ! -f $folder/build.ninja ]]; then
       cmake -S "$root" -B "$folder" -G Ninja --log-level=WARNING "$@" || exit
     fi
-    ninja -C "$folder" -j "$(nproc)" "$target"
+    # ccache then reads the compiler's list of headers, and does not run the preprocessor a second time.
+    CCACHE_DEPEND=1 ninja -C "$folder" -j "$(nproc)" "$target"
   ) 9>"$folder/.lock" >&2 </dev/null
 }
 

@@ -148,10 +148,6 @@ class Examples {
         Skip("the examples that need sudo, or that run the tests themselves, are left out");
         continue;
       }
-      if (kSanitized && Contains(command, "--simulate")) {
-        Skip("the examples with --simulate: Valgrind cannot run a sanitized program");
-        continue;
-      }
       CheckOutcome(origin, command, RunOne(shell, WithFewRuns(command)));
       ++count_;
     }
