@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cmd/shared_options.hpp"
 #include "converters/formats.hpp"

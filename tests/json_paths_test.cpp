@@ -2,6 +2,7 @@
 #include <random>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "converters/chrome_json/entry_parser.hpp"
 #include "converters/chrome_json/list_scanner.hpp"

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "converters/perf_data/perf_data.hpp"
 #include "converters/perf_data/record_stream.hpp"
