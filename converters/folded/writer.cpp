@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "converters/folded/folded.hpp"
+#include "converters/folded/line.hpp"
 #include "converters/profile/profile_writer.hpp"
 #include "libtrace/base/escape.hpp"
 
@@ -14,10 +15,12 @@ std::string Harmless(std::string_view name) {
   std::string text = ForTerminal(name);
   std::replace(text.begin(), text.end(), ';', ':');
   if (text.starts_with("# ") || text.starts_with("// ")) text[text.find(' ')] = '_';  // A comment.
+  if (text == "#" || text == "//") text += '_';  // With the space before its count, so is this.
   for (std::size_t at = 0; at < text.size() && text[at] == ' '; ++at) text[at] = '_';
   // In "Level 2 40" flame graph tools see two weights, from before and after a change.
   const std::size_t before_number = text.find_last_not_of("0123456789.");
   if (before_number != std::string::npos && text[before_number] == ' ') text[before_number] = '_';
+  if (std::string_view rest = text; TakeCount(rest) && !rest.empty()) text[text.rfind(' ')] = '_';  // As "Scale 1e3".
   return text;
 }
 

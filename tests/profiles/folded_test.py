@@ -1,4 +1,5 @@
 import gzip
+import json
 import random
 from collections import Counter
 
@@ -87,3 +88,9 @@ class FoldedTest(Case):
         self.assertRegex(report.stdout, r'"blame":\s*\[\s*"draw"')
         self.tool("merge", "base", "head", "-o", "both.sgpt")
         self.assertEqual(self.stacks("both.sgpt"), ["main;draw 3000", "main;step 6000"])
+
+    def test_a_name_that_looks_like_syntax_keeps_its_weight_when_it_is_read_back(self) -> None:
+        for name, written in (("#", "#_"), ("//", "//_"), ("Scale 1e3", "Scale_1e3"), ("#private", "#private")):
+            self.write(json.dumps([{"ph": "X", "name": name, "ts": 0, "dur": 7, "pid": 1, "tid": 1}]), "in.json")
+            self.tool("convert", "in.json", "-o", "out.folded")
+            self.assertEqual(self.figures("out.folded"), {written: (7000, 7000)})
