@@ -119,9 +119,9 @@ TEST_CASE("what is not a trace is refused with the file, the place and the cause
 TEST_CASE("a file reads the same however it was saved") {
   const Shell shell;
   const std::string plain = Measurements(shell.Summary("$FIXTURES/traces/every-phase.json"));
-  for (const std::string saved :
-       {"gzip", "zstd", "gzip | zstd", "sed 's/$/\\r/'", "sed '1s/^/\\xef\\xbb\\xbf/'", "iconv -t UTF-16",
-        "iconv -t UTF-16BE", "iconv -t UTF-16LE | gzip", "split -b 700 --filter gzip", "tr -d '\\n'"}) {
+  for (const std::string saved : {"gzip", "zstd", "gzip | zstd", "sed 's/$/\\r/'", "sed '1s/^/\\xef\\xbb\\xbf/'",
+                                  "iconv -f UTF-8 -t UTF-16", "iconv -f UTF-8 -t UTF-16BE",
+                                  "iconv -f UTF-8 -t UTF-16LE | gzip", "split -b 700 --filter gzip", "tr -d '\\n'"}) {
     INFO(saved);
     const Json summary = shell.Parsed("cat $FIXTURES/traces/every-phase.json | " + saved +
                                       " >wrong.sgpt; ludus-prof summarize --format json wrong.sgpt");
@@ -163,7 +163,7 @@ TEST_CASE("UTF-16 keeps pairs whole wherever they stand, and a lone half is repa
   while (faces.size() < 200'000) faces += "😀";
   for (const std::string& name : {faces, "x" + faces}) {
     shell.Write("in.json", Expand("[<'" + name + "','ts':1,'dur':2}]"));
-    const Json summary = shell.Parsed("iconv -t UTF-16BE in.json | ludus-prof summarize --format json -");
+    const Json summary = shell.Parsed("iconv -f UTF-8 -t UTF-16BE in.json | ludus-prof summarize --format json -");
     CHECK((SpanFigures(summary) == name + " 1 2000 2000"));
   }
   std::string units;

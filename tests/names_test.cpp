@@ -115,8 +115,10 @@ TEST_CASE("Debug information that cannot be read gets a notice, and never gives 
     CHECK(Contains(Notice(summary), notice));
   }
   // Newer versions of libdw read a package.
-  const Json packed = shell.After(kCompile + std::string("-gdwarf-4 -gsplit-dwarf; dwp -e app; rm *.dwo"));
-  CHECK((Hottest(packed) == "Mix") != Contains(Notice(packed), "app.dwp"));
+  if (shell.Has("command -v dwp", "dwp, which Debian 13 has in binutils-gold")) {
+    const Json packed = shell.After(kCompile + std::string("-gdwarf-4 -gsplit-dwarf; dwp -e app; rm *.dwo"));
+    CHECK((Hottest(packed) == "Mix") != Contains(Notice(packed), "app.dwp"));
+  }
 }
 
 TEST_CASE("MiniDebugInfo names a stripped program") {

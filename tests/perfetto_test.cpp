@@ -205,8 +205,8 @@ TEST_CASE("descriptors may come late or never, and flows run in the direction of
   CHECK(summary["counters"].Named("jobs")["last"].Int() == 100);
   CHECK(
       shell.Output(
-          R"(ludus-prof convert in --to chrome-json | jq -j '.traceEvents[] | select(.name == "flow") | .ph, .ts')") ==
-      "s0.01t0.05");
+          R"(ludus-prof convert in --to chrome-json | jq -j '.traceEvents[] | select(.name == "flow") | .ph, .ts * 1000')") ==
+      "s10t50");
 }
 
 TEST_CASE("annotations, stacks and legacy events are read") {

@@ -123,7 +123,9 @@ TEST_CASE("a program that was blocked before the recorder came has its wait and 
   if (!HasWaits(summary)) return;
   CHECK(summary["threads"].At(0)["blocked_ns"].Int() > 200 * kMillisecond);
   if (geteuid() != 0) return Skip("only root may read the stack of a process that is not its child");
-  CHECK(Contains(shell.Summary("capture.sgpt --weight blocked")["functions"].At(0)["name"].String(), "nanosleep"));
+  // Later versions of glibc make the system call in a helper of that function.
+  const Json blocked = shell.Summary("capture.sgpt --weight blocked");
+  CHECK(blocked["functions"].Named("clock_nanosleep")["total_weight"].Int() > 200 * kMillisecond);
 }
 
 TEST_CASE("a span's states are those of a count of every nanosecond") {

@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <cstdint>
+#include <initializer_list>
 #include <mutex>
 
 #include <tracy/TracyC.h>
