@@ -1,5 +1,6 @@
 #include "libtrace/report/trend_report.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
