@@ -5,6 +5,7 @@
 
 #include <cerrno>
 #include <cstring>
+#include <ctime>
 
 #include "libtrace/base/error.hpp"
 #include "libtrace/record/counters/perf_events.hpp"
