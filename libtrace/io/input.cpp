@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 
@@ -18,14 +19,19 @@ namespace {
 using namespace std::string_view_literals;
 
 struct Unsupported {
-  std::string_view magic;
+  std::string_view magic;  // With '?' for any byte.
   std::string_view what;
   std::string_view remedy;
+
+  [[nodiscard]] bool Starts(std::string_view head) const {
+    return std::ranges::equal(magic, head.substr(0, magic.size()),
+                              [](char wanted, char found) { return wanted == '?' || wanted == found; });
+  }
 };
 
 constexpr std::array<Unsupported, 7> kUnsupported{{
     {"\xFD\x37\x7A\x58\x5A\x00"sv, "compressed with xz", "xz -dc"},
-    {"BZh"sv, "compressed with bzip2", "bzip2 -dc"},
+    {"BZh?1A"sv, "compressed with bzip2", "bzip2 -dc"},  // Folded stacks could start with the first three letters.
     {"\x04\x22\x4D\x18"sv, "compressed with lz4", "lz4 -dc"},
     {"PK\x03\x04"sv, "a zip archive", "funzip"},
     {"7z\xBC\xAF"sv, "a 7-Zip archive", "7z x -so"},
@@ -101,7 +107,7 @@ void Input::Unpack() {
   }
   const std::string head(Peek(6));
   for (const Unsupported& kind : kUnsupported) {
-    if (head.starts_with(kind.magic)) throw Error(fmt::format("is {}; pipe it through '{}'", kind.what, kind.remedy));
+    if (kind.Starts(head)) throw Error(fmt::format("is {}; pipe it through '{}'", kind.what, kind.remedy));
   }
   const bool big_endian = head.starts_with("\xFE\xFF") || IsUnmarkedUtf16(head, 0);
   if (big_endian || head.starts_with("\xFF\xFE") || IsUnmarkedUtf16(head, 1)) {

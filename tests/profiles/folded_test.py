@@ -10,6 +10,7 @@ class FoldedTest(Case):
     def test_dialects(self) -> None:
         for text, expected in [
             ("# note\n\na;b 1\r\n// more\n  a;b\t2 \na 4", ["a 4", "a;b 3"]),
+            ("BZhash;step 5\n", ["BZhash;step 5"]),
             ("<module> (app.py:9);run (app.py:3) 5\n", ["<module> (app.py:9);run (app.py:3) 5"]),
             ("java;Map.get_[j];read_[k] 1\njava;Map.get_[i];read_[k] 2\n", ["java;Map.get;read 3"]),
             ("[unknown];a 1\n{main};b 2\n#private;c 3\n", ["#private;c 3", "[unknown];a 1", "{main};b 2"]),
