@@ -10,17 +10,21 @@
 namespace ludus::trace::folded {
 namespace {
 
+// In "Level 2 40" a reader sees two weights, from before and after a change. Flame graph tools take digits of any
+// length for one, and our own reader takes "1e3" too.
+bool MayBeWeight(std::string_view word) {
+  return word.find_first_not_of("0123456789.") == std::string_view::npos || TakeCount(word);
+}
+
 // The format has no escapes, so whatever a reader would take for its syntax is changed.
 std::string Harmless(std::string_view name) {
   std::string text = ForTerminal(name);
   std::replace(text.begin(), text.end(), ';', ':');
-  if (text.starts_with("# ") || text.starts_with("// ")) text[text.find(' ')] = '_';  // A comment.
-  if (text == "#" || text == "//") text += '_';  // With the space before its count, so is this.
+  if (IsBlankOrComment(text + " 1")) text.replace(std::min(text.find(' '), text.size()), 1, "_");
   for (std::size_t at = 0; at < text.size() && text[at] == ' '; ++at) text[at] = '_';
-  // In "Level 2 40" flame graph tools see two weights, from before and after a change.
-  const std::size_t before_number = text.find_last_not_of("0123456789.");
-  if (before_number != std::string::npos && text[before_number] == ' ') text[before_number] = '_';
-  if (std::string_view rest = text; TakeCount(rest) && !rest.empty()) text[text.rfind(' ')] = '_';  // As "Scale 1e3".
+  const std::size_t last_space = text.rfind(' ');
+  if (last_space != std::string::npos && MayBeWeight(std::string_view(text).substr(last_space + 1)))
+    text[last_space] = '_';
   return text;
 }
 

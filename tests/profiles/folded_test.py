@@ -91,7 +91,8 @@ class FoldedTest(Case):
         self.assertEqual(self.stacks("both.sgpt"), ["main;draw 3000", "main;step 6000"])
 
     def test_a_name_that_looks_like_syntax_keeps_its_weight_when_it_is_read_back(self) -> None:
-        for name, written in (("#", "#_"), ("//", "//_"), ("Scale 1e3", "Scale_1e3"), ("#private", "#private")):
+        for name, written in (("#", "#_"), ("//", "//_"), ("Scale 1e3", "Scale_1e3"), ("#private", "#private"),
+                              ("Id " + "9" * 30, "Id_" + "9" * 30)):
             self.write(json.dumps([{"ph": "X", "name": name, "ts": 0, "dur": 7, "pid": 1, "tid": 1}]), "in.json")
             self.tool("convert", "in.json", "-o", "out.folded")
             self.assertEqual(self.figures("out.folded"), {written: (7000, 7000)})
