@@ -75,7 +75,7 @@ TEST_CASE("A capture that overflows advises more chunks, and not an option of re
   const Shell shell;
   shell.Output("ludus-engine 1 >small.json");
   const std::string summary = shell.Summary("small.json").Text();
-  CHECK(Contains(summary, "ask for more chunks"));
+  CHECK(Contains(summary, "ask BeginCapture for more chunks"));
   CHECK(!Contains(summary, "--buffer"));
 }
 

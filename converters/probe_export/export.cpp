@@ -4,6 +4,7 @@
 
 #include "converters/chrome_json/chrome_json.hpp"
 #include "converters/probe_export/boundary.hpp"
+#include "converters/probe_export/own_origin.hpp"
 #include "libtrace/base/utf8.hpp"
 #include "libtrace/io/spills_in_memory.hpp"
 #include "libtrace/model/well_known.hpp"
@@ -96,8 +97,9 @@ class OwnCaptureSource final : public Source {
       : run_{trace, 0, TickClock(own.began), false}, samples_(samples) {
     run_.clock.Add(own.ended);
     if (!with_cpu) return;
-    reader_ = std::make_unique<ProbeReader>(run_, ProbeReader::Origin{own.region, own.buffer, own.number, getpid(),
-                                                                      program_invocation_short_name, true, true});
+    reader_ = std::make_unique<ProbeReader>(
+        run_,
+        OwnOrigin(own, "events that the program's own capture had no room for; ask BeginCapture for more chunks"));
   }
   ~OwnCaptureSource() override {
     if (reader_) probe::TheProbe().discard_exported_capture();

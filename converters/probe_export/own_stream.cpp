@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "converters/probe_export/own_origin.hpp"
 #include "libtrace/base/error.hpp"
 #include "libtrace/io/clock.hpp"
 #include "libtrace/io/spills_in_memory.hpp"
@@ -50,8 +51,7 @@ bool OwnStream::Open(const probe::OwnCaptureRequest& request) {
   capture_ = probe_.view_own_capture();
   Describe(request.label);
   run_.emplace(ProbeRun{trace_, 0, TickClock(capture_.began), true, capture_.use_tsc});
-  reader_.emplace(*run_, ProbeReader::Origin{capture_.region, capture_.buffer, capture_.number, pid_,
-                                             program_invocation_short_name, true, true});
+  reader_.emplace(*run_, OwnOrigin(capture_, "events that came faster than the program's own capture could be read"));
   const SignalsBlocked blocked;
   thread_ = std::thread(&OwnStream::Serve, this);
   return true;

@@ -18,8 +18,6 @@ constexpr std::array<std::string_view, probe::kDropCauses> kDropDescriptions{
     "events of snapshots, GPU frames or tallies beyond the probe's limits",
     "events for which the probe could map no more memory, under ulimit -v or -l or a seccomp filter",
     "events that the probe had no room for, in a buffer that ulimit -f or -v made smaller"};
-constexpr std::string_view kNoRoomInOwnCapture =
-    "events that the program's own capture had no room for; with BeginCapture, ask for more chunks";
 
 }  // namespace
 
@@ -27,7 +25,7 @@ ProbeReader::ProbeReader(ProbeRun& run, const Origin& origin)
     : region_(origin.region),
       buffer_(origin.buffer),
       capture_(origin.capture),
-      is_own_(origin.is_own),
+      no_room_(origin.no_room),
       process_(run, origin.region, origin.pid, origin.name, origin.leads),
       decoder_(process_),
       consumed_(buffer_.size) {}
@@ -137,8 +135,8 @@ void ProbeReader::Finish(std::int64_t time, Batch& batch) {
 void ProbeReader::ReportLosses(Batch& batch) {
   const std::array<Word, probe::kDropCauses> drops = region_.DropsByCause();
   for (std::size_t cause = 0; cause < drops.size(); ++cause) {
-    const bool filled_own_buffer = is_own_ && static_cast<probe::Drop>(cause) == probe::Drop::kNoRoom;
-    Report(filled_own_buffer ? kNoRoomInOwnCapture : kDropDescriptions[cause], drops[cause], batch);
+    const bool has_own_words = !no_room_.empty() && static_cast<probe::Drop>(cause) == probe::Drop::kNoRoom;
+    Report(has_own_words ? no_room_ : kDropDescriptions[cause], drops[cause], batch);
   }
   const probe::Header& header = region_.header();
   Report("events of threads beyond those that the probe can hold at once", header.dropped.load(), batch);

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "libtrace/record/probes/decoding/record_decoder.hpp"
@@ -20,7 +21,8 @@ class ProbeReader {
     int pid;
     std::string name;
     bool leads;
-    bool is_own = false;  // The program captures itself, with no recorder.
+    // What to call events that found the buffer full, where `record --buffer` is not the remedy. A lasting string.
+    std::string_view no_room{};
   };
 
   ProbeReader(ProbeRun& run, const Origin& origin);
@@ -54,7 +56,7 @@ class ProbeReader {
   probe::Region region_;
   probe::Buffer buffer_;
   std::uint32_t capture_;
-  bool is_own_;
+  std::string_view no_room_;
   ProbedProcess process_;
   RecordDecoder decoder_;
   std::vector<probe::Word> consumed_;  // Of each chunk.
