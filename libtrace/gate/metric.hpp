@@ -114,6 +114,11 @@ struct Metric {
     return kind == MetricKind::kEvent ||
            (!counter.empty() && counter != kSpanAllocations && counter != kSpanAllocatedBytes);
   }
+  // Other work on the machine can change it. Memory and page faults vary by a few percent, whatever else runs.
+  [[nodiscard]] bool VariesWithLoad() const {
+    return IsTime() || (kind == MetricKind::kFunction && unit != "bytes") ||
+           (IsEvent() && name.find("faults") == std::string::npos);
+  }
   // It includes every wait for a CPU, and in a duet the other program's turns.
   [[nodiscard]] bool IsElapsedTime() const {
     return kind == MetricKind::kFrame || kind == MetricKind::kSpanTotal || kind == MetricKind::kBenchmarkWall ||

@@ -33,13 +33,6 @@ bool IsPeer(const Metric& metric) {
   return lesser > 0 && lesser >= kFewestSamplesOfPeer * metric.sample_weight;
 }
 
-// Memory and page faults vary by a few percent, whatever else the machine does.
-bool FollowsLoad(const Metric& metric) {
-  if (metric.simulated || metric.unit == "bytes") return false;
-  return metric.IsTime() || metric.kind == MetricKind::kFunction ||
-         (metric.IsEvent() && metric.name.find("faults") == std::string::npos);
-}
-
 // The number of a function's samples varies at least as a Poisson count does, which even one run can tell.
 double ErrorOf(const std::vector<Number>& values, const Metric& metric) {
   const auto [mean, error] = MeanOf(Approximately(values));
@@ -79,7 +72,8 @@ EstimatedChange UnpairedNoise::ChangeOf(const Metric& metric, double false_alarm
     estimate.proof = error * StudentQuantile(false_alarms, freedom);
   }
   // A benchmark's counters are often rates.
-  if (!has_ratio || !(FollowsLoad(metric) || table_.has_benchmarks)) return estimate;
+  const bool follows_load = table_.has_benchmarks || (metric.VariesWithLoad() && !metric.simulated);
+  if (!has_ratio || !follows_load) return estimate;
 
   const bool has_peers = metric.counter.empty() && (metric.role != MetricRole::kAlone ||
                                                     metric.kind == MetricKind::kGpuTime || IsOfBenchmark(metric.kind));

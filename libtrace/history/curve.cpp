@@ -48,9 +48,10 @@ const Observation& ObservationAt(const Series& series, std::uint32_t point) {
 bool FollowsMachine(const Series& series) {
   const Metric& metric = series.metric;
   if (metric.policy.exact || series.simulated || metric.IsProcess(kProcessWait)) return false;
-  return metric.IsTime() || (metric.kind == MetricKind::kFunction && metric.unit != "bytes") ||
-         (metric.IsEvent() && metric.name.find("faults") == std::string::npos &&
-          metric.name.find("instructions") == std::string::npos && metric.name.find("branch") == std::string::npos);
+  const bool counts_code =
+      metric.IsEvent() && !metric.IsTime() &&
+      (metric.name.find("instructions") != std::string::npos || metric.name.find("branch") != std::string::npos);
+  return metric.VariesWithLoad() && !counts_code;
 }
 
 }  // namespace ludus::trace
