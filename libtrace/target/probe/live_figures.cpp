@@ -84,7 +84,7 @@ BlockFigures& FiguresOf(LiveTables& tables, std::uint32_t id) {
 template <class Visit>
 void ForEachDefinition(Visit visit) {
   if (!Initialize() || !process.views.definitions.Reach(SIZE_MAX)) return;
-  const profiling::ProfileBuffer buffer = process.views.Mapped().tables;
+  const profiling::ProfileBuffer buffer = process.views.Mapped().memory;
   for (std::size_t index = 0, size = kTables.definitions.Size(buffer); index < size; ++index) {
     if (const Definition* const found = kTables.definitions.Find(buffer, index))
       visit(*found, std::string_view(process.views.text.start<char>() + found->name.offset, found->name.size));

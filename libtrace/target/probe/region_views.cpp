@@ -102,7 +102,7 @@ Region RegionViews::Mapped() const {
   // The sizes are read first, since a view may grow meanwhile.
   region.buckets_mapped =
       static_cast<std::uint32_t>(std::min(drops.mapped() / kDropBytesEach, tallies.mapped() / kTallyBytesEach));
-  region.tables = {{}, definitions.start<char>(), 0};
+  region.memory = {{}, definitions.start<char>(), 0};
   region.text = text.start<char>();
   region.drops = drops.start<std::atomic<Word>>();
   region.tallies = tallies.start<std::atomic<Word>>();

@@ -240,17 +240,17 @@ struct Region {
 
   Region() = default;
   // For a region that is mapped whole.
-  Region(void* memory, std::uint32_t chunks) {
+  Region(void* start, std::uint32_t chunks) {
     profiling::ProfileBufferAllocator allocator = kTables.allocator;
     const BufferLayout layout(allocator, chunks);
-    tables = {allocator, memory, allocator.size()};
-    text = tables.At<char>(kTables.text_offset);
-    drops = tables.At<std::atomic<Word>>(kTables.drops_offset);
-    tallies = tables.At<std::atomic<Word>>(kTables.tallies_offset);
-    buffer = layout.In(tables);
+    memory = {allocator, start, allocator.size()};
+    text = memory.At<char>(kTables.text_offset);
+    drops = memory.At<std::atomic<Word>>(kTables.drops_offset);
+    tallies = memory.At<std::atomic<Word>>(kTables.tallies_offset);
+    buffer = layout.In(memory);
   }
 
-  [[nodiscard]] Header& header() const { return kTables.header.Bucket(tables)[0]; }
+  [[nodiscard]] Header& header() const { return kTables.header.Bucket(memory)[0]; }
   [[nodiscard]] std::atomic<Word>* Drops(std::uint32_t bucket) const { return drops + bucket * kDropWords; }
   [[nodiscard]] std::atomic<Word>* Tallies(std::uint32_t bucket) const {
     return tallies + std::size_t{bucket} * kMostTallies;
@@ -284,7 +284,8 @@ struct Region {
     }
   }
 
-  profiling::ProfileBuffer tables;  // With the header and the definitions.
+  // From the region's start. Only the header and the definitions are sure to be mapped here.
+  profiling::ProfileBuffer memory;
   char* text = nullptr;
   std::atomic<Word>* drops = nullptr;
   std::atomic<Word>* tallies = nullptr;

@@ -23,7 +23,7 @@ ProbeNames::ProbeNames(const probe::Region& region, StringTable& strings, ProbeM
 
 void ProbeNames::Refresh() {
   std::erase_if(unpublished_, [&](std::size_t index) { return TryToTake(index); });
-  for (const std::size_t size = probe::kTables.definitions.Size(region_.tables); next_index_ < size; ++next_index_) {
+  for (const std::size_t size = probe::kTables.definitions.Size(region_.memory); next_index_ < size; ++next_index_) {
     if (!TryToTake(next_index_)) unpublished_.push_back(next_index_);
   }
 }
@@ -37,7 +37,7 @@ std::string ProbeNames::Copy(probe::Text text) {
 }
 
 bool ProbeNames::TryToTake(std::size_t index) {
-  const probe::Definition* const published = probe::kTables.definitions.Find(region_.tables, index);
+  const probe::Definition* const published = probe::kTables.definitions.Find(region_.memory, index);
   if (published == nullptr) return false;
   const probe::Definition definition = *published;
   const std::string text = Copy(definition.name);
