@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "converters/formats.hpp"
+#include "converters/sgpt/compressor.hpp"
 #include "converters/sgpt/container.hpp"
 #include "converters/trace_file.hpp"
 #include "libtrace/analysis/summarizer.hpp"
@@ -97,7 +98,7 @@ TEST_CASE("a record with a sound checksum and unsound content cannot crash the r
     std::string changed = columns;
     changed[random() % columns.size()] = static_cast<char>(trial % 2 == 0 ? random() : random() % 16);
     const Reading reading = Read(capture.substr(0, capture.find("SRECevts")) +
-                                 sgpt::EncodeRecord("evts", sgpt::Compress(changed) + text_frame));
+                                 sgpt::EncodeRecord("evts", sgpt::Compressor().Compress(changed) + text_frame));
     decoded += reading.events > 0 ? 1 : 0;
     if (trial % 10 == 0 && reading.events > 0) CHECK(Json::Parse(reading.json).Has("traceEvents"));
   }

@@ -34,7 +34,7 @@ class ColumnEncoder {
   explicit ColumnEncoder(const EventRecord& record)
       : record_(record), start_time_(record.rows.empty() ? 0 : record.rows[0].time) {}
 
-  std::string Encode() {
+  std::string Encode(Compressor& compressor) {
     std::string tables;
     EncodeTables(*record_.tables, tables);
     EncodeShapes(tables);
@@ -60,7 +60,7 @@ class ColumnEncoder {
     for (unsigned column = 0; column < kColumnCount; ++column) AppendVarint(head, parts[column + 1].size());
     parts[0] = head;
     measures_.AppendParts(parts);
-    return text_.empty() ? Compress(parts) : Compress(parts) + Compress(text_);
+    return compressor.Compress(parts) + (text_.empty() ? "" : compressor.Compress(text_));
   }
 
  private:
@@ -123,6 +123,8 @@ class ColumnEncoder {
 
 }  // namespace
 
-std::string EncodeEvents(const EventRecord& record) { return ColumnEncoder(record).Encode(); }
+std::string EncodeEvents(const EventRecord& record, Compressor& compressor) {
+  return ColumnEncoder(record).Encode(compressor);
+}
 
 }  // namespace ludus::trace::sgpt

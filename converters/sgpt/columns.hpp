@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "converters/sgpt/compressor.hpp"
 #include "libtrace/model/importer.hpp"
 #include "libtrace/model/stream.hpp"
 
@@ -91,7 +92,7 @@ struct EventRecord {
   std::int64_t last_time = 0;
 };
 
-std::string EncodeEvents(const EventRecord& record);
+std::string EncodeEvents(const EventRecord& record, Compressor& compressor);
 
 // Without `keep_text`, only events that may spell measures get their text. Throws Undecodable.
 void DecodeEvents(std::string_view payload, bool keep_text, Order order, EventRecord& record);

@@ -64,28 +64,6 @@ std::string EncodeRecord(std::string_view type, std::string_view payload) {
 
 bool ChecksOut(std::string_view record) { return Load<std::uint32_t>(&record[12]) == RecordChecksum(record); }
 
-std::string Compress(std::span<const std::string_view> parts) {
-  constexpr std::size_t kWorthOwnBlock = 256;
-  std::size_t total = 0;
-  for (const std::string_view part : parts) total += part.size();
-  kRecordLimit.Check(total);
-  const ZstdEncoding context;
-  ZSTD_CCtx_setPledgedSrcSize(context.get(), total);
-  std::string frame(ZSTD_compressBound(total) + 64 * parts.size(), '\0');
-  ZSTD_outBuffer out{frame.data(), frame.size(), 0};
-  for (const std::string_view& part : parts) {
-    ZSTD_inBuffer in{part.data(), part.size(), 0};
-    const ZSTD_EndDirective then = &part == &parts.back()          ? ZSTD_e_end
-                                   : part.size() >= kWorthOwnBlock ? ZSTD_e_flush
-                                                                   : ZSTD_e_continue;
-    const std::size_t left = CheckZstdMemory(ZSTD_compressStream2(context.get(), &out, &in, then));
-    if (ZSTD_isError(left) != 0 || in.pos != in.size || (then == ZSTD_e_end && left != 0))
-      throw Error("zstd compression failed");
-  }
-  frame.resize(out.pos);
-  return frame;
-}
-
 std::string_view FirstFrame(std::string_view frames) {
   const std::size_t size = ZSTD_findFrameCompressedSize(frames.data(), frames.size());
   if (ZSTD_isError(size) != 0) throw Undecodable{"corrupt zstd data"};

@@ -58,10 +58,7 @@ std::string EncodeRecord(std::string_view type, std::string_view payload);
 // Of a record's type, length and payload.
 bool ChecksOut(std::string_view record);
 
-// One zstd frame. Each part starts a block, and so gets entropy tables of its own.
-std::string Compress(std::span<const std::string_view> parts);
-inline std::string Compress(std::string_view whole) { return Compress(std::span(&whole, 1)); }
-// Both throw Undecodable.
+// Of zstd frames. Both throw Undecodable.
 std::string_view FirstFrame(std::string_view frames);
 void Decompress(std::string_view frame, std::string& out);
 

@@ -138,7 +138,7 @@ class Writer final : public Sink {
     background_.Wait();
     if (encoding_) spare_ = std::move(encoding_->events);
     encoding_ = std::move(filling_);
-    const auto encode = [this, type] { Append(type, EncodeEvents(encoding_->events), encoding_->entry); };
+    const auto encode = [this, type] { Append(type, EncodeEvents(encoding_->events, compressor_), encoding_->entry); };
     is_last ? encode() : background_.Start(encode);
   }
 
@@ -152,7 +152,7 @@ class Writer final : public Sink {
         for (const auto& [key, value] : EncodeMembers(trace_.runs[run])) json.Key(key).Raw(value);
       });
     });
-    Append(kRunRecord, Compress(json.text()), {.run = run});
+    Append(kRunRecord, compressor_.Compress(json.text()), {.run = run});
   }
 
   // Before the frames that refer to them.
@@ -164,7 +164,7 @@ class Writer final : public Sink {
       if (!written_graphs_.insert(entry.first).second) continue;
       JsonWriter json;
       json.Object([&] { json.Field("run", run).Field("key", entry.first).Key("graph").Raw(entry.second); });
-      Append(kGraphRecord, Compress(json.text()), {.run = run});
+      Append(kGraphRecord, compressor_.Compress(json.text()), {.run = run});
     }
   }
 
@@ -184,6 +184,7 @@ class Writer final : public Sink {
   std::unique_ptr<Record> encoding_;
   EventRecord spare_;
   TimeSort order_;
+  Compressor compressor_;  // The background thread uses it too, so wait for that first.
   Background background_;
 };
 

@@ -1,5 +1,6 @@
 #include <vector>
 
+#include "converters/sgpt/compressor.hpp"
 #include "converters/sgpt/container.hpp"
 #include "libtrace/base/error.hpp"
 #include "tests/fuzz/target.hpp"
@@ -30,7 +31,7 @@ void MutateSgptRecord(std::string& file, Random& random) {
     do {
       Mutate(plain = before);
     } while (plain.size() != before.size() && random() % 8 != 0);
-    payload.replace(second ? first : 0, frame.size(), Compress(plain));
+    payload.replace(second ? first : 0, frame.size(), Compressor().Compress(plain));
   } catch (const trace::Error&) {
     return;
   } catch (const Undecodable&) {
