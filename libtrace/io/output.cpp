@@ -82,6 +82,14 @@ bool StatRegular(const std::string& path, int standard_stream, struct stat& stat
   return (path == "-" ? fstat(standard_stream, &status) : stat(path.c_str(), &status)) == 0 && S_ISREG(status.st_mode);
 }
 
+// The older copy is removed first. If a rename replaced it, ext4 would start writing the kept file to the disk, just as
+// the program that is to be measured starts.
+void KeepAsOld(const std::string& path, const std::string& name) {
+  const std::string old = path + ".old";
+  unlink(old.c_str());
+  if (rename(path.c_str(), old.c_str()) != 0) throw SystemError(fmt::format("cannot keep {0} as {0}.old", name), errno);
+}
+
 }  // namespace
 
 Compression CompressionOf(std::string_view path) {
@@ -117,9 +125,7 @@ Output::Output(std::string path, Mode mode, Compression compression) : path_(std
     if (mode == Mode::kWholeOrNothing) {
       OpenNameless();
     } else {
-      if (exists && rename(path_.c_str(), (path_ + ".old").c_str()) != 0) {
-        throw SystemError(fmt::format("cannot keep {0} as {0}.old", name_), errno);
-      }
+      if (exists) KeepAsOld(path_, name_);
       file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, kNewFileMode));
     }
     if (file_ && exists) fchmod(file_.get(), status.st_mode & ACCESSPERMS);
