@@ -235,9 +235,10 @@ class Recorder::Session final : public Execution {
 Recorder::Recorder(Trace& trace, RecordOptions options)
     : trace_(trace), options_(std::move(options)), shared_(std::make_unique<Shared>()) {
   RaiseOwnLimits();
-  if (!options_.pid) shared_->program = CheckRunnable(options_.command.at(0));
-  if (!options_.pid)
+  if (!options_.pid) {
     shared_->launcher.emplace(shared_->signals, options_.output_to_stderr, options_.repeat > 1 || options_.warmup > 0);
+    shared_->program = CheckRunnable(options_.command.at(0));
+  }
   if (options_.simulate) Valgrind::CheckInstalled();
   if (options_.heap) shared_->shim.emplace("libludus-heap.so", "account the heap");
   if (options_.probe.hook_frames) shared_->hooks.emplace(options_.warn);
@@ -294,6 +295,7 @@ bool Recorder::Next(Batch& batch) {
     if (exit_status_ == 0)
       exit_status_ = static_cast<int>(run.signal ? kSignalStatusBase + *run.signal : run.exit_code.value_or(0));
     session_.reset();
+    if (trace_.runs.size() == options_.repeat) shared_->signals.DismissWitness();
   }
   for (Event& event : batch.events) event.position = position_++;
   return true;

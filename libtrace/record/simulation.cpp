@@ -4,8 +4,8 @@
 
 namespace ludus::trace {
 
-Simulation::Simulation(Trace& trace, Run& run, const RecordOptions& options, const Launcher& launcher,
-                       SignalWatch& signals, int& interrupted_by)
+Simulation::Simulation(Trace& trace, Run& run, const RecordOptions& options, Launcher& launcher, SignalWatch& signals,
+                       int& interrupted_by)
     : trace_(trace),
       run_(run),
       index_(static_cast<std::uint32_t>(trace.runs.size() - 1)),

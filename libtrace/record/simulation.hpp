@@ -15,7 +15,7 @@ namespace ludus::trace {
 class Simulation final : public Execution {
  public:
   // `run` is the last of the trace. The signal that stops the recording is noted in `interrupted_by`.
-  Simulation(Trace& trace, Run& run, const RecordOptions& options, const Launcher& launcher, SignalWatch& signals,
+  Simulation(Trace& trace, Run& run, const RecordOptions& options, Launcher& launcher, SignalWatch& signals,
              int& interrupted_by);
 
   // Throws Error if Valgrind could not run the program.

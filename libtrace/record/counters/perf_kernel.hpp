@@ -45,6 +45,9 @@ class PerfKernel {
   // In the order of their types. Empty unless there are several kinds.
   const std::vector<CoreKind>& CoreKinds();
 
+  // The same for every event that this machine lacks, so it is found out once.
+  std::string why_unsupported;
+
  private:
   std::optional<std::vector<CoreKind>> core_kinds_;
 };

@@ -66,6 +66,14 @@ std::string ExplainDenial(int thread, PerfKernel& kernel) {
   return "the kernel keeps this event for privileged users; run as root, or grant CAP_PERFMON";
 }
 
+std::string ExplainUnsupported(PerfKernel& kernel) {
+  if (CanOpen(PERF_TYPE_HARDWARE, 0, false, kernel))
+    return "this processor cannot count it; 'ludus-prof list events' shows what it can";
+  if (!CanOpen(PERF_TYPE_SOFTWARE, 0, false, kernel) && IsUnsupported(errno))
+    return "this kernel supports no perf events, as in a sandbox such as gVisor; record outside it";
+  return "this machine has no PMU; use real hardware, or a virtual machine with a virtual PMU";
+}
+
 }  // namespace
 
 std::string ExplainRefusal(int error, int thread, PerfKernel& kernel) {
@@ -77,11 +85,8 @@ std::string ExplainRefusal(int error, int thread, PerfKernel& kernel) {
   if (error == EMFILE) return "too many open files; raise ulimit -n or count fewer events";
   if (error == EBUSY) return "another program has the hardware counters to itself; end it first";
   if (!IsUnsupported(error)) return SystemError("perf_event_open failed", error).what();
-  if (CanOpen(PERF_TYPE_HARDWARE, 0, false, kernel))
-    return "this processor cannot count it; 'ludus-prof list events' shows what it can";
-  if (!CanOpen(PERF_TYPE_SOFTWARE, 0, false, kernel) && IsUnsupported(errno))
-    return "this kernel supports no perf events, as in a sandbox such as gVisor; record outside it";
-  return "this machine has no PMU; use real hardware, or a virtual machine with a virtual PMU";
+  if (kernel.why_unsupported.empty()) kernel.why_unsupported = ExplainUnsupported(kernel);
+  return kernel.why_unsupported;
 }
 
 int OpenAsPermitted(perf_event_attr& attr, int thread, int cpu, PerfKernel& kernel) {

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "libtrace/base/error.hpp"
 #include "libtrace/base/utf8.hpp"
@@ -64,11 +65,10 @@ void ProbeListener::MakeBoard() {
 }
 
 std::vector<std::string> ProbeListener::Variables(const char* name) const {
-  std::string invitation = fmt::format("{}=", name);
-  for (const unsigned char byte : std::bit_cast<std::array<unsigned char, sizeof invitation_>>(invitation_))
-    invitation += fmt::format("{:02x}", byte);
-  return {invitation, fmt::format("{}{}={}:/proc/{}/fd/{}", name, probe::FailureBoard::kVariableSuffix,
-                                  probe::CountSeccompFilters(), getpid(), board_file_.get())};
+  const auto bytes = std::bit_cast<std::array<unsigned char, sizeof invitation_>>(invitation_);
+  return {fmt::format("{}={:02x}", name, fmt::join(bytes, "")),
+          fmt::format("{}{}={}:/proc/{}/fd/{}", name, probe::FailureBoard::kVariableSuffix,
+                      probe::CountSeccompFilters(), getpid(), board_file_.get())};
 }
 
 void ProbeListener::ReportFailures(MissedProcesses& missed) const {

@@ -54,13 +54,13 @@ std::string CheckRunnable(const std::string& program) {
   return candidate;
 }
 
-Child::Child(const std::vector<std::string>& command, const std::vector<std::string>& variables,
-             const Launcher& launcher)
+Child::Child(const std::vector<std::string>& command, const std::vector<std::string>& variables, Launcher& launcher)
     : program_(command[0]) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   strangers_ = ChildrenOf(getpid());
   Launcher::Waiting waiting = launcher.Launch(command, variables);
   pid_ = waiting.pid;
+  std::erase(strangers_, pid_);
   socket_ = std::move(waiting.socket);
 }
 

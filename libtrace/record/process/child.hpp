@@ -28,7 +28,7 @@ std::string CheckRunnable(const std::string& program);
 class Child {
  public:
   // `variables` are NAME=VALUE to add to its environment.
-  Child(const std::vector<std::string>& command, const std::vector<std::string>& variables, const Launcher& launcher);
+  Child(const std::vector<std::string>& command, const std::vector<std::string>& variables, Launcher& launcher);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   // Ends a child that is still running: nothing is left orphaned when the recorder fails.

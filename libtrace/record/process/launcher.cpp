@@ -79,7 +79,10 @@ struct LaunchRequest {
 
 Launcher::Launcher(const SignalWatch& signals, bool output_to_stderr, bool several_runs)
     : signals_(signals), output_to_stderr_(output_to_stderr) {
-  if (!several_runs) return;
+  if (!several_runs) {
+    ready_ = MakeChild();
+    return;
+  }
   auto [ours, theirs] = SocketPair();
   if ((copy_ = fork()) == 0) {
     ours.Close();
@@ -89,9 +92,10 @@ Launcher::Launcher(const SignalWatch& signals, bool output_to_stderr, bool sever
 }
 
 Launcher::~Launcher() {
-  if (copy_ <= 0) return;
-  kill(copy_, SIGKILL);
-  waitpid(copy_, nullptr, 0);
+  const int idle = ready_ ? ready_->pid : copy_;
+  if (idle <= 0) return;
+  kill(idle, SIGKILL);
+  waitpid(idle, nullptr, 0);
 }
 
 // Ends when the recorder does.
@@ -142,8 +146,7 @@ int Launcher::AskCopy(int socket) const {
 }
 
 // fork and not posix_spawn: a spawned child shares all of our memory, and its peak would include that.
-Launcher::Waiting Launcher::Launch(const std::vector<std::string>& command,
-                                   const std::vector<std::string>& variables) const {
+Launcher::Waiting Launcher::MakeChild() const {
   auto [ours, theirs] = SocketPair();
   int pid = AskCopy(theirs.get());
   if (pid < 0) pid = fork();
@@ -152,10 +155,15 @@ Launcher::Waiting Launcher::Launch(const std::vector<std::string>& command,
     ours.Close();
     BecomeProgram(theirs.get());
   }
-  theirs.Close();
-  // A child that has died already is found out when it is waited for.
-  if (SendWords(ours.get(), command)) SendWords(ours.get(), variables);
   return {pid, std::move(ours)};
+}
+
+Launcher::Waiting Launcher::Launch(const std::vector<std::string>& command, const std::vector<std::string>& variables) {
+  Waiting child = ready_ ? std::move(*ready_) : MakeChild();
+  ready_.reset();
+  // A child that has died already is found out when it is waited for.
+  if (SendWords(child.socket.get(), command)) SendWords(child.socket.get(), variables);
+  return child;
 }
 
 }  // namespace ludus::trace

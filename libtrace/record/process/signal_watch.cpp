@@ -64,11 +64,13 @@ SignalWatch::SignalWatch(bool takes_user_signal) {
   }
 }
 
+void SignalWatch::DismissWitness() const {
+  if (witness_ > 0) kill(witness_, SIGKILL);
+}
+
 SignalWatch::~SignalWatch() {
-  if (witness_ > 0) {
-    kill(witness_, SIGKILL);
-    waitpid(witness_, nullptr, 0);
-  }
+  DismissWitness();
+  if (witness_ > 0) waitpid(witness_, nullptr, 0);
   // A Ctrl-C that ended the target may still be pending, and must not end us before the capture is closed.
   for (signalfd_siginfo late{}; read(signals_.get(), &late, sizeof late) > 0;) {
   }

@@ -28,6 +28,9 @@ class SignalWatch {
   // Returns at the deadline on the monotonic clock, or earlier with a signal or when a child has changed.
   std::optional<Received> WaitUntil(std::int64_t deadline_ns);
 
+  // Once no target is left to pass signals on to. The witness then ends while the capture is being closed.
+  void DismissWitness() const;
+
   // Whether SIGUSR1 has come since the last call. Does not wait.
   [[nodiscard]] bool TakeUserSignal() const;
 
