@@ -116,8 +116,8 @@ struct Metric {
   }
   // Other work on the machine can change it. Memory and page faults vary by a few percent, whatever else runs.
   [[nodiscard]] bool VariesWithLoad() const {
-    return IsTime() || (kind == MetricKind::kFunction && unit != "bytes") ||
-           (IsEvent() && name.find("faults") == std::string::npos);
+    if (unit == "bytes") return false;
+    return IsTime() || kind == MetricKind::kFunction || (IsEvent() && name.find("faults") == std::string::npos);
   }
   // It includes every wait for a CPU, and in a duet the other program's turns.
   [[nodiscard]] bool IsElapsedTime() const {
