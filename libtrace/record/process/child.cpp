@@ -1,6 +1,5 @@
 #include "libtrace/record/process/child.hpp"
 
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -56,7 +55,6 @@ std::string CheckRunnable(const std::string& program) {
 
 Child::Child(const std::vector<std::string>& command, const std::vector<std::string>& variables, Launcher& launcher)
     : program_(command[0]) {
-  prctl(PR_SET_CHILD_SUBREAPER, 1);
   strangers_ = ChildrenOf(getpid());
   Launcher::Waiting waiting = launcher.Launch(command, variables);
   pid_ = waiting.pid;

@@ -1,6 +1,7 @@
 #include "libtrace/record/process/launcher.hpp"
 
 #include <sched.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -79,6 +80,7 @@ struct LaunchRequest {
 
 Launcher::Launcher(const SignalWatch& signals, bool output_to_stderr, bool several_runs)
     : signals_(signals), output_to_stderr_(output_to_stderr) {
+  prctl(PR_SET_CHILD_SUBREAPER, 1);  // So that a Child sees the orphans of its program.
   if (!several_runs) {
     ready_ = MakeChild();
     return;
