@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(ludus-prof VERSION 0.1.0 LANGUAGES CXX)
+project(ludus-prof VERSION 0.2.0 LANGUAGES CXX)
 
 option(LUDUS_PROF_TESTS "Build the tests and the benchmark's helpers" OFF)
 option(LUDUS_PROF_WERROR "Treat compiler warnings as errors" OFF)
