@@ -1,6 +1,7 @@
 """Every command on a large trace from a pipe, and on one ten times as large: the same memory, ten times the time."""
 
 import json
+import os
 import subprocess
 
 from measure import MOST_MIB, TOOL, Settings, cost_of, show
@@ -15,6 +16,7 @@ def jobs() -> list[list[str]]:
 
 def run(settings: Settings) -> None:
     traces = [generated("game", settings.megabytes * times, settings.scratch) for times in (1, 10)]
+    os.sync()  # Or the first job would be timed while the traces are written to the disk.
     for job in jobs():
         small, large = (cost_of(["bash", "-o", "pipefail", "-c", 'cat "$0" | "$@" -j2 -', trace, TOOL, *job])
                         for trace in traces)
