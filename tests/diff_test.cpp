@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <random>
+#include <regex>
 
 #include <fmt/format.h>
 
@@ -420,7 +421,9 @@ TEST_CASE("--max-time, --duration and --self-check") {
   const Report hurried = Diff(shell, "--run --max-time 1ms --duration 20ms 'sleep 60' 'sleep 60'");
   CHECK(hurried.json["runs"].Int() == 1);
   CHECK(Contains(hurried.json["warnings"].Text(), "--max-time ended the runs after 1 pair"));
-  CHECK(Contains(shell.Run("ludus-prof diff --self-check --runs 5 true").out, "This machine can detect +"));
+  // The size takes whichever form this machine's noise calls for.
+  const std::string checked = shell.Run("ludus-prof diff --self-check --runs 5 true").out;
+  CHECK(std::regex_search(checked, std::regex(R"(This machine can detect (\+[0-9.]+%|[0-9.]+ times|no change) in )")));
 }
 
 }  // namespace

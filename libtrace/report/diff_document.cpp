@@ -45,6 +45,12 @@ std::string DesignLine(const Comparison& comparison) {
                             may_hold_turns ? "; that of a long span may include turns of the other program" : "");
 }
 
+// Under enough noise, the size is too large to show.
+std::string DetectableText(const Metric& metric) {
+  const std::string size = ChangeText(metric.judgement.detectable);
+  return size.empty() ? "no change" : size;
+}
+
 Section Opening(const Comparison& comparison) {
   Section section{Headline(comparison)};
   for (const std::size_t side : {0, 1}) {
@@ -57,10 +63,9 @@ Section Opening(const Comparison& comparison) {
   const Sensitivity sensitivity = SensitivityOf(comparison);
   if (comparison.self_check && sensitivity.middle != nullptr) {
     section.lines.push_back(fmt::format("This machine can detect {} in {}, and {} in the noisiest, {}.",
-                                        ChangeText(sensitivity.middle->judgement.detectable),
+                                        DetectableText(*sensitivity.middle),
                                         comparison.table.shares_spans ? "the median span" : sensitivity.middle->name,
-                                        ChangeText(sensitivity.worst->judgement.detectable),
-                                        sensitivity.worst->FullName()));
+                                        DetectableText(*sensitivity.worst), sensitivity.worst->FullName()));
   }
   if (comparison.self_check && !comparison.findings.empty())
     section.lines.emplace_back("Both sides are the same command, so this is a false alarm.");
