@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "libtrace/analysis/summarizer.hpp"
+#include "libtrace/record/process/thread_tracks.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/events.hpp"
 #include "tests/support/shell.hpp"
@@ -69,6 +70,20 @@ TEST_CASE("a lock, a sleep, a preemption, work outside spans and a leak each get
   const std::string text = shell.Output("COLUMNS=300 ludus-prof summarize capture.sgpt");
   for (const char* words : {"; blocked +", "sampled in TakeAssets", "sampled in WaitForDisk"})
     CHECK(Contains(text, words));
+}
+
+TEST_CASE("a sample from before a thread was renamed does not bring its old name back") {
+  trace::Trace tables;
+  tables.EnsureRun(0);
+  trace::ThreadTracks threads(tables, tables.Process(0, "1"));
+  threads.NameFromSample(1, 2, "game");
+  threads.NameFromSample(1, 2, "worker");
+  CHECK(tables.TrackName(threads.Of(1, 2)) == "worker");
+  threads.Name(1, 2, "loader");
+  threads.NameFromSample(1, 2, "game");
+  CHECK(tables.TrackName(threads.Of(1, 2)) == "loader");
+  threads.Name(1, 2, "streamer");
+  CHECK(tables.TrackName(threads.Of(1, 2)) == "streamer");
 }
 
 TEST_CASE("the samples of very short waits add up to the time that was spent in them") {

@@ -29,13 +29,19 @@ TrackId ThreadTracks::Of(int pid, int tid) {
   return threads_[{pid, tid}].track = NewTrack(pid, tid);
 }
 
-void ThreadTracks::Name(int pid, int tid, std::string_view name) {
+void ThreadTracks::Name(int pid, int tid, std::string_view name) { GiveName(pid, tid, name, false); }
+void ThreadTracks::NameFromSample(int pid, int tid, std::string_view name) { GiveName(pid, tid, name, true); }
+
+void ThreadTracks::GiveName(int pid, int tid, std::string_view name, bool from_sample) {
   if (kTrackLimit.IsNear(trace_.TrackCount())) return;
+  const TrackId thread = Of(pid, tid);
+  bool& has_current_name = threads_.at({pid, tid}).has_current_name;
+  if (from_sample && has_current_name) return;
+  has_current_name = !from_sample;
   const auto give = [&, text = trace_.strings.Intern(ToValidUtf8(std::string(name)))](TrackId track) {
     StringId& given = GrowTo(given_names_, Index(track));
     if (trace_.Info(track).name == given) trace_.Info(track).name = given = text;
   };
-  const TrackId thread = Of(pid, tid);
   give(thread);
   if (tid == pid) give(trace_.ProcessOf(thread));
 }

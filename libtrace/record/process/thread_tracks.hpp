@@ -21,6 +21,9 @@ class ThreadTracks {
   TrackId Of(int pid, int tid);
   // Gives the thread, and its process if it is the first, the kernel's name. That is short, and gives way to any other.
   void Name(int pid, int tid, std::string_view name);
+  // For the name that a thread had at a sample. Samples come late, so this gives way to Name, whichever is called
+  // first.
+  void NameFromSample(int pid, int tid, std::string_view name);
 
   // A Trace never forgets a track. So a recording that must not grow uses the tracks of ended threads again, and a
   // track's label is then not its thread's number. Call this before any other function.
@@ -34,9 +37,11 @@ class ThreadTracks {
   struct Thread {
     TrackId track{};
     std::int64_t ended_by = INT64_MAX;
+    bool has_current_name = false;
   };
 
   TrackId NewTrack(int pid, int tid);
+  void GiveName(int pid, int tid, std::string_view name, bool from_sample);
 
   Trace& trace_;
   TrackId process_;

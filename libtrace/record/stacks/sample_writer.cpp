@@ -91,7 +91,7 @@ void SampleWriter::Add(const WaitingSamples::Sample& sample, std::span<Place* co
 }
 
 TrackId SampleWriter::ThreadOf(const StackBatch::Sample& sample) {
-  if (sample.thread_name) threads_->Name(sample.pid, sample.tid, *sample.thread_name);
+  if (sample.thread_name) threads_->NameFromSample(sample.pid, sample.tid, *sample.thread_name);
   return threads_->Of(sample.pid, sample.tid);
 }
 
