@@ -96,3 +96,9 @@ class FoldedTest(Case):
             self.write(json.dumps([{"ph": "X", "name": name, "ts": 0, "dur": 7, "pid": 1, "tid": 1}]), "in.json")
             self.tool("convert", "in.json", "-o", "out.folded")
             self.assertEqual(self.figures("out.folded"), {written: (7000, 7000)})
+
+    def test_a_weight_that_could_not_be_read_back_is_lowered_and_reported(self) -> None:
+        self.write(f"main;draw {2**63 - 1}\nmain;step 3\n", "half")
+        done = self.tool("merge", "half", "half", "-o", "out.folded")
+        self.assertIn("weights above 2^63 - 1; they were lowered to that (1)", done.stderr)
+        self.assertEqual(self.stacks("out.folded"), [f"main;draw {2**63 - 1}", "main;step 6"])
