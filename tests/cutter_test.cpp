@@ -193,5 +193,37 @@ TEST_CASE("random cuts of random events keep what a naive model says") {
   }
 }
 
+// A capture whose events are out of order cannot be read.
+TEST_CASE("random cuts leave events in order, with threads' states, metadata and frames made of spans") {
+  for (unsigned seed = 0; seed < 600; ++seed) {
+    INFO("seed " << seed);
+    Dice dice(seed);
+    MadeTrace made;
+    for (const char* name : {"main", "worker1", "worker2"}) {
+      const trace::TrackId thread = made.Thread(name);
+      const trace::TrackId lane = made.trace.InternTrack({.kind = trace::TrackKind::kAsync,
+                                                          .parent = made.trace.ProcessOf(thread),
+                                                          .group = made.trace.strings.Intern(name)});
+      made.trace.Info(lane).role = trace::Role::kThreadStates;
+      for (std::int64_t time = 100; time < 140; time = made.events.back().End()) {
+        TextEvent& state = made.Add(kSpan, "running", time, 1 + dice.Below(20));
+        state.track = lane;
+        state.thread = thread;
+      }
+    }
+    for (int count = 0; count < 10; ++count) made.Add(kMetadata, "about", 100 + dice.Below(40));
+    AddRandomEvents(made, dice);
+    made.batch_size = 1 + dice.Below(40);
+    made.ordered = true;
+    made.Number();
+    trace::Cuts cuts = RandomCuts(dice);
+    if (dice.OneIn(3)) cuts.frame_span = "a1";
+    trace::Cutter cutter(made, made.trace, cuts);
+    Events kept = Drain(cutter);
+    for (TextEvent& event : kept) event.position = 0;
+    CHECK(std::is_sorted(kept.begin(), kept.end(), trace::InTimeOrder));
+  }
+}
+
 }  // namespace
 }  // namespace ludus::test

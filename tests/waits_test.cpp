@@ -116,6 +116,17 @@ TEST_CASE("waits are on by default, keep through conversions, and are no spans o
   }
 }
 
+TEST_CASE("a capture that is cut by frames keeps the threads' states, and can be read") {
+  const Shell shell;
+  shell.Output("ludus-prof record -- sample-game --frames 20 --threads 4");
+  if (!HasWaits(shell.Summary("capture.sgpt"))) return;
+  shell.Output("ludus-prof convert capture.sgpt --frames 5:15 -o cut.sgpt");
+  const Json cut = shell.Summary("cut.sgpt");
+  CHECK(cut["defects"].Size() == 0);
+  CHECK(cut["threads"].Size() > 1);
+  CHECK(cut["threads"].Text() == shell.Summary("capture.sgpt --frames 5:15")["threads"].Text());
+}
+
 TEST_CASE("where perf is denied, each thread still gets its totals") {
   const Shell shell;
   shell.Output("record-target deny-perf ludus-prof record --waits -- hitches causes");

@@ -94,7 +94,7 @@ bool Cutter::OutsideWindow(const Event& event) const {
 
 void Cutter::Cut(const Event& event, std::string_view text, Batch& out) {
   if (!event.HasTime()) {
-    out.Add(event, text);
+    KeepTimeless(event, text, out);
     return;
   }
   if (IsTimelessSample(event)) {
@@ -102,7 +102,7 @@ void Cutter::Cut(const Event& event, std::string_view text, Batch& out) {
     if (cuts_.window.Any() || cuts_.ByFrame() || !names_.empty()) {
       ++trace_.notices["stack samples that have no time were left out by the cut"];
     } else if (threads_.empty() || threads_.Selects(event.Writer(), trace_)) {
-      out.Add(event, text);
+      KeepTimeless(event, text, out);
     }
     return;
   }
@@ -120,6 +120,14 @@ void Cutter::Cut(const Event& event, std::string_view text, Batch& out) {
     }
   }
   Keep(event, text, out);
+}
+
+void Cutter::KeepTimeless(const Event& event, std::string_view text, Batch& out) {
+  if (state_->window) {
+    state_->window->AddTimeless(event, text, out);
+  } else {
+    out.Add(event, text);
+  }
 }
 
 void Cutter::Keep(const Event& event, std::string_view text, Batch& out) {

@@ -61,6 +61,7 @@ class Cutter final : public Source {
   void CutWeights(const Event& sample, std::string_view text, Batch& out);
   void StartWindow(const Event& event);
   [[nodiscard]] bool OutsideWindow(const Event& event) const;
+  void KeepTimeless(const Event& event, std::string_view text, Batch& out);
   void Keep(const Event& event, std::string_view text, Batch& out);
   void ResumeStates(std::int64_t time, Batch& out);
   bool InChosenFrames(const Event& event, std::string_view text);

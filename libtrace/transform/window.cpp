@@ -22,17 +22,11 @@ std::int64_t Window::EndAfter(std::int64_t first_time) const {
 }
 
 void WindowCut::Add(const Event& event, std::string_view text, Batch& out) {
-  if (event.time > start_) {
-    Finish(out);
-    Emit(event, text, out);
-  } else if (event.time == start_) {
-    // Only frames and spans can come before a clipped span.
-    if (event.kind > Kind::kSpan) Finish(out);
-    if (any_earlier_) {
-      at_start_.Add(event, text);
-    } else {
-      Emit(event, text, out);
-    }
+  if (event.time >= start_) {
+    // Whatever a cut adds is a frame or a span, or follows an event that is neither.
+    const bool may_be_overtaken = event.kind <= Kind::kSpan;
+    if (event.time > held_time_ || !may_be_overtaken) Finish(out);
+    may_be_overtaken ? Hold(event, text) : Emit(event, text, out);
   } else if ((event.kind == Kind::kSpan && event.End() > start_) || LastsForever(event, trace_)) {
     Event clipped = event;
     clipped.time = start_;
@@ -40,21 +34,30 @@ void WindowCut::Add(const Event& event, std::string_view text, Batch& out) {
       clipped.value = std::max(SaturatingAdd(event.time, event.value), start_) - start_;
       clipped.flags |= kClipped;
     }
-    at_start_.Add(clipped, text);
-    any_earlier_ = true;
-    kOpenSpanLimit.Check(at_start_.events.size());
+    Hold(clipped, text);
   }
 }
 
+void WindowCut::AddTimeless(const Event& event, std::string_view text, Batch& out) {
+  if (event.time >= held_time_) Finish(out);
+  out.Add(event, text);
+}
+
+void WindowCut::Hold(const Event& event, std::string_view text) {
+  held_.Add(event, text);
+  held_time_ = event.time;
+  kOpenSpanLimit.Check(held_.events.size());
+}
+
 void WindowCut::Finish(Batch& out) {
-  if (!any_earlier_) return;
-  std::stable_sort(at_start_.events.begin(), at_start_.events.end(), [](Event first, const Event& second) {
+  if (held_.events.empty()) return;
+  const auto comes_first = [](Event first, const Event& second) {
     first.position = second.position;  // Spans that now tie keep the order that they came in: outermost first.
     return InTimeOrder(first, second);
-  });
-  for (const Event& event : at_start_.events) Emit(event, at_start_.TextOf(event), out);
-  at_start_.Clear();
-  any_earlier_ = false;
+  };
+  if (held_.events.size() > 1) std::stable_sort(held_.events.begin(), held_.events.end(), comes_first);
+  for (const Event& event : held_.events) Emit(event, held_.TextOf(event), out);
+  held_.Clear();
 }
 
 void WindowCut::Emit(Event event, std::string_view text, Batch& out) const {

@@ -24,23 +24,28 @@ inline bool LastsForever(const Event& event, const Trace& trace) {
 }
 
 // Cuts the ordered events of one run to a window. A span that crosses an edge is clipped to it and flagged.
+//
+// Frames and spans that begin at one time may come in any order, since the other cuts add some. They leave in order.
 class WindowCut {
  public:
   WindowCut(const Trace& trace, const Window& window, std::int64_t first_time)
       : trace_(trace), start_(window.StartAfter(first_time)), end_(window.EndAfter(first_time)) {}
 
   void Add(const Event& event, std::string_view text, Batch& out);
+  // For an event that is in no window. Its time only gives it a place in the order.
+  void AddTimeless(const Event& event, std::string_view text, Batch& out);
   // At the end of the run.
   void Finish(Batch& out);
 
  private:
+  void Hold(const Event& event, std::string_view text);
   void Emit(Event event, std::string_view text, Batch& out) const;
 
   const Trace& trace_;
   std::int64_t start_;
   std::int64_t end_;
-  Batch at_start_;  // What reaches into the window or begins with it, until the order among those is known.
-  bool any_earlier_ = false;
+  Batch held_;  // What begins at one time, until the order among those is known.
+  std::int64_t held_time_ = INT64_MIN;
 };
 
 }  // namespace ludus::trace
