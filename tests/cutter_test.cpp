@@ -1,4 +1,5 @@
 #include "libtrace/base/error.hpp"
+#include "libtrace/base/limits.hpp"
 #include "libtrace/transform/cuts.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/events.hpp"
@@ -74,6 +75,22 @@ TEST_CASE("spans of one name can replace the frames, and a capacity waits for th
   cuts.end_frame = 2;
   CHECK(Cut(made, cuts) ==
         Lines{"frame tick 10+8 id 2", "span tick 10+8", "counter c 11+5 on level", "counter c 11+5 on capacity"});
+}
+
+TEST_CASE("spans that begin together are limited only where a cut must sort them") {
+  const auto kept_from = [](std::int64_t start) {
+    MadeTrace made;
+    made.Add(kInstant, "first", 0, 0);
+    for (std::size_t span = 0; span <= trace::kTiedSpanLimit.most; ++span) made.Add(kSpan, "tick", 10, 0);
+    made.ordered = true;
+    made.Number();
+    trace::Cutter cutter(made, made.trace, Window(start, std::nullopt));
+    std::size_t kept = 0;
+    for (trace::Batch batch; cutter.Next(batch);) kept += batch.events.size();
+    return kept;
+  };
+  CHECK(kept_from(5) == trace::kTiedSpanLimit.most + 1);
+  CHECK_THROWS_AS(kept_from(10), trace::Error);
 }
 
 TEST_CASE("a cut by frames refuses a trace that has none") {

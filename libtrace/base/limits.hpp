@@ -28,6 +28,7 @@ inline constexpr Limit kNameBytesLimit{512U << 20U, "bytes of distinct names"};
 inline constexpr Limit kTrackLimit{4'000'000, "processes, threads and counter series"};
 inline constexpr Limit kStackLimit{1U << 21U, "distinct stack frames"};
 inline constexpr Limit kOpenSpanLimit{1'000'000, "spans open at one time"};
+inline constexpr Limit kTiedSpanLimit{1'000'000, "spans that begin together where a cut must sort them"};
 inline constexpr Limit kUnfinishedLimit{1'000'000, "unfinished spans in a summary", kCutIt};
 inline constexpr Limit kGroupLimit{1U << 20U, "rows in a summary", kCutIt};
 inline constexpr Limit kGraphBytesLimit{100U << 20U, "bytes of distinct frame graphs in one run"};

@@ -82,7 +82,7 @@ void Cutter::CutWeights(const Event& sample, std::string_view text, Batch& out) 
 void Cutter::StartWindow(const Event& event) {
   if (state_->window || IsTimelessSample(event)) return;
   state_->first_time = trace_.EnsureRun(state_->run).first_time.value_or(event.time);
-  state_->window.emplace(trace_, cuts_.window, state_->first_time);
+  state_->window.emplace(trace_, cuts_.window, state_->first_time, cuts_.ByFrame() || !cuts_.frame_span.empty());
 }
 
 // A reader may skip such events, so nothing that is said about the trace may rest on them.

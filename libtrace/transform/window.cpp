@@ -24,7 +24,7 @@ std::int64_t Window::EndAfter(std::int64_t first_time) const {
 void WindowCut::Add(const Event& event, std::string_view text, Batch& out) {
   if (event.time >= start_) {
     // Whatever a cut adds is a frame or a span, or follows an event that is neither.
-    const bool may_be_overtaken = event.kind <= Kind::kSpan;
+    const bool may_be_overtaken = event.kind <= Kind::kSpan && (ties_unordered_ || event.time == start_);
     if (event.time > held_time_ || !may_be_overtaken) Finish(out);
     may_be_overtaken ? Hold(event, text) : Emit(event, text, out);
   } else if ((event.kind == Kind::kSpan && event.End() > start_) || LastsForever(event, trace_)) {
@@ -46,7 +46,7 @@ void WindowCut::AddTimeless(const Event& event, std::string_view text, Batch& ou
 void WindowCut::Hold(const Event& event, std::string_view text) {
   held_.Add(event, text);
   held_time_ = event.time;
-  kOpenSpanLimit.Check(held_.events.size());
+  kTiedSpanLimit.Check(held_.events.size());
 }
 
 void WindowCut::Finish(Batch& out) {

@@ -25,11 +25,15 @@ inline bool LastsForever(const Event& event, const Trace& trace) {
 
 // Cuts the ordered events of one run to a window. A span that crosses an edge is clipped to it and flagged.
 //
-// Frames and spans that begin at one time may come in any order, since the other cuts add some. They leave in order.
+// Clipping makes spans begin together, at the window's start. With `ties_unordered`, frames and spans that begin at one
+// time may also come in any order, since the cuts by frame add some. All leave in order.
 class WindowCut {
  public:
-  WindowCut(const Trace& trace, const Window& window, std::int64_t first_time)
-      : trace_(trace), start_(window.StartAfter(first_time)), end_(window.EndAfter(first_time)) {}
+  WindowCut(const Trace& trace, const Window& window, std::int64_t first_time, bool ties_unordered)
+      : trace_(trace),
+        start_(window.StartAfter(first_time)),
+        end_(window.EndAfter(first_time)),
+        ties_unordered_(ties_unordered) {}
 
   void Add(const Event& event, std::string_view text, Batch& out);
   // For an event that is in no window. Its time only gives it a place in the order.
@@ -44,6 +48,7 @@ class WindowCut {
   const Trace& trace_;
   std::int64_t start_;
   std::int64_t end_;
+  bool ties_unordered_;
   Batch held_;  // What begins at one time, until the order among those is known.
   std::int64_t held_time_ = INT64_MIN;
 };
