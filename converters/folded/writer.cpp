@@ -47,8 +47,7 @@ class Writer final : public ProfileWriter {
       ends.resize(depth + 1);
       path.resize(ends.back());
       ends.push_back(path.append(depth == 0 ? "" : ";").append(names[tree.nodes[node].call]).size());
-      const auto weight = static_cast<std::int64_t>(std::min<Int128>(tree.nodes[node].self, INT64_MAX));
-      if (weight < tree.nodes[node].self) Lose("weights above 2^63 - 1; they were lowered to that");
+      const std::int64_t weight = Fitted(tree.nodes[node].self);
       if (weight > 0) output_.Write(path.append(fmt::format(" {}\n", weight)));
     }
   }

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include <fmt/format.h>
 #include <protozero/pbf_writer.hpp>
 
@@ -78,8 +76,7 @@ class Writer final : public ProfileWriter {
     sample.add_packed_uint64(SampleField::kLocationIds, path.rbegin(), path.rend());
     // Every sample has a value for every type.
     for (std::size_t each = 0; each < types().size(); ++each)
-      sample.add_int64(SampleField::kValue,
-                       each == type ? static_cast<std::int64_t>(std::min<Int128>(weight, INT64_MAX)) : 0);
+      sample.add_int64(SampleField::kValue, each == type ? Fitted(weight) : 0);
     OutMessage label(sample, SampleField::kLabel);
     label.add_uint64(LabelField::kKey, thread_key_);
     label.add_uint64(LabelField::kText, thread);

@@ -60,6 +60,11 @@ double ProfileWriter::TypicalWeight(std::size_t type) const {
   return sums != sums_.end() && sums->second.plain > 0 ? sums->second.squared / sums->second.plain : 0;
 }
 
+std::int64_t ProfileWriter::Fitted(Int128 weight) {
+  if (weight > INT64_MAX) Lose("weights above 2^63 - 1; they were lowered to that");
+  return static_cast<std::int64_t>(std::min<Int128>(weight, INT64_MAX));
+}
+
 void ProfileWriter::Finish() {
   CopyNewTypes();
   const CallTreeBuilder& trees = fold_.call_trees();

@@ -33,6 +33,8 @@ class ProfileWriter : public Sink {
   [[nodiscard]] const std::vector<Weighting>& types() const { return types_; }
   // As Weighting::typical, for one of those types. 0 for the time of spans, which was not sampled.
   [[nodiscard]] double TypicalWeight(std::size_t type) const;
+  // The weight, lowered with a report if it does not fit in 64 bits.
+  std::int64_t Fitted(Int128 weight);
 
  private:
   struct WeightSums {
