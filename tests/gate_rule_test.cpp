@@ -5,6 +5,9 @@
 #include <map>
 #include <random>
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "libtrace/gate/comparison.hpp"
 #include "libtrace/gate/statistics.hpp"
 #include "libtrace/report/diff_report.hpp"
@@ -47,6 +50,17 @@ Capture MadeUp(std::size_t runs, Factor factor) {
 TEST_CASE("Student's quantiles match the printed tables") {
   CHECK(std::abs(trace::StudentQuantile(0.05, 9) - 1.8331) < 1e-4);
   CHECK(std::abs(trace::StudentQuantile(0.0005, 4) - 8.6103) < 1e-4);
+}
+
+TEST_CASE("a self-check gives what it can detect as a percentage, as a multiple, or as no change at all") {
+  const auto [detectable, said] =
+      GENERATE(table<double, std::string>({{0.05, "+5.0%"}, {1.5, "2.5 times"}, {1e6, "no change"}}));
+  const Capture steady = MadeUp(5, [](std::uint32_t) { return 1.0; });
+  Comparison comparison = trace::Compare(steady, steady, {}, false);
+  comparison.self_check = true;
+  for (Metric& metric : comparison.table.metrics) metric.judgement.detectable = detectable;
+  CHECK(Contains(fmt::format("{}", fmt::join(trace::ComparisonDocument(comparison, false).at(0).lines, "\n")),
+                 "This machine can detect " + said + " in the median span"));
 }
 
 TEST_CASE("between unpaired runs, a small part must add more than the total drifts") {
