@@ -1,9 +1,13 @@
 """Sampling a compiler's stacks beside perf: what each costs the job, how large its file is, and whether they agree."""
 
 import json
+import os
+import random
 import shutil
 import statistics
 import subprocess
+import time
+from dataclasses import dataclass
 from pathlib import Path
 
 from measure import TOOL, Command, Settings, cost_of, show
@@ -15,8 +19,8 @@ int Count(const char* text) {
   return std::regex_match(text, std::regex("a*b")) + seen.size();
 }
 """
-# The job times itself, so that what a recorder does before and after it is counted apart.
-TIMED = 'start=$EPOCHREALTIME; "${@:2}"; echo "$start $EPOCHREALTIME" >"$1"'
+# The job waits for a line and then times itself, so that what a recorder does before and after it is counted apart.
+TIMED = 'echo; read -r; LC_ALL=C; TIMEFORMAT="%3R %3U %3S"; { time "$@"; } 2>&1'
 LEADERS = 5
 # A compiler's profile is flat: its leaders are told apart only by many samples.
 AGREEMENT_FREQUENCY = "5000"
@@ -26,27 +30,81 @@ def perf_record(output: Path, *options: str) -> Command:
     return ["perf", "record", "--quiet", "--no-buildid-cache", "-o", output, *options, "--"]
 
 
-def show_costs(settings: Settings, job: Command) -> None:
-    ours, theirs, stamps = (settings.scratch / name for name in ("stacks.sgpt", "perf.data", "stamps"))
-    recorders: dict[str, Command] = {
-        "alone": [],
-        "perf": perf_record(theirs, "-F", "1000", "--call-graph", "dwarf"),
-        "--stacks": [TOOL, "record", "-q", "--stacks", "-o", ours, "--"],
-        "--stacks=fp": [TOOL, "record", "-q", "--stacks=fp", "-o", settings.scratch / "fp.sgpt", "--"]}
-    inside: dict[str, list[float]] = {name: [] for name in recorders}
-    whole: dict[str, list[float]] = {name: [] for name in recorders}
-    cost_of(job)
+@dataclass(frozen=True)
+class JobTimes:
+    wall: float
+    cpu: float
+
+
+def run_together(starters: dict[str, Command], job: Command) -> dict[str, JobTimes]:
+    """Starts the job under each of the commands, and lets all the jobs begin at one moment."""
+    jobs = {name: subprocess.Popen([*starter, "bash", "-c", TIMED, "bash", *job], bufsize=0, stdin=subprocess.PIPE,
+                                   stdout=subprocess.PIPE) for name, starter in starters.items()}
+    for process in jobs.values():
+        assert process.stdout is not None
+        process.stdout.readline()
+    for process in jobs.values():
+        assert process.stdin is not None
+        process.stdin.write(b"\n")
+    times = {}
+    for name, process in jobs.items():
+        said = process.communicate()[0]
+        if process.returncode != 0:
+            raise SystemExit(f"the job failed under {name}:\n{said.decode()}")
+        wall, user, system = map(float, said.split())
+        times[name] = JobTimes(wall, user + system)
+    return times
+
+
+def show_cpu_time(settings: Settings, recorders: dict[str, Command], job: Command) -> None:
+    """The jobs share one CPU, so they meet the same noise, which between single runs is more than a recorder costs."""
+    pin = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
+    ratios: dict[str, list[float]] = {name: [] for name in recorders if name != "alone"}
+    order = random.Random(1)
+    for _ in range(settings.rounds):
+        times = run_together({name: [*recorders[name], *pin] for name in order.sample(list(recorders), len(recorders))},
+                             job)
+        for name, each in ratios.items():
+            each.append(times[name].cpu / times["alone"].cpu)
+    for name, each in ratios.items():
+        median = statistics.median(each)
+        show(f"the job's CPU time, {name}", 100 * (median - 1), "% more",
+             100 * (statistics.median(ratios["perf"]) - 1) if name == "--stacks" else None,
+             f"from {100 * (min(each) - 1):.1f} to {100 * (max(each) - 1):.1f}")
+
+
+def show_wall_time(settings: Settings, recorders: dict[str, Command], job: Command) -> None:
+    """Each job runs by itself and on any CPU, where a recorder's own threads can be in its way."""
+    off_cpu: dict[str, list[float]] = {name: [] for name in recorders}
+    outside: dict[str, list[float]] = {name: [] for name in recorders}
     for _ in range(settings.rounds):
         for name, recorder in recorders.items():
-            whole[name].append(cost_of([*recorder, "bash", "-c", TIMED, "bash", stamps, *job]).seconds)
-            start, end = map(float, stamps.read_text().replace(",", ".").split())
-            inside[name].append(end - start)
-    for what, times in (("the job", inside), ("start to finish", whole)):
-        alone, perf = statistics.median(times["alone"]), statistics.median(times["perf"])
-        for name in ("--stacks", "--stacks=fp"):
-            seconds = statistics.median(times[name])
-            show(f"{what}, under {name}", seconds / alone, "x alone", perf / alone,
-                 f"{seconds:.2f} s; alone {alone:.2f} s; perf record --call-graph dwarf {perf:.2f} s")
+            start = time.perf_counter()
+            times = run_together({name: recorder}, job)[name]
+            outside[name].append(time.perf_counter() - start - times.wall)
+            off_cpu[name].append(100 * (1 - times.cpu / times.wall))
+    for name in recorders:
+        show(f"the job's time on no CPU, {name}", statistics.median(off_cpu[name]), "% of its time")
+    show("before and after the job, --stacks", statistics.median(outside["--stacks"]), "s",
+         statistics.median(outside["perf"]))
+
+
+def show_costs(settings: Settings, job: Command) -> None:
+    def stacks(output: str, *options: str) -> Command:
+        return [TOOL, "record", "-q", *options, "-o", settings.scratch / output, "--"]
+
+    ours, theirs = settings.scratch / "stacks.sgpt", settings.scratch / "perf.data"
+    as_they_come: dict[str, Command] = {
+        "alone": [],
+        "perf": perf_record(theirs, "-F", "1000", "--call-graph", "dwarf"),
+        "--stacks": stacks(ours.name, "--stacks")}
+    # Each takes away one difference: perf copies 8K of a stack, and takes no snapshots of counters and memory.
+    made_alike: dict[str, Command] = {
+        "perf with 32K": perf_record(settings.scratch / "deep.data", "-F", "1000", "--call-graph", "dwarf,32768"),
+        "8K and no snapshots": stacks("shallow.sgpt", "--stacks", "--stack-size", "8K", "--interval", "60s")}
+    cost_of(job)
+    show_cpu_time(settings, as_they_come | made_alike, job)
+    show_wall_time(settings, as_they_come, job)
     our_bytes, their_bytes = ours.stat().st_size, theirs.stat().st_size
     show("size of the capture", our_bytes / their_bytes, "x perf.data", 1 / 50,
          f"{our_bytes / 1024:.0f} KiB, {their_bytes / our_bytes:.0f} times smaller")
@@ -83,6 +141,6 @@ def run(settings: Settings) -> None:
     source = settings.scratch / "unit.cpp"
     source.write_text(SOURCE)
     # Not through ccache, which may stand first in PATH.
-    job: Command = ["/usr/bin/g++", "-O2", "-c", source, "-o", settings.scratch / "unit.o"]
+    job: Command = ["/usr/bin/g++", "-O2", "-c", source, "-o", os.devnull]
     show_costs(settings, job)
     show_agreement(settings, job)
