@@ -1,14 +1,17 @@
 """Sampling a compiler's stacks beside perf: what each costs the job, how large its file is, and whether they agree."""
 
 import json
+import math
 import os
 import random
+import resource
 import shutil
 import statistics
 import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Optional
 
 from measure import TOOL, Command, Settings, cost_of, show
 
@@ -56,6 +59,13 @@ def run_together(starters: dict[str, Command], job: Command) -> dict[str, JobTim
     return times
 
 
+def show_excess(what: str, ratios: list[float], peer: Optional[list[float]] = None) -> None:
+    percents = [100 * (ratio - 1) for ratio in ratios]
+    margin = 2 * statistics.stdev(percents) / math.sqrt(len(percents)) if len(percents) > 1 else math.inf
+    show(what, statistics.mean(percents), "% more", 100 * (statistics.mean(peer) - 1) if peer else None,
+         f"give or take {margin:.1f}")
+
+
 def show_cpu_time(settings: Settings, recorders: dict[str, Command], job: Command) -> None:
     """The jobs share one CPU, so they meet the same noise, which between single runs is more than a recorder costs."""
     pin = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
@@ -67,24 +77,31 @@ def show_cpu_time(settings: Settings, recorders: dict[str, Command], job: Comman
         for name, each in ratios.items():
             each.append(times[name].cpu / times["alone"].cpu)
     for name, each in ratios.items():
-        median = statistics.median(each)
-        show(f"the job's CPU time, {name}", 100 * (median - 1), "% more",
-             100 * (statistics.median(ratios["perf"]) - 1) if name == "--stacks" else None,
-             f"from {100 * (min(each) - 1):.1f} to {100 * (max(each) - 1):.1f}")
+        show_excess(f"the job's CPU time, {name}", each, ratios["perf"] if name == "--stacks" else None)
+
+
+def cpu_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def show_wall_time(settings: Settings, recorders: dict[str, Command], job: Command) -> None:
-    """Each job runs by itself and on any CPU, where a recorder's own threads can be in its way."""
-    off_cpu: dict[str, list[float]] = {name: [] for name in recorders}
+    """Each job runs by itself. That is noisy, but only so can a recorder's own threads slow one job and no other."""
+    times: dict[str, list[JobTimes]] = {name: [] for name in recorders}
     outside: dict[str, list[float]] = {name: [] for name in recorders}
+    own_cpu: dict[str, list[float]] = {name: [] for name in recorders}
     for _ in range(settings.rounds):
         for name, recorder in recorders.items():
-            start = time.perf_counter()
-            times = run_together({name: recorder}, job)[name]
-            outside[name].append(time.perf_counter() - start - times.wall)
-            off_cpu[name].append(100 * (1 - times.cpu / times.wall))
-    for name in recorders:
-        show(f"the job's time on no CPU, {name}", statistics.median(off_cpu[name]), "% of its time")
+            start, cpu_before = time.perf_counter(), cpu_of_children()
+            times[name].append(run_together({name: recorder}, job)[name])
+            outside[name].append(time.perf_counter() - start - times[name][-1].wall)
+            own_cpu[name].append(cpu_of_children() - cpu_before - times[name][-1].cpu)
+    for name in ("perf", "--stacks"):
+        show_excess(f"the job's wall time, {name}",
+                    [under.wall / alone.wall for under, alone in zip(times[name], times["alone"])])
+        show(f"the job's time on no CPU, {name}",
+             100 * statistics.median(1 - each.cpu / each.wall for each in times[name]), "% of its time")
+        show(f"the recorder's CPU time, {name}", statistics.median(own_cpu[name]), "s")
     show("before and after the job, --stacks", statistics.median(outside["--stacks"]), "s",
          statistics.median(outside["perf"]))
 
@@ -98,10 +115,10 @@ def show_costs(settings: Settings, job: Command) -> None:
         "alone": [],
         "perf": perf_record(theirs, "-F", "1000", "--call-graph", "dwarf"),
         "--stacks": stacks(ours.name, "--stacks")}
-    # Each takes away one difference: perf copies 8K of a stack, and takes no snapshots of counters and memory.
+    # As it comes, perf copies 8K of a stack where we copy 32K. It takes no snapshots, and follows no waits.
     made_alike: dict[str, Command] = {
         "perf with 32K": perf_record(settings.scratch / "deep.data", "-F", "1000", "--call-graph", "dwarf,32768"),
-        "8K and no snapshots": stacks("shallow.sgpt", "--stacks", "--stack-size", "8K", "--interval", "60s")}
+        "--stacks like perf": stacks("less.sgpt", "--stacks", "--stack-size", "8K", "--interval", "60s", "--no-waits")}
     cost_of(job)
     show_cpu_time(settings, as_they_come | made_alike, job)
     show_wall_time(settings, as_they_come, job)
@@ -109,8 +126,8 @@ def show_costs(settings: Settings, job: Command) -> None:
     show("size of the capture", our_bytes / their_bytes, "x perf.data", 1 / 50,
          f"{our_bytes / 1024:.0f} KiB, {their_bytes / our_bytes:.0f} times smaller")
     summary = json.loads(subprocess.check_output([TOOL, "summarize", "--format", "json", ours]))
-    show("samples lost", sum(defect["count"] for defect in summary["defects"]), "", 0,
-         f"of {summary['stacks']['samples']}")
+    show("lost samples and other defects", sum(defect["count"] for defect in summary["defects"]), "", 0,
+         f"{summary['stacks']['samples']} samples were kept")
 
 
 def show_agreement(settings: Settings, job: Command) -> None:
