@@ -59,7 +59,7 @@ int main(int count, char** arguments) {
     }
     wait(nullptr);
   }
-  if (mode == "killed" && fork() == 0) kill(getppid(), SIGKILL);
+  if (mode == "killed" && fork() == 0) return kill(getppid(), SIGKILL);
   if (mode == "killed") pause();
 #ifdef __x86_64__
   if (mode == "avx512") asm volatile("vpaddd %zmm1, %zmm2, %zmm3");
