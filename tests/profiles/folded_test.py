@@ -102,6 +102,3 @@ class FoldedTest(Case):
         done = self.tool("merge", "half", "half", "-o", "out.folded")
         self.assertIn("weights above 2^63 - 1; they were lowered to that (1)", done.stderr)
         self.assertEqual(self.stacks("out.folded"), [f"main;draw {2**63 - 1}", "main;step 6"])
-        self.write(json.dumps([{"ph": "X", "name": "a", "ts": ts, "dur": 5e15} for ts in (-6e15, 0)]), "long.json")
-        done = self.tool("convert", "long.json", "-o", "out.pprof")
-        self.assertIn("weights above 2^63 - 1; they were lowered to that (1)", done.stderr)

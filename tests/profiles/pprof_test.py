@@ -164,6 +164,11 @@ class PprofTest(Case):
             self.assertEqual(self.figures("all.pb.gz", "--weight", name), expected)
             self.assertEqual(self.figures("one.folded"), expected)
 
+    def test_a_weight_that_could_not_be_read_back_is_lowered_and_reported(self) -> None:
+        self.write(json.dumps([{"ph": "X", "name": "a", "ts": ts, "dur": 5e15} for ts in (-6e15, 0)]), "long.json")
+        done = self.tool("convert", "long.json", "-o", "out.pprof")
+        self.assertIn("weights above 2^63 - 1; they were lowered to that (1)", done.stderr)
+
     def test_profiles_that_go_wrote_have_the_figures_that_go_shows(self) -> None:
         self.need("go")
         subprocess.run(["go", "run", ROOT / "tests" / "peers" / "profiled.go"], cwd=self.folder, check=True)
