@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -51,6 +52,25 @@ TEST_CASE("a segment is the least-squares line, and the noise passes over steps 
   for (int place = 0; place < 2000; ++place)
     values.push_back(Normal(random) + (place > 700 ? 50 : 0) + (place % 100 == 0 ? 90 : 0));
   CHECK(trace::NoiseOf(values) == Approx(1).epsilon(0.1));
+}
+
+TEST_CASE("a value with a weight of three counts as three values") {
+  const std::vector<double> values{0, 4, 2};
+  const trace::SegmentFitter fitter(values, std::vector<double>{3, 1, 1});
+  const trace::Segment level = fitter.Fit(0, 3, false);
+  CHECK(level.mean == Approx(1.2));
+  CHECK(level.squares == Approx(3 * 1.2 * 1.2 + 2.8 * 2.8 + 0.8 * 0.8));
+  CHECK(level.VarianceAt(0) == Approx(0.2));
+  const trace::Segment line = fitter.Fit(0, 3, true);
+  CHECK(line.slope == Approx(1.375));
+  CHECK(line.At(0) == Approx(0.375));
+}
+
+TEST_CASE("a slope keeps its precision at the end of the longest history") {
+  std::vector<double> values(100'000);
+  std::iota(values.end() - 8, values.end(), 0);
+  const trace::SegmentFitter fitter(values, std::vector<double>(values.size(), 0.3));
+  CHECK(fitter.Fit(values.size() - 8, values.size(), true).slope == Approx(1).epsilon(1e-3));
 }
 
 TEST_CASE("pruning loses no better division") {

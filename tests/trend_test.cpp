@@ -181,6 +181,21 @@ TEST_CASE("seeded histories under changing load have their step and no other") {
   }
 }
 
+TEST_CASE("the report says how deep the machine's spells were") {
+  const Nightly nights([](Night& night) {
+    SolverStep(night);
+    if (night.number % 7 >= 3) return;
+    night.machine = 1.2;
+    night.spans_us["Cull"] *= 1.25;
+  });
+  const Json trend = nights.Trend();
+  CHECK(Places(trend["steps"]) == Strings{"Solver@18"});
+  CHECK(trend["spells"].Real() == Approx(0.55).margin(0.1));
+  CHECK(Contains(nights.Output("ludus-prof trend nights"), "the machine had slow spells of up to +"));
+  CHECK(nights.Trend("nights --same-machine")["spells"].Text() == "null");
+  CHECK(Nightly(SolverStep).Trend()["spells"].Text() == "null");
+}
+
 TEST_CASE("bad nights are no step, and the last one is too recent to tell") {
   const Nightly nights([](Night& night) {
     for (const int bad : {0, 9, 20, 21, 29}) night.spans_us["Solver"] *= night.number == bad ? 1.8 : 1;

@@ -7,6 +7,7 @@
 #include "libtrace/gate/judge.hpp"
 #include "libtrace/gate/statistics.hpp"
 #include "libtrace/history/segmentation.hpp"
+#include "libtrace/history/spells.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -17,12 +18,10 @@ constexpr double kOutlying = 3;
 constexpr double kLeastNoiseOfThreshold = 0.1;
 // Peers are divided out unless the series has under this share of the noise without them.
 constexpr double kQuieterAlone = 0.75;
-// A machine does not move all timings alike. One may be off by this share of the machine's movement...
-constexpr double kUnlikeShare = 0.25;
-// ...or by this share where the peers are too few to show how unlike they are...
+// This takes the place of kUnlikeShare where the peers are too few to show how unlike they are.
 constexpr double kUnlikeShareOfFew = 0.5;
 constexpr std::size_t kFewPeers = 3;
-// ...and by this many times as much as a typical peer is.
+// A timing may be off the machine's movement by this many times as much as a typical peer is.
 constexpr double kUnlikePeers = 2;
 // A step may lie at any place whose squared errors are no more than this many variances above the least.
 constexpr double kAsLikely = 6;
@@ -51,11 +50,11 @@ class Detector {
         course_(std::make_shared<Course>(Course{curve.series})) {}
 
   Detection Run() {
-    DivideByPeers();
+    if (!TakeOutSpells()) DivideByPeers();
     SetOutliersAside();
     Fit();
     FitPace();
-    Detection detection{course_, {}};
+    Detection detection{course_, {}, spells_ ? spells_->Deepest() : 0};
     if (logs_.size() < 2 * shortest_) return detection;
     const auto add = [&](std::optional<Change> change) {
       if (change) detection.changes.push_back(std::move(*change));
@@ -71,6 +70,20 @@ class Detector {
   }
 
  private:
+  bool TakeOutSpells() {
+    if (peers_ != nullptr) spells_ = Spells::Of(curve_, *peers_);
+    if (!spells_) return false;
+    peers_ = nullptr;  // The spells hold all that they have to tell.
+    course_->has_peers = true;
+    for (std::size_t place = 0; place < curve_.points.size(); ++place) {
+      const double adjusted = curve_.values[place] / std::exp(spells_->At(place));
+      course_->dots.push_back({curve_.points[place], curve_.values[place], adjusted, {}});
+      all_logs_.push_back(curve_.LogOf(adjusted));
+    }
+    all_weights_ = spells_->weights();
+    return true;
+  }
+
   void DivideByPeers() {
     std::vector<Course::Dot> dots;
     std::vector<double> alone;
@@ -96,23 +109,25 @@ class Detector {
 
   void SetOutliersAside() {
     constexpr double kFinest = 1e-6;
+    all_weights_.resize(all_logs_.size(), 1);
     // A function's time is known only to a sample, however many points happen to agree.
     const double usual = std::max(curve_.ValueOf(MiddleOf(all_logs_)), metric_.sample_weight);
     if (metric_.sample_weight > 0) least_noise_ = metric_.sample_weight / usual;
     noise_ =
-        std::max({NoiseOf(all_logs_), least_noise_,
+        std::max({NoiseOf(all_logs_, all_weights_), least_noise_,
                   kLeastNoiseOfThreshold * std::min(metric_.policy.limits.threshold, kUsualLimits.threshold), kFinest});
-    const std::vector<bool> outliers = Outliers(all_logs_, kOutlying * noise_, shortest_);
+    const std::vector<bool> outliers = Outliers(all_logs_, kOutlying * noise_, shortest_, all_weights_);
     for (std::size_t place = 0; place < all_logs_.size(); ++place) {
       if (outliers[place]) continue;
       dots_.push_back(place);
       logs_.push_back(all_logs_[place]);
+      weights_.push_back(all_weights_[place]);
       points_.push_back(course_->dots[place].point);
     }
   }
 
   void Fit() {
-    segments_ = Segments(logs_, noise_, shortest_);
+    segments_ = Segments(logs_, noise_, shortest_, weights_);
     MeasureDeviation();
     while (JoinUnproven()) MeasureDeviation();
     for (const Segment& segment : segments_) {
@@ -129,6 +144,11 @@ class Detector {
     levels_of_pace_ = Segments(RunningMedian(paces, shortest_), std::max(NoiseOf(paces), noise_), shortest_);
   }
 
+  // Scaled so that all values' errors have the same variance.
+  [[nodiscard]] double ErrorAt(std::size_t place, const Segment& segment) const {
+    return (logs_[place] - segment.At(static_cast<double>(place))) * std::sqrt(weights_[place]);
+  }
+
   void MeasureDeviation() {
     std::size_t parameters = 0;
     double squares = 0;
@@ -136,16 +156,16 @@ class Detector {
     for (const Segment& segment : segments_) {
       parameters += segment.slopes ? 2 : 1;
       squares += segment.squares;
-      const auto error_at = [&](std::size_t place) { return logs_[place] - segment.At(static_cast<double>(place)); };
       for (std::size_t place = segment.begin + 1; place < segment.end; ++place)
-        products += error_at(place - 1) * error_at(place);
+        products += ErrorAt(place - 1, segment) * ErrorAt(place, segment);
     }
     freedom_ = std::max(logs_.size(), parameters + 1) - parameters;
     // The step could have been anywhere, and in either direction.
     to_proof_ =
         StudentQuantile(false_alarms_ / 2 / static_cast<double>(std::max<std::size_t>(logs_.size(), 1)), freedom_);
     // The fit has chosen its segments and its outliers so as to leave little, so it alone would understate the noise.
-    deviation_ = std::max({std::sqrt(squares / static_cast<double>(freedom_)), NoiseOf(all_logs_), least_noise_});
+    deviation_ =
+        std::max({std::sqrt(squares / static_cast<double>(freedom_)), NoiseOf(all_logs_, all_weights_), least_noise_});
     // A machine has spells, and errors that are like their neighbours average out more slowly.
     const double correlation = squares > 0 ? std::clamp(products / squares, 0.0, kMostCorrelation) : 0;
     if (FollowsMachine(*curve_.series)) deviation_ *= std::sqrt((1 + correlation) / (1 - correlation));
@@ -153,7 +173,7 @@ class Detector {
 
   // Levels that noise cannot tell apart are one, and what they differ by is noise for the other steps too.
   bool JoinUnproven() {
-    const SegmentFitter fitter(logs_);
+    const SegmentFitter fitter(logs_, weights_);
     const auto strength = [&](std::size_t next) {
       const Segment& before = segments_[next - 1];
       const Segment& after = segments_[next];
@@ -207,6 +227,14 @@ class Detector {
 
   // Takes the machine's movement out of `size`, and returns how much of the rest the machine could still explain.
   double AllowForMachine(const Contrast& contrast, double error, double& size, Change& change) {
+    if (spells_) {
+      const auto dots_of = [&](const Segment& segment) {
+        return std::span(dots_).subspan(segment.begin, segment.size());
+      };
+      const Spells::Bearing bearing = spells_->Between(dots_of(contrast.before), dots_of(contrast.after), size);
+      change.machine = std::expm1(bearing.pace);
+      return bearing.allowance;
+    }
     if (peers_ == nullptr) return 0;
     const auto near = PointsRound(contrast);
     Peers::Movement movement;
@@ -290,10 +318,7 @@ class Detector {
     double cost = 0;
     for (std::size_t taken = 1; taken < own.size(); ++taken) {
       const std::size_t place = own.begin < other.begin ? own.end - taken : own.begin + taken - 1;
-      const auto square = [&](const Segment& segment) {
-        return std::pow(logs_[place] - segment.At(static_cast<double>(place)), 2);
-      };
-      cost += square(other) - square(own);
+      cost += std::pow(ErrorAt(place, other), 2) - std::pow(ErrorAt(place, own), 2);
       if (cost < kAsLikely * deviation_ * deviation_) count = taken;
     }
     return count;
@@ -365,7 +390,7 @@ class Detector {
     const std::uint32_t previous = points_[last.end - 1];
     return Decide({Change::Kind::kRecent, course_, previous, points_[last.end], points_[last.end], previous},
                   {last, recent, level, std::clamp(level, *least, *most) - level,
-                   1 + last.VarianceAt(static_cast<double>(last.end))});
+                   1 / all_weights_.back() + last.VarianceAt(static_cast<double>(last.end))});
   }
 
   const Curve& curve_;
@@ -374,12 +399,15 @@ class Detector {
   double false_alarms_;
   std::size_t shortest_;
   std::shared_ptr<Course> course_;
+  std::optional<Spells> spells_;
   std::vector<double> all_logs_;  // Of the course's adjusted values.
+  std::vector<double> all_weights_;
 
   // Of the values that count, which are those that are no outliers.
   std::vector<std::size_t> dots_;
   std::vector<std::uint32_t> points_;
   std::vector<double> logs_;
+  std::vector<double> weights_;
   std::vector<Segment> segments_;
   std::vector<Segment> levels_of_pace_;
 

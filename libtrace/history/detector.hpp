@@ -16,6 +16,7 @@ inline std::size_t ShortestLevelOf(const Series& series) { return series.metric.
 struct Detection {
   std::shared_ptr<const Course> course;
   std::vector<Change> changes;
+  double deepest_spell;  // As a logarithm. Zero if the peers show no spells.
 };
 
 // `peers` may be null. `false_alarms` is the chance of one that this metric is allowed.

@@ -71,8 +71,8 @@ Series SeriesOf(const Metric& metric, const MetricTable& table) {
   return series;
 }
 
-// A busy machine may interrupt a span in most frames, and still in few of its calls. So a span that has no CPU time is
-// also timed by the faster half of its calls.
+// A busy machine may interrupt or slow a span in most frames, and still in few of its calls. So a span is also timed by
+// the faster half of its calls.
 void AddTimesOfCalls(const Capture& capture, const MetricTable& table, std::vector<Series>& all) {
   std::vector<std::vector<double>> times(table.parts.size(), std::vector<double>(capture.size()));
   for (std::size_t run = 0; run < capture.size(); ++run) {
@@ -88,8 +88,10 @@ void AddTimesOfCalls(const Capture& capture, const MetricTable& table, std::vect
   for (const Series& series : all) {
     const Metric* calls = table.Of(series.metric.part, MetricKind::kSpanCalls);
     if (series.metric.kind != MetricKind::kSpanTypical || calls == nullptr) continue;
-    if (table.Of(series.metric.part, MetricKind::kSpanCpu) != nullptr) continue;
-    const double time_ns = MiddleOf(times[series.metric.part]);
+    double time_ns = MiddleOf(times[series.metric.part]);
+    // Calls that are so long that most are interrupted are timed better by the CPU time.
+    if (const Metric* cpu = table.Of(series.metric.part, MetricKind::kSpanCpu))
+      time_ns = std::min(time_ns, Median(cpu->base) * cpu->weight);
     adds_anything |= series.per_frame && Median(calls->base) >= 2 * series.metric.weight;
     Series& added = by_calls.emplace_back(series);
     added.metric.kind = MetricKind::kSpanSteady;

@@ -12,6 +12,9 @@
 
 namespace ludus::trace {
 
+// A machine does not move all timings alike. One may be off by this share of what the machine is taken to do to it.
+inline constexpr double kUnlikeShare = 0.25;
+
 // Whether a series may be a peer: a span, pass, function or benchmark that is large enough to be timed well.
 bool CanBePeer(const Series& series);
 

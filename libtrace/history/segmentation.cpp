@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <numbers>
 #include <numeric>
 #include <tuple>
 
@@ -26,34 +25,41 @@ struct Start {
   std::size_t expires = SIZE_MAX;
 };
 
+double WeightAt(std::span<const double> weights, std::size_t place) { return weights.empty() ? 1 : weights[place]; }
+
 }  // namespace
 
-double Segment::SlopeVariance() const {
-  const auto count = static_cast<double>(size());
-  return slopes ? 12 / (count * (count * count - 1)) : 0;
-}
-
-double Segment::VarianceAt(double place) const {
-  return 1 / static_cast<double>(size()) + (place - Middle()) * (place - Middle()) * SlopeVariance();
-}
-
-SegmentFitter::SegmentFitter(std::span<const double> values) : origin_(values.empty() ? 0 : values[0]), sums_(1) {
-  for (std::size_t place = 0; place < values.size(); ++place) {
-    const double value = values[place] - origin_;
+SegmentFitter::SegmentFitter(std::span<const double> values, std::span<const double> weights)
+    : origin_(values.empty() ? 0 : values[0]), sums_(1) {
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    const double value = values[index] - origin_;
+    const double weight = WeightAt(weights, index);
+    const auto place = static_cast<long double>(index);
     const Sums last = sums_.back();
-    sums_.push_back(
-        {last.values + value, last.squares + value * value, last.moments + static_cast<double>(place) * value});
+    sums_.push_back({last.weights + weight, last.places + weight * place, last.squared_places + weight * place * place,
+                     last.values + weight * value, last.squares + weight * value * value,
+                     last.moments + weight * static_cast<double>(index) * value});
   }
 }
 
 Segment SegmentFitter::Fit(std::size_t begin, std::size_t end, bool slopes) const {
-  Segment segment{begin, end, slopes};
-  const double sum = sums_[end].values - sums_[begin].values;
-  const double mean = sum / static_cast<double>(segment.size());
-  const double moment = sums_[end].moments - sums_[begin].moments - segment.Middle() * sum;
+  const Sums& from = sums_[begin];
+  const Sums& to = sums_[end];
+  const long double weight = to.weights - from.weights;
+  const long double places = to.places - from.places;
+  const long double middle = places / weight;
+  Segment segment{begin,
+                  end,
+                  slopes,
+                  static_cast<double>(weight),
+                  static_cast<double>(middle),
+                  static_cast<double>(to.squared_places - from.squared_places - middle * places)};
+  const double sum = to.values - from.values;
+  const double mean = sum / segment.weight;
+  const double moment = to.moments - from.moments - segment.middle * sum;
   segment.mean = origin_ + mean;
   segment.slope = moment * segment.SlopeVariance();
-  segment.squares = std::max(sums_[end].squares - sums_[begin].squares - mean * sum - segment.slope * moment, 0.0);
+  segment.squares = std::max(to.squares - from.squares - mean * sum - segment.slope * moment, 0.0);
   return segment;
 }
 
@@ -64,16 +70,19 @@ double MiddleOf(std::vector<double> values) {
   return values.size() % 2 == 1 ? *upper : *upper / 2 + *std::max_element(values.begin(), upper) / 2;
 }
 
-double NoiseOf(std::span<const double> values) {
+double NoiseOf(std::span<const double> values, std::span<const double> weights) {
   // Of a normal distribution, the smaller three quarters of the sizes have this mean.
   constexpr double kMeanOfSmaller = 0.515;
   if (values.size() < 2) return 0;
   std::vector<double> sizes(values.size() - 1);
-  for (std::size_t place = 0; place < sizes.size(); ++place) sizes[place] = std::abs(values[place + 1] - values[place]);
+  for (std::size_t place = 0; place < sizes.size(); ++place) {
+    sizes[place] = std::abs(values[place + 1] - values[place]) /
+                   std::sqrt(1 / WeightAt(weights, place) + 1 / WeightAt(weights, place + 1));
+  }
   const std::size_t count = std::max<std::size_t>(sizes.size() * 3 / 4, 1);
   const auto end = sizes.begin() + static_cast<std::ptrdiff_t>(count);
   std::nth_element(sizes.begin(), end, sizes.end());
-  return std::accumulate(sizes.begin(), end, 0.0) / static_cast<double>(count) / kMeanOfSmaller / std::numbers::sqrt2;
+  return std::accumulate(sizes.begin(), end, 0.0) / static_cast<double>(count) / kMeanOfSmaller;
 }
 
 std::vector<double> RunningMedian(std::span<const double> values, std::size_t shortest) {
@@ -89,14 +98,16 @@ std::vector<double> RunningMedian(std::span<const double> values, std::size_t sh
   return medians;
 }
 
-std::vector<bool> Outliers(std::span<const double> values, double distance, std::size_t shortest) {
+std::vector<bool> Outliers(std::span<const double> values, double distance, std::size_t shortest,
+                           std::span<const double> weights) {
   const std::vector<double> medians = RunningMedian(values, shortest);
   std::vector<bool> outliers(values.size(), true);
   // Beside a step, the running median is an extreme of its level, or with a bad night even of the other level. So the
   // medians of a value's neighbours count too, and so does a row of values that agree.
   for (std::size_t place = 0; place < values.size(); ++place) {
     for (std::size_t near = std::max<std::size_t>(place, 1) - 1; near < std::min(place + 2, values.size()); ++near) {
-      if (std::abs(values[place] - medians[near]) <= distance) outliers[place] = false;
+      if (std::abs(values[place] - medians[near]) * std::sqrt(WeightAt(weights, place)) <= distance)
+        outliers[place] = false;
     }
   }
   for (std::size_t begin = 0; begin + shortest <= values.size(); ++begin) {
@@ -113,9 +124,10 @@ std::vector<bool> Outliers(std::span<const double> values, double distance, std:
   return outliers;
 }
 
-std::vector<Segment> Segments(std::span<const double> values, double noise, std::size_t shortest) {
+std::vector<Segment> Segments(std::span<const double> values, double noise, std::size_t shortest,
+                              std::span<const double> weights) {
   if (values.empty()) return {};
-  const SegmentFitter fitter(values);
+  const SegmentFitter fitter(values, weights);
   if (values.size() < shortest) return {fitter.Fit(0, values.size(), false)};
   const double penalty = kPenalty * std::log(static_cast<double>(values.size())) * noise * noise;
   // For each end, the least cost of the values before it, and the last segment of that division.

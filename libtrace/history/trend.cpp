@@ -51,6 +51,9 @@ class TrendFinder {
     std::vector<Change> changes;
     for (const Series* series : judged_) {
       Detection detection = Detect(CurveFor(*series), PeersOf(*series), false_alarms);
+      // Other programs' turns on the CPU are no spell, and a change that they cause is doubted in another way.
+      if (detection.deepest_spell > 0 && !series->preemptible)
+        trend.spells = std::max(trend.spells.value_or(0), std::expm1(detection.deepest_spell));
       std::ranges::move(detection.changes, std::back_inserter(changes));
       if (const auto place = std::ranges::find(overview, series); place != overview.end())
         trend.overview[place - overview.begin()] = detection.course;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,7 @@
 //
 //   history       reduces each capture to one value of each metric
 //   peers         estimates the machine's speed in each capture, from how all its timings moved together
+//   spells        learns how much the machine's slow spells add to one metric
 //   curve         puts one metric's values on the scale on which they are judged
 //   segmentation  divides those values into flat and sloping segments
 //   detector      decides which of the changes are steps or creeps
@@ -49,6 +51,7 @@ struct Trend {
   std::size_t points_used = 0;
   bool too_short = false;                // For a step in some metric.
   std::unique_ptr<const Series> pace{};  // Of the machine, as a multiple of its usual, if the history shows it.
+  std::optional<double> spells{};        // The largest share that a slow spell added to a timing, if there were spells.
 
   [[nodiscard]] bool HasWorseStep() const;
 };

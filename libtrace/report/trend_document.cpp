@@ -6,6 +6,7 @@
 #include "libtrace/base/units.hpp"
 #include "libtrace/history/detector.hpp"
 #include "libtrace/history/segmentation.hpp"
+#include "libtrace/report/diff_report.hpp"
 #include "libtrace/report/trend_report.hpp"
 
 namespace ludus::trace {
@@ -107,10 +108,15 @@ Section TrendOverview(const Trend& trend) {
 Section TrendOpening(const Trend& trend) {
   const History& history = *trend.history;
   const std::size_t left_out = history.points.size() - trend.points_used + history.unreadable.size();
-  return {TrendHeadline(trend),
-          {fmt::format("{} from {} to {}, {}{}", Plural(trend.points_used, "capture"), NameOfPoint(history, 0),
-                       NameOfPoint(history, history.points.size() - 1), Plural(trend.metrics_judged, "metric"),
-                       left_out > 0 ? fmt::format("; {} more left out", left_out) : "")}};
+  Section opening{TrendHeadline(trend),
+                  {fmt::format("{} from {} to {}, {}{}", Plural(trend.points_used, "capture"), NameOfPoint(history, 0),
+                               NameOfPoint(history, history.points.size() - 1), Plural(trend.metrics_judged, "metric"),
+                               left_out > 0 ? fmt::format("; {} more left out", left_out) : "")}};
+  if (trend.spells) {
+    opening.lines.push_back(
+        fmt::format("the machine had slow spells of up to {}, which can hide a small step", ChangeText(trend.spells)));
+  }
+  return opening;
 }
 
 Document TrendBisections(const Trend& trend) {

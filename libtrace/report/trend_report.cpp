@@ -61,7 +61,7 @@ TableOf<Change> ChangeColumns(const Trend& trend) {
 std::string TrendJson(const Trend& trend) {
   const History& history = *trend.history;
   return JsonReport([&](JsonWriter& json) {
-    json.Field("metrics", trend.metrics_judged).Field("too_short", trend.too_short);
+    json.Field("metrics", trend.metrics_judged).Field("too_short", trend.too_short).Field("spells", trend.spells);
     WriteJson(json.Key("points"), TabulatePoints(history));
     WriteJson(json.Key("steps"), ChangeColumns(trend).AddRows(trend.steps));
     WriteJson(json.Key("creeps"), ChangeColumns(trend).AddRows(trend.creeps));

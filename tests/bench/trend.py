@@ -2,6 +2,7 @@
 
 import random
 import shutil
+import statistics
 import subprocess
 from collections import Counter
 from dataclasses import dataclass
@@ -69,6 +70,7 @@ def outcomes_of(plan: Plan, flat: Any, stepped: Any) -> list[str]:
              "placed exactly": any(step["index"] == plan.step for step in planted),
              "another step beside it": len(stepped["steps"]) > len(planted),
              "false step": flat["steps"],
+             "false step for the worse": any(step["worse"] for step in flat["steps"]),
              "false creep": flat["creeps"]}
     return [outcome for outcome, held in holds.items() if held]
 
@@ -77,11 +79,14 @@ def measure_accuracy(settings: Settings) -> None:
     chance = random.Random()
     flat, stepped = settings.scratch / "flat", settings.scratch / "stepped"
     counts: Counter[str] = Counter()
+    spells: list[float] = []
     trials = 2 * settings.trials  # A rate of 5% needs more of them than a row of the gate does.
     for number in range(trials):
         plan = plan_of(number, chance)
         record_histories(plan, chance, settings.busy_loops, flat, stepped)
-        outcomes = outcomes_of(plan, report_of(["trend", flat]), report_of(["trend", stepped]))
+        flat_report = report_of(["trend", flat])
+        spells.append(flat_report["spells"] or 0)
+        outcomes = outcomes_of(plan, flat_report, report_of(["trend", stepped]))
         counts.update(outcomes)
         if "placed" not in outcomes or "false step" in outcomes:
             print(f"      {' '.join([plan.workload.name, plan.part, *plan.options])}, night {plan.step}: "
@@ -95,6 +100,8 @@ def measure_accuracy(settings: Settings) -> None:
     show("false step", 100 * counts["false step"] <= MOST_FALSE_PERCENT * trials, f"{MOST_FALSE_PERCENT}%")
     for outcome, count in counts.items():
         print(f"  {outcome:<28} {count:>3} of {trials}", flush=True)
+    print(f"  the machine had slow spells in {sum(depth > 0 for depth in spells)} of the histories with no change; "
+          f"the median history's deepest added {statistics.median(spells):.0%}", flush=True)
 
 
 def measure_growth(settings: Settings) -> None:
