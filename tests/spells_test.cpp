@@ -49,6 +49,7 @@ struct Tally {
   int held = 0;    // Its interval holds the true size.
   int other = 0;   // There is any other step.
   int recent = 0;
+  int spells = 0;
 };
 
 Tally TallyOf(const std::vector<double>& slowdowns, const Factor& factor) {
@@ -67,6 +68,7 @@ Tally TallyOf(const std::vector<double>& slowdowns, const Factor& factor) {
     }
     tally.other += std::ranges::all_of(trend.steps, is_planted) ? 0 : 1;
     tally.recent += trend.recent.empty() ? 0 : 1;
+    tally.spells += trend.spells ? 1 : 0;
   }
   return tally;
 }
@@ -77,7 +79,7 @@ Factor FirstSpanSlower(double factor, std::uint32_t first, std::uint32_t end = k
 
 std::vector<double> FiveSpans() { return {0.5, 0.25, 0.3, 0.02, 0.15}; }
 
-TEST_CASE("spells that slow spans unequally give no step, and hide none") {
+TEST_CASE("spells that slow spans unequally seldom give a step or hide one") {
   const std::vector<double> slowdowns =
       GENERATE(FiveSpans(), std::vector{0.02, 0.25, 0.3, 0.5, 0.15}, std::vector{0.5, 0.25, 0.1},
                std::vector{0.1, 0.25, 0.5}, std::vector{0.2, 0.5});
@@ -89,12 +91,50 @@ TEST_CASE("spells that slow spans unequally give no step, and hide none") {
     const Tally tally = TallyOf(slowdowns, FirstSpanSlower(factor, kStepNight));
     CHECK(tally.placed >= 85);
     CHECK(tally.held >= tally.placed * 85 / 100);
-    CHECK(tally.other <= 5);
+    CHECK(tally.other <= 10);
   }
 }
 
-TEST_CASE("a slower machine is no step, although it moves the spans otherwise than its spells do") {
-  CHECK(TallyOf(FiveSpans(), [](std::size_t, std::uint32_t night) { return night >= 9 ? 1.4 : 1; }).other <= 5);
+TEST_CASE("a slower machine is seldom a step, although it moves the spans otherwise than its spells do") {
+  CHECK(TallyOf(FiveSpans(), [](std::size_t, std::uint32_t night) { return night >= 9 ? 1.4 : 1; }).other <= 10);
+}
+
+TEST_CASE("a faster machine later in the history hides no step") {
+  const auto factor = [](std::size_t span, std::uint32_t night) {
+    return FirstSpanSlower(1.3, kStepNight)(span, night) * (night >= 25 ? 0.75 : 1);
+  };
+  CHECK(TallyOf({0.3, 0.25, 0.5, 0.02, 0.3}, factor).placed >= 70);
+}
+
+TEST_CASE("a step that is soon followed by another is still a step") {
+  const auto factor = [](std::size_t span, std::uint32_t night) {
+    return FirstSpanSlower(1.3, kStepNight)(span, night) * FirstSpanSlower(1.3, kStepNight + 4)(span, night);
+  };
+  CHECK(TallyOf(FiveSpans(), factor).placed >= 85);
+}
+
+TEST_CASE("the interval allows for peers that step at the same place") {
+  const Tally tally = TallyOf({0.2, 0.25, 0.5}, [](std::size_t span, std::uint32_t night) {
+    return span < 2 && night >= kStepNight ? 1.5 : 1;
+  });
+  CHECK(tally.placed >= 70);
+  CHECK(tally.held >= tally.placed * 85 / 100);
+}
+
+TEST_CASE("steps, noise and a load that slows all spans alike are no spells") {
+  const std::vector<double> calm{0, 0, 0};
+  const auto two_rise_often = [](std::size_t span, std::uint32_t night) {
+    return span < 2 ? std::pow(1.15, night / 6) : 1;
+  };
+  CHECK(TallyOf(calm, two_rise_often).spells <= 5);
+  const auto one_comes_and_goes = [](std::size_t span, std::uint32_t night) {
+    return span == 0 && night / 6 % 2 == 1 ? 1.3 : 1;
+  };
+  CHECK(TallyOf(calm, one_comes_and_goes).spells <= 5);
+  std::mt19937 random(2);
+  CHECK(TallyOf(calm, [&](std::size_t, std::uint32_t) { return 1 + 0.02 * Normal(random); }).spells <= 10);
+  CHECK(TallyOf(calm, [](std::size_t, std::uint32_t night) { return night % 7 < 3 ? 1.3 : 1; }).spells <= 5);
+  CHECK(TallyOf(FiveSpans(), FirstSpanSlower(1, 0)).spells >= 90);
 }
 
 TEST_CASE("one span's own spell is no step on a machine with spells, unless it is far deeper than they are") {

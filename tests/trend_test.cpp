@@ -191,7 +191,7 @@ TEST_CASE("the report says how deep the machine's spells were") {
   const Json trend = nights.Trend();
   CHECK(Places(trend["steps"]) == Strings{"Solver@18"});
   CHECK(trend["spells"].Real() == Approx(0.55).margin(0.1));
-  CHECK(Contains(nights.Output("ludus-prof trend nights"), "the machine had slow spells of up to +"));
+  CHECK(Contains(nights.Output("ludus-prof trend nights"), "timings swung by about +"));
   CHECK(nights.Trend("nights --same-machine")["spells"].Text() == "null");
   CHECK(Nightly(SolverStep).Trend()["spells"].Text() == "null");
 }

@@ -7,7 +7,6 @@
 #include "libtrace/gate/judge.hpp"
 #include "libtrace/gate/statistics.hpp"
 #include "libtrace/history/segmentation.hpp"
-#include "libtrace/history/spells.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -41,20 +40,26 @@ struct Contrast {
 
 class Detector {
  public:
-  Detector(const Curve& curve, const Peers* peers, double false_alarms)
+  // At most one of `peers` and `spells` is given.
+  Detector(const Curve& curve, const Peers* peers, const Spells* spells, double false_alarms)
       : curve_(curve),
         metric_(curve.series->metric),
         peers_(peers),
+        spells_(spells),
         false_alarms_(false_alarms),
         shortest_(ShortestLevelOf(*curve.series)),
         course_(std::make_shared<Course>(Course{curve.series})) {}
 
   Detection Run() {
-    if (!TakeOutSpells()) DivideByPeers();
+    if (spells_ != nullptr) {
+      TakeOutSpells();
+    } else {
+      DivideByPeers();
+    }
     SetOutliersAside();
     Fit();
     FitPace();
-    Detection detection{course_, {}, spells_ ? spells_->Deepest() : 0};
+    Detection detection{course_, {}};
     if (logs_.size() < 2 * shortest_) return detection;
     const auto add = [&](std::optional<Change> change) {
       if (change) detection.changes.push_back(std::move(*change));
@@ -70,10 +75,7 @@ class Detector {
   }
 
  private:
-  bool TakeOutSpells() {
-    if (peers_ != nullptr) spells_ = Spells::Of(curve_, *peers_);
-    if (!spells_) return false;
-    peers_ = nullptr;  // The spells hold all that they have to tell.
+  void TakeOutSpells() {
     course_->has_peers = true;
     for (std::size_t place = 0; place < curve_.points.size(); ++place) {
       const double adjusted = curve_.values[place] / std::exp(spells_->At(place));
@@ -81,7 +83,6 @@ class Detector {
       all_logs_.push_back(curve_.LogOf(adjusted));
     }
     all_weights_ = spells_->weights();
-    return true;
   }
 
   void DivideByPeers() {
@@ -227,14 +228,6 @@ class Detector {
 
   // Takes the machine's movement out of `size`, and returns how much of the rest the machine could still explain.
   double AllowForMachine(const Contrast& contrast, double error, double& size, Change& change) {
-    if (spells_) {
-      const auto dots_of = [&](const Segment& segment) {
-        return std::span(dots_).subspan(segment.begin, segment.size());
-      };
-      const Spells::Bearing bearing = spells_->Between(dots_of(contrast.before), dots_of(contrast.after), size);
-      change.machine = std::expm1(bearing.pace);
-      return bearing.allowance;
-    }
     if (peers_ == nullptr) return 0;
     const auto near = PointsRound(contrast);
     Peers::Movement movement;
@@ -259,6 +252,16 @@ class Detector {
     return std::max(share * std::abs(movement.machine), kUnlikePeers * movement.spread);
   }
 
+  [[nodiscard]] Spells::Bearing BearingOfSpells(const Contrast& contrast, Change& change) const {
+    if (spells_ == nullptr) return {};
+    const auto dots_of = [&](const Segment& segment) {
+      return std::span(dots_).subspan(segment.begin, segment.size());
+    };
+    const Spells::Bearing bearing = spells_->Between(dots_of(contrast.before), dots_of(contrast.after), contrast.size);
+    change.machine = std::expm1(bearing.pace);
+    return bearing;
+  }
+
   [[nodiscard]] bool IsMaterial(double before, double after, double limit, double least) const {
     return std::abs(after - before) > std::max(limit * std::abs(before), least) * kJustOver;
   }
@@ -276,7 +279,8 @@ class Detector {
     const double material = ObservationAt(*curve_.series, change.previous).material;
     const double error = deviation_ * std::sqrt(contrast.variance);
     double size = contrast.size;
-    const double unlike = AllowForMachine(contrast, error, size, change);
+    const Spells::Bearing bearing = BearingOfSpells(contrast, change);
+    const double unlike = AllowForMachine(contrast, error, size, change) + bearing.allowance;
     const auto moved_by = [&](double log) { return curve_.ValueOf(contrast.level + log); };
     change.first = points_[contrast.before.begin];
     change.last = points_[contrast.after.end - 1];
@@ -289,7 +293,7 @@ class Detector {
     change.excused = !metric_.Gated() || !IsMaterial(change.before, change.after, limits.threshold, 0) ||
                      !IsMaterial(change.before, least, FloorOf(limits), 0);
 
-    const double interval = std::hypot(StudentQuantile(kAlpha / 2, freedom_) * error, unlike / 2);
+    const double interval = std::hypot(StudentQuantile(kAlpha / 2, freedom_) * error, unlike / 2) + bearing.ambiguity;
     change.worse = (size > 0) != (metric_.policy.direction == Direction::kLessIsWorse);
     const double low = moved_by(size - interval) - change.after;
     const double high = moved_by(size + interval) - change.after;
@@ -396,10 +400,10 @@ class Detector {
   const Curve& curve_;
   const Metric& metric_;
   const Peers* peers_;
+  const Spells* spells_;
   double false_alarms_;
   std::size_t shortest_;
   std::shared_ptr<Course> course_;
-  std::optional<Spells> spells_;
   std::vector<double> all_logs_;  // Of the course's adjusted values.
   std::vector<double> all_weights_;
 
@@ -423,7 +427,11 @@ class Detector {
 }  // namespace
 
 Detection Detect(const Curve& curve, const Peers* peers, double false_alarms) {
-  return Detector(curve, peers, false_alarms).Run();
+  return Detector(curve, peers, nullptr, false_alarms).Run();
+}
+
+Detection Detect(const Curve& curve, const Spells& spells, double false_alarms) {
+  return Detector(curve, nullptr, &spells, false_alarms).Run();
 }
 
 }  // namespace ludus::trace

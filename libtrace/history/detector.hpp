@@ -4,6 +4,7 @@
 
 #include "libtrace/history/change.hpp"
 #include "libtrace/history/peers.hpp"
+#include "libtrace/history/spells.hpp"
 
 // Finds the steps and creeps of one metric. man/ludus-prof-trend.1.md explains the rule.
 
@@ -16,10 +17,11 @@ inline std::size_t ShortestLevelOf(const Series& series) { return series.metric.
 struct Detection {
   std::shared_ptr<const Course> course;
   std::vector<Change> changes;
-  double deepest_spell;  // As a logarithm. Zero if the peers show no spells.
 };
 
 // `peers` may be null. `false_alarms` is the chance of one that this metric is allowed.
 Detection Detect(const Curve& curve, const Peers* peers, double false_alarms);
+// The same, on a machine that is corrected for by its spells.
+Detection Detect(const Curve& curve, const Spells& spells, double false_alarms);
 
 }  // namespace ludus::trace

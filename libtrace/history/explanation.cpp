@@ -8,6 +8,7 @@
 
 #include "libtrace/analysis/spans/grouping.hpp"
 #include "libtrace/history/curve.hpp"
+#include "libtrace/history/lasting.hpp"
 #include "libtrace/history/load.hpp"
 #include "libtrace/history/segmentation.hpp"
 #include "libtrace/history/trend.hpp"
@@ -19,8 +20,6 @@ namespace {
 constexpr double kExplains = 0.5;
 // Runs whose lengths differ by more than this share their start-up among too unlike numbers of frames.
 constexpr double kUnlikeFrames = 1.1;
-// On a machine with spells, a level must last for this many points.
-constexpr std::uint32_t kOutlastsSpell = 5;
 
 bool Covers(const Change& change, std::uint32_t index) { return index > change.from && index <= change.to; }
 
@@ -39,43 +38,6 @@ bool IsWhole(const Change& change) {
          (metric.role == MetricRole::kAlone && metric.IsTime() && !IsOfBenchmark(metric.kind) &&
           (metric.kind == MetricKind::kFrame || metric.kind == MetricKind::kGpuTime ||
            metric.kind >= MetricKind::kEvent));
-}
-
-// A machine can slow a program for a spell, but slower code is slow in every capture.
-bool ComesAndGoes(const Change& change) {
-  constexpr std::size_t kOneIn = 12;
-  if (change.kind != Change::Kind::kStep || !FollowsMachine(change.series())) return false;
-  const auto [first, last] =
-      change.Added() > 0 ? std::pair(change.to, change.last) : std::pair(change.first, change.from);
-  const double fast = std::min(change.before, change.after) + std::abs(change.Added()) / 4;
-  const std::vector<Course::Dot>& dots = change.course->dots;
-  const auto begin = std::ranges::lower_bound(dots, first, {}, &Course::Dot::point);
-  const auto end = std::ranges::upper_bound(dots, last, {}, &Course::Dot::point);
-  // As measured too, since peers that were disturbed make any value look fast.
-  const auto lapses =
-      std::count_if(begin, end, [&](const Course::Dot& dot) { return dot.adjusted < fast && dot.measured < fast; });
-  return static_cast<std::size_t>(lapses) * kOneIn >= static_cast<std::size_t>(end - begin);
-}
-
-// A spell only adds time, so a change to the code shows in the fastest captures too.
-bool FastestAreAlike(const Change& change) {
-  constexpr std::uint32_t kReach = 20;  // Longer than nearly all spells.
-  // The first and last quarters of a creep stand for its two sides.
-  const std::uint32_t quarter = (change.to - change.from) / 4;
-  const std::vector<Course::Dot>& dots = change.course->dots;
-  const auto fastest = [&](std::uint32_t first, std::uint32_t last) {
-    const auto begin = std::ranges::lower_bound(dots, first, {}, &Course::Dot::point);
-    const auto end = std::ranges::upper_bound(dots, last, {}, &Course::Dot::point);
-    return std::ranges::min_element(begin, end, {}, &Course::Dot::measured)->measured;
-  };
-  const double before = fastest(change.from - std::min(change.from, kReach), change.from + quarter);
-  const double after = fastest(change.to - quarter, change.to + kReach);
-  return std::log(after / before) / std::log(change.after / change.before) < kExplains;
-}
-
-bool HasBriefLevel(const Change& change) {
-  return change.kind == Change::Kind::kStep &&
-         std::min(change.index - change.first, change.last - change.previous) < kOutlastsSpell;
 }
 
 // Of several views of one change, the one with the lowest rank is reported.
@@ -97,9 +59,6 @@ class Explainer {
         dropped_(changes.size()) {
     const MachineLoad load(*trend.history);
     for (Change& change : changes_) {
-      if (MayBeSpell(change) && change.kind == Change::Kind::kStep && change.worse &&
-          points_.size() - change.index < kOutlastsSpell)
-        change.kind = Change::Kind::kRecent;
       if (!same_machine) RaiseDoubt(change, load);
     }
     std::ranges::stable_sort(changes_, {}, RankOfView);
@@ -180,7 +139,7 @@ class Explainer {
 
   // Some spells hit just one timing, and so are not taken out. They may be deeper than those that the peers show.
   [[nodiscard]] bool MayBeSpell(const Change& change) const {
-    constexpr double kDeeper = 2;
+    constexpr double kDeeper = 3;
     return trend_.spells && change.change && FollowsMachine(change.series()) &&
            std::abs(std::log1p(*change.change)) < kDeeper * std::log1p(*trend_.spells);
   }
@@ -204,15 +163,23 @@ class Explainer {
       change.doubt = "the machine was busier on the slower side, and captures under like load do not show it";
     } else if (change.impact < kMostOfLoad && ComesAndGoes(change)) {
       change.doubt = "some captures on the slower side are as fast as those on the other";
-    } else if (MayBeSpell(change) && FastestAreAlike(change)) {
-      change.doubt = "the machine has slow spells, and the fastest captures on each side do not show the change";
-    } else if (MayBeSpell(change) && HasBriefLevel(change)) {
-      change.doubt = fmt::format("the machine has slow spells, and one level lasts under {} captures", kOutlastsSpell);
     } else if (change.series().per_frame && !IsPart(change) &&
                (change.Added() > 0 ? frames_before > kUnlikeFrames * frames_after
                                    : frames_after > kUnlikeFrames * frames_before)) {
       change.doubt =
           fmt::format("runs went from {} frames to {}, which share the cost of starting", frames_before, frames_after);
+    } else if (MayBeSpell(change)) {
+      DoubtAsSpell(change);
+    }
+  }
+
+  void DoubtAsSpell(Change& change) const {
+    if (FastestAreAlike(change)) {
+      change.doubt = "the machine has slow spells, and the fastest captures on each side do not show the change";
+    } else if (HasBriefLevel(change) && change.worse && points_.size() - change.index < kOutlastsSpell) {
+      change.kind = Change::Kind::kRecent;
+    } else if (HasBriefLevel(change)) {
+      change.doubt = fmt::format("the machine has slow spells, and one level lasts under {} captures", kOutlastsSpell);
     }
   }
 

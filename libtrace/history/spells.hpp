@@ -19,6 +19,8 @@ class Spells {
   struct Bearing {
     double pace = 0;       // The change in the peers' pace.
     double allowance = 0;  // How much of the change may be left over from the machine, or may come from the correction.
+    double ambiguity =
+        0;  // How far off the change may be, either way, if the pace moved for another cause than spells.
   };
 
   // Nothing if the pace jumped too seldom to learn from.
@@ -28,21 +30,21 @@ class Spells {
   [[nodiscard]] double At(std::size_t place) const { return sensitivity_ * paces_[place]; }
   // A place in a deep spell is less certain after its correction, and so has less weight.
   [[nodiscard]] const std::vector<double>& weights() const { return weights_; }
-  // The most that a spell slowed the curve or its peers.
-  [[nodiscard]] double Deepest() const;
   // `size` is the change after the correction. Neither list of places is empty.
   [[nodiscard]] Bearing Between(std::span<const std::size_t> before, std::span<const std::size_t> after,
                                 double size) const;
 
  private:
-  Spells(const Curve& curve, std::vector<double> paces, double sensitivity);
-
   [[nodiscard]] double MeanPace(std::span<const std::size_t> places) const;
-  [[nodiscard]] double FastestPace(std::span<const std::size_t> places) const;
+  [[nodiscard]] double LastingChange(std::span<const std::size_t> before, std::span<const std::size_t> after) const;
 
   std::vector<double> paces_;
-  double sensitivity_;
+  double sensitivity_ = 0;
   std::vector<double> weights_;
 };
+
+// What a deep spell adds to the most sensitive of the members. Nothing if they have no spells, or only such as slow
+// them all alike, which dividing by the pace corrects.
+std::optional<double> DepthOfSpells(const std::vector<Curve>& members, const Peers& peers);
 
 }  // namespace ludus::trace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -43,6 +44,7 @@ class TrendFinder {
     trend.metrics_judged = std::ranges::count_if(judged_, [](const Series* series) { return series->metric.Gated(); });
     trend.points_used =
         std::ranges::count_if(history_.points, [](const Point& point) { return point.left_out.empty(); });
+    trend.spells = spells_;
     trend.too_short = std::ranges::any_of(
         judged_, [&](const Series* series) { return trend.points_used < 2 * ShortestLevelOf(*series); });
     const double false_alarms = kAlpha / CountTests();
@@ -50,10 +52,7 @@ class TrendFinder {
     trend.overview.resize(overview.size());
     std::vector<Change> changes;
     for (const Series* series : judged_) {
-      Detection detection = Detect(CurveFor(*series), PeersOf(*series), false_alarms);
-      // Other programs' turns on the CPU are no spell, and a change that they cause is doubted in another way.
-      if (detection.deepest_spell > 0 && !series->preemptible)
-        trend.spells = std::max(trend.spells.value_or(0), std::expm1(detection.deepest_spell));
+      Detection detection = DetectIn(*series, false_alarms);
       std::ranges::move(detection.changes, std::back_inserter(changes));
       if (const auto place = std::ranges::find(overview, series); place != overview.end())
         trend.overview[place - overview.begin()] = detection.course;
@@ -99,8 +98,22 @@ class TrendFinder {
       std::vector<Curve> curves;
       for (std::size_t index = 0; index < count; ++index)
         curves.push_back(CurveOf(*members[index * members.size() / count]));
-      if (count > 1) peers_.try_emplace(family, curves, history_.points.size());
+      if (count < 2) continue;
+      const Peers& peers = peers_.try_emplace(family, curves, history_.points.size()).first->second;
+      if (family.first == MetricKind::kFunction) continue;  // Sampling alone makes their times swing.
+      const std::optional<double> depth = DepthOfSpells(curves, peers);
+      if (depth) with_spells_.insert(&peers);
+      // Other programs' turns on the CPU are not the machine's spells, and what they cause is doubted in another way.
+      if (depth && !std::ranges::all_of(members, &Series::preemptible))
+        spells_ = std::max(spells_.value_or(0), std::expm1(*depth));
     }
+  }
+
+  [[nodiscard]] Detection DetectIn(const Series& series, double false_alarms) const {
+    const Curve curve = CurveFor(series);
+    const Peers* peers = PeersOf(series);
+    const std::optional<Spells> spells = with_spells_.contains(peers) ? Spells::Of(curve, *peers) : std::nullopt;
+    return spells ? Detect(curve, *spells, false_alarms) : Detect(curve, peers, false_alarms);
   }
 
   [[nodiscard]] const Peers* PeersIn(const Family& family) const {
@@ -174,6 +187,8 @@ class TrendFinder {
   std::vector<const Series*> judged_;
   std::vector<const Series*> function_totals_;
   std::map<Family, Peers> peers_;
+  std::set<const Peers*> with_spells_;
+  std::optional<double> spells_;
 };
 
 }  // namespace

@@ -15,6 +15,7 @@
 //   curve         puts one metric's values on the scale on which they are judged
 //   segmentation  divides those values into flat and sloping segments
 //   detector      decides which of the changes are steps or creeps
+//   lasting       looks for signs that a change did not last
 //   explanation   sets aside the changes that the machine may have caused, and joins those with one cause
 
 namespace ludus::trace {
@@ -51,7 +52,7 @@ struct Trend {
   std::size_t points_used = 0;
   bool too_short = false;                // For a step in some metric.
   std::unique_ptr<const Series> pace{};  // Of the machine, as a multiple of its usual, if the history shows it.
-  std::optional<double> spells{};        // The largest share that a slow spell added to a timing, if there were spells.
+  std::optional<double> spells{};        // The share that a deep spell adds to a timing, if there were spells.
 
   [[nodiscard]] bool HasWorseStep() const;
 };

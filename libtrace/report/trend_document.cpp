@@ -114,7 +114,8 @@ Section TrendOpening(const Trend& trend) {
                                left_out > 0 ? fmt::format("; {} more left out", left_out) : "")}};
   if (trend.spells) {
     opening.lines.push_back(
-        fmt::format("the machine had slow spells of up to {}, which can hide a small step", ChangeText(trend.spells)));
+        fmt::format("timings swung by about {}, as in slow spells of the machine; that can hide a small step",
+                    ChangeText(trend.spells)));
   }
   return opening;
 }
