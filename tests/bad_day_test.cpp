@@ -183,7 +183,7 @@ TEST_CASE("a file that is still growing is read as far as it goes") {
   }
 }
 
-TEST_CASE("every command reads or refuses each hostile file") {
+TEST_CASE("every command reads or refuses each hostile file, and what it writes is sound") {
   const Day day;
   const Strings commands = WritersOf(day, "hostile");
   for (const std::string& path : FilesIn(SourcePath("fixtures/hostile"))) {
@@ -192,9 +192,9 @@ TEST_CASE("every command reads or refuses each hostile file") {
       const Outcome outcome = day.Run("ludus-prof " + command);
       INFO(path << ": " << command << '\n' << outcome.err);
       CHECK(outcome.status <= 2);
+      if (command.starts_with("convert"))
+        CHECK(!Contains(day.Run("ludus-prof " + command + " | ludus-prof validate -").out, "bad-record"));
     }
-    INFO(path);
-    CHECK(!Contains(day.Run("ludus-prof convert hostile | ludus-prof validate -").out, "bad-record"));
   }
   // Three times the longest duration that there is.
   CHECK(Contains(day.Output("ludus-prof summarize --format csv $FIXTURES/hostile/frames-that-sum-past-64-bits.json"),

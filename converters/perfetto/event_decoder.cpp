@@ -8,6 +8,7 @@
 #include "converters/perfetto/annotations.hpp"
 #include "converters/perfetto/message.hpp"
 #include "libtrace/base/limits.hpp"
+#include "libtrace/model/event_rules.hpp"
 
 namespace ludus::trace::perfetto {
 namespace {
@@ -24,17 +25,11 @@ std::string CheckedMembers(std::string_view members) {
   return std::string(JsonView(*object).Inside());
 }
 
-// What every reader guarantees of an event.
+// Our writer gives an event its own field only once it is whole.
 bool IsPossible(const Event& event, const TrackKey& track) {
-  if (event.kind == Kind::kBegin || event.kind == Kind::kEnd) return false;
-  if (event.kind != Kind::kCounter && event.kind != Kind::kSample) {
-    if (event.value < 0 || (event.kind != Kind::kLoss && event.time > INT64_MAX - event.value)) return false;
-  }
-  if (event.phase != 0 && std::string_view("RnTpPNODvVc()=").find(event.phase) == std::string_view::npos) return false;
-  if ((event.kind == Kind::kCounter) != (track.kind == TrackKind::kCounter)) return false;
-  const bool suits_async =
-      event.kind >= Kind::kUnfinished && (event.kind <= Kind::kInstant || event.kind == Kind::kOther);
-  return !track.IsAsync() || (suits_async && event.thread != TrackId::kNone);
+  return event.kind != Kind::kBegin && event.kind != Kind::kEnd && IsKnownPhase(event.phase) &&
+         IsPossibleAmount(event.kind, event.time, event.value) &&
+         (SuitedTracks(event.kind, event.thread) & BitOf(track.kind)) != 0;
 }
 
 // A total that overflows is lost, as one is that never had a start.

@@ -10,6 +10,7 @@
 #include "converters/sgpt/container.hpp"
 #include "converters/sgpt/measure_columns.hpp"
 #include "converters/sgpt/tables.hpp"
+#include "libtrace/model/event_rules.hpp"
 
 namespace ludus::trace::sgpt {
 namespace {
@@ -18,17 +19,6 @@ void Require(bool condition, const char* otherwise) {
   if (!condition) [[unlikely]] {
     throw Undecodable{otherwise};
   }
-}
-
-constexpr unsigned Bit(TrackKind kind) { return 1U << Index(kind); }
-
-// The kinds of track that an event of this shape may be on.
-unsigned SuitedTracks(const Shape& shape) {
-  if (shape.kind == Kind::kCounter) return Bit(TrackKind::kCounter);
-  const bool suits_async = shape.thread != TrackId::kNone && shape.kind >= Kind::kUnfinished &&
-                           (shape.kind <= Kind::kInstant || shape.kind == Kind::kOther);
-  return Bit(TrackKind::kProcess) | Bit(TrackKind::kThread) |
-         (suits_async ? Bit(TrackKind::kAsync) | Bit(TrackKind::kLegacyAsync) : 0);
 }
 
 struct OpenRow {
@@ -111,8 +101,7 @@ class ColumnDecoder {
             "a writer that is no thread");
     Require(!(is_half && record_.ordered) && !(shape.IsInterval() && (shape.has & Shape::kHasValue) != 0),
             "an impossible event");
-    Require(shape.phase == 0 || std::string_view("RnTpPNODvVc()=").find(shape.phase) != std::string_view::npos,
-            "an unknown phase");
+    Require(IsKnownPhase(shape.phase), "an unknown phase");
   }
 
   [[nodiscard]] bool WantsText(const Shape& shape) const {
@@ -131,8 +120,8 @@ class ColumnDecoder {
     record_.text.resize(std::max(record_.text.size(), texts_.size() + measures_.MostBytes()));
     for (Shape& shape : record_.shapes) {
       if (!any_wanted) shape.has &= Shape::kHasValue | Shape::kHasId | Shape::kHasMeasures;
-      steps_.push_back(
-          {static_cast<std::uint8_t>(SuitedTracks(shape)), shape.has, shape.IsInterval(), shape.kind == Kind::kSpan});
+      steps_.push_back({static_cast<std::uint8_t>(SuitedTracks(shape.kind, shape.thread)), shape.has,
+                        shape.IsInterval(), shape.kind == Kind::kSpan});
     }
   }
 
@@ -158,7 +147,7 @@ class ColumnDecoder {
     const char* after_other = in_[kTimesAfterOther].Bytes(0).data();
     const char* const limit = after_other + in_[kTimesAfterOther].remaining();  // It is the last of the three.
     const std::span<const Step> known_steps = steps_;
-    const unsigned kind_of_track = Bit(tables_.Key(track).kind);
+    const unsigned kind_of_track = BitOf(tables_.Key(track).kind);
     Row* next = record_.rows.data() + starts_[Index(track)];
     const Row* const end = record_.rows.data() + starts_[Index(track) + 1];
     OpenRow* const bottom = scratch_.open.data();
@@ -233,8 +222,7 @@ class ColumnDecoder {
     if (shape.kind == Kind::kCounter)
       return std::isfinite(Number{static_cast<std::uint64_t>(row.value), shape.value_type}.Approximate());
     if (shape.kind == Kind::kSample) return row.value >= 0 && row.value < tables_.StackCount();
-    const bool has_no_end = shape.kind == Kind::kLoss || shape.kind == Kind::kGpuPass;
-    return row.value >= 0 && (has_no_end || row.time <= INT64_MAX - row.value);
+    return IsPossibleAmount(shape.kind, row.time, row.value);
   }
 
   [[nodiscard]] Event AsEvent(const Row& row) const {
