@@ -249,6 +249,21 @@ TEST_CASE("what a window says of unused options is the same from a file and a pi
   }
 }
 
+TEST_CASE("a warning says when the chosen frames have no samples of the chosen type") {
+  const Shell shell;
+  shell.Write("in", R"({"stackFrames":{"1":{"name":"f"}},"traceEvents":[
+    {"ph":"X","name":"tick","ts":0,"dur":10},{"ph":"X","name":"tick","ts":10,"dur":10},
+    {"ph":"P","ts":1,"sf":1,"ludus_weights":[{"type":"rare","unit":"count","weight":2}]},{"ph":"P","ts":11,"sf":1}]})");
+  const auto warnings = [&](const std::string& cut) {
+    const Outcome outcome = shell.Run("ludus-prof summarize in --frame-span tick --weight rare " + cut);
+    CHECK(outcome.status == 0);
+    return outcome.err;
+  };
+  CHECK(Contains(warnings("--frames 1"), "has no samples of the type 'rare' in the chosen frames"));
+  CHECK(warnings("--frames 0").empty());
+  CHECK(warnings("").empty());
+}
+
 TEST_CASE("a profile holds every sample type that its format can") {
   const Shell shell;
   const std::string convert = "ludus-prof convert '" + SourcePath(kFixture) + "' ";

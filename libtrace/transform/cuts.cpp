@@ -74,6 +74,7 @@ void Cutter::CutWeights(const Event& sample, std::string_view text, Batch& out) 
   });
   if (kept.empty()) return;
   saw_weight_ = true;
+  saw_weight_in_frames_ = saw_weight_in_frames_ || InChosenFrames(sample, text);
   const Measures weights(text);
   Cut(sample, weights.empty() ? std::string(text) : WithMeasures(kept, weights.Rest()), out);
 }
@@ -211,7 +212,11 @@ void Cutter::ReportUnusedCuts() {
 }
 
 void Cutter::CheckWeightWasFound() {
-  if (cuts_.weight.empty() || saw_weight_) return;
+  if (cuts_.weight.empty() || saw_weight_in_frames_) return;
+  if (saw_weight_) {
+    trace_.notices.try_emplace(fmt::format("has no samples of the type '{}' in the chosen frames", cuts_.weight));
+    return;
+  }
   if (cuts_.window.Any()) {
     trace_.notices.try_emplace(fmt::format("has no samples of the type '{}' between --start and --end", cuts_.weight));
     return;

@@ -77,6 +77,7 @@ class Cutter final : public Source {
   StringId frame_span_;
   bool saw_frame_ = false;
   bool saw_weight_ = false;
+  bool saw_weight_in_frames_ = false;
   Batch incoming_;
   bool has_incoming_ = false;
   bool ended_ = false;
