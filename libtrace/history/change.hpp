@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -22,6 +24,12 @@ struct Course {
   const Series* series;
   bool has_peers = false;  // Without them, the adjusted values are the measured ones.
   std::vector<Dot> dots{};
+
+  // Both ends are included.
+  [[nodiscard]] std::span<const Dot> DotsFromTo(std::uint32_t first_point, std::uint32_t last_point) const {
+    const auto begin = std::ranges::lower_bound(dots, first_point, {}, &Dot::point);
+    return {begin, std::ranges::upper_bound(begin, dots.end(), last_point, {}, &Dot::point)};
+  }
 };
 
 struct Change {

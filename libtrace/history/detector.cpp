@@ -1,11 +1,11 @@
 #include "libtrace/history/detector.hpp"
 
 #include <algorithm>
-#include <array>
 #include <numeric>
 
 #include "libtrace/gate/judge.hpp"
 #include "libtrace/gate/statistics.hpp"
+#include "libtrace/history/correction.hpp"
 #include "libtrace/history/segmentation.hpp"
 
 namespace ludus::trace {
@@ -15,13 +15,6 @@ namespace {
 constexpr double kOutlying = 3;
 // A series with no noise is divided as if it had this share of its threshold.
 constexpr double kLeastNoiseOfThreshold = 0.1;
-// Peers are divided out unless the series has under this share of the noise without them.
-constexpr double kQuieterAlone = 0.75;
-// This takes the place of kUnlikeShare where the peers are too few to show how unlike they are.
-constexpr double kUnlikeShareOfFew = 0.5;
-constexpr std::size_t kFewPeers = 3;
-// A timing may be off the machine's movement by this many times as much as a typical peer is.
-constexpr double kUnlikePeers = 2;
 // A step may lie at any place whose squared errors are no more than this many variances above the least.
 constexpr double kAsLikely = 6;
 constexpr double kMostCorrelation = 0.7;
@@ -30,35 +23,19 @@ constexpr double kJustOver = 1 + 1e-9;
 
 constexpr Limits kUsualLimits{};
 
-// A difference between two stretches of the values that count.
-struct Contrast {
-  Segment before, after;
-  double level;     // The fitted logarithm that it starts from.
-  double size;      // A difference of logarithms.
-  double variance;  // Of that, in variances of one value.
-};
-
 class Detector {
  public:
-  // At most one of `peers` and `spells` is given.
-  Detector(const Curve& curve, const Peers* peers, const Spells* spells, double false_alarms)
+  Detector(const Curve& curve, Correction& correction, double false_alarms)
       : curve_(curve),
         metric_(curve.series->metric),
-        peers_(peers),
-        spells_(spells),
+        correction_(correction),
         false_alarms_(false_alarms),
-        shortest_(ShortestLevelOf(*curve.series)),
-        course_(std::make_shared<Course>(Course{curve.series})) {}
+        shortest_(ShortestLevelOf(*curve.series)) {}
 
   Detection Run() {
-    if (spells_ != nullptr) {
-      TakeOutSpells();
-    } else {
-      DivideByPeers();
-    }
+    TakeOutMachine();
     SetOutliersAside();
-    Fit();
-    FitPace();
+    FitSegments();
     Detection detection{course_, {}};
     if (logs_.size() < 2 * shortest_) return detection;
     const auto add = [&](std::optional<Change> change) {
@@ -75,42 +52,16 @@ class Detector {
   }
 
  private:
-  void TakeOutSpells() {
-    course_->has_peers = true;
-    for (std::size_t place = 0; place < curve_.points.size(); ++place) {
-      const double adjusted = curve_.values[place] / std::exp(spells_->At(place));
-      course_->dots.push_back({curve_.points[place], curve_.values[place], adjusted, {}});
-      all_logs_.push_back(curve_.LogOf(adjusted));
-    }
-    all_weights_ = spells_->weights();
-  }
-
-  void DivideByPeers() {
-    std::vector<Course::Dot> dots;
-    std::vector<double> alone;
-    for (std::size_t place = 0; peers_ != nullptr && place < curve_.points.size(); ++place) {
-      const std::optional<double> pace = peers_->PaceAt(curve_.points[place], curve_.series);
-      if (!pace) continue;
-      dots.push_back({curve_.points[place], curve_.values[place], curve_.values[place] / std::exp(*pace), {}});
-      all_logs_.push_back(curve_.LogOf(dots.back().adjusted));
-      alone.push_back(curve_.logs[place]);
-    }
-    // A few points without peers can be done without.
-    if (4 * dots.size() < 3 * curve_.points.size()) peers_ = nullptr;
-    course_->has_peers = peers_ != nullptr && NoiseOf(alone) >= kQuieterAlone * NoiseOf(all_logs_);
-    if (course_->has_peers) {
-      course_->dots = std::move(dots);
-      return;
-    }
-    if (peers_ != nullptr) noise_of_peers_ = NoiseOf(all_logs_);
-    all_logs_ = curve_.logs;
-    for (std::size_t place = 0; place < curve_.points.size(); ++place)
-      course_->dots.push_back({curve_.points[place], curve_.values[place], curve_.values[place], {}});
+  void TakeOutMachine() {
+    Correction::Corrected corrected = correction_.Correct();
+    course_ = std::make_shared<Course>(std::move(corrected.course));
+    for (const Course::Dot& dot : course_->dots) all_logs_.push_back(curve_.LogOf(dot.adjusted));
+    all_weights_ = std::move(corrected.weights);
+    all_weights_.resize(all_logs_.size(), 1);
   }
 
   void SetOutliersAside() {
     constexpr double kFinest = 1e-6;
-    all_weights_.resize(all_logs_.size(), 1);
     // A function's time is known only to a sample, however many points happen to agree.
     const double usual = std::max(curve_.ValueOf(MiddleOf(all_logs_)), metric_.sample_weight);
     if (metric_.sample_weight > 0) least_noise_ = metric_.sample_weight / usual;
@@ -127,7 +78,7 @@ class Detector {
     }
   }
 
-  void Fit() {
+  void FitSegments() {
     segments_ = Segments(logs_, noise_, shortest_, weights_);
     MeasureDeviation();
     while (JoinUnproven()) MeasureDeviation();
@@ -135,14 +86,6 @@ class Detector {
       for (std::size_t place = segment.begin; place < segment.end; ++place)
         course_->dots[dots_[place]].fitted = curve_.ValueOf(segment.At(static_cast<double>(place)));
     }
-  }
-
-  void FitPace() {
-    if (peers_ == nullptr) return;
-    std::vector<double> paces;
-    paces.reserve(points_.size());
-    for (const std::uint32_t point : points_) paces.push_back(peers_->PaceAt(point, curve_.series).value_or(0));
-    levels_of_pace_ = Segments(RunningMedian(paces, shortest_), std::max(NoiseOf(paces), noise_), shortest_);
   }
 
   // Scaled so that all values' errors have the same variance.
@@ -193,75 +136,6 @@ class Detector {
     return segments_.size() < count;
   }
 
-  [[nodiscard]] std::span<const std::uint32_t> PointsOf(const Segment& segment) const {
-    return std::span(points_).subspan(segment.begin, segment.size());
-  }
-
-  // Whether the series has been seen to go up and down with its peers, apart from its own changes. One that has not may
-  // be a sleep, which stays as it is when everything else slows down.
-  [[nodiscard]] bool SeenToFollow() const {
-    if (!course_->has_peers) return false;
-    double paces = 0;
-    double products = 0;
-    for (const Segment& segment : segments_) {
-      for (std::size_t place = segment.begin + 1; place < segment.end; ++place) {
-        const double pace = peers_->PaceAt(points_[place], curve_.series).value_or(0) -
-                            peers_->PaceAt(points_[place - 1], curve_.series).value_or(0);
-        paces += pace * pace;
-        products += pace * (logs_[place] - logs_[place - 1] + pace);
-      }
-    }
-    return paces > 0 && products / paces - 3 * noise_ / std::sqrt(paces) > 0.5;
-  }
-
-  // The points by which to tell what the machine did at a step: those up to the pace's own nearest changes. What it
-  // did at another time does not bear on this one.
-  [[nodiscard]] std::array<std::span<const std::uint32_t>, 2> PointsRound(const Contrast& contrast) const {
-    Segment before = contrast.before;
-    Segment after = contrast.after;
-    for (const Segment& level : levels_of_pace_) {
-      if (level.begin + shortest_ <= before.end) before.begin = std::max(before.begin, level.begin);
-      if (level.begin >= after.begin + shortest_) after.end = std::min(after.end, level.begin);
-    }
-    return {PointsOf(before), PointsOf(after)};
-  }
-
-  // Takes the machine's movement out of `size`, and returns how much of the rest the machine could still explain.
-  double AllowForMachine(const Contrast& contrast, double error, double& size, Change& change) {
-    if (peers_ == nullptr) return 0;
-    const auto near = PointsRound(contrast);
-    Peers::Movement movement;
-    if (course_->has_peers) {
-      movement = peers_->Between(near[0], near[1], curve_.series, size, error);
-      size += movement.pace;
-    } else {
-      const double variance = 1 / static_cast<double>(near[0].size()) + 1 / static_cast<double>(near[1].size());
-      const double peers_error = noise_of_peers_ * std::sqrt(std::max(contrast.variance, variance));
-      const auto between = [&](double own) {
-        return peers_->Between(near[0], near[1], curve_.series, own, peers_error);
-      };
-      movement = between(size - between(0).pace);
-      // Peers that are so much noisier count only where they clearly moved.
-      if (std::abs(movement.machine) < 2 * peers_error) movement = {.count = movement.count};
-    }
-    size -= movement.machine;
-    change.machine = std::expm1(movement.machine);
-    if (!follows_) follows_ = SeenToFollow();
-    const bool stayed_behind = size * movement.machine < 0 && !*follows_;
-    const double share = stayed_behind ? 1 : movement.count < kFewPeers ? kUnlikeShareOfFew : kUnlikeShare;
-    return std::max(share * std::abs(movement.machine), kUnlikePeers * movement.spread);
-  }
-
-  [[nodiscard]] Spells::Bearing BearingOfSpells(const Contrast& contrast, Change& change) const {
-    if (spells_ == nullptr) return {};
-    const auto dots_of = [&](const Segment& segment) {
-      return std::span(dots_).subspan(segment.begin, segment.size());
-    };
-    const Spells::Bearing bearing = spells_->Between(dots_of(contrast.before), dots_of(contrast.after), contrast.size);
-    change.machine = std::expm1(bearing.pace);
-    return bearing;
-  }
-
   [[nodiscard]] bool IsMaterial(double before, double after, double limit, double least) const {
     return std::abs(after - before) > std::max(limit * std::abs(before), least) * kJustOver;
   }
@@ -278,9 +152,9 @@ class Detector {
         metric_.role == MetricRole::kPart && limits.threshold > Limits{}.threshold ? kUsualLimits : limits;
     const double material = ObservationAt(*curve_.series, change.previous).material;
     const double error = deviation_ * std::sqrt(contrast.variance);
-    double size = contrast.size;
-    const Spells::Bearing bearing = BearingOfSpells(contrast, change);
-    const double unlike = AllowForMachine(contrast, error, size, change) + bearing.allowance;
+    const auto [size, machine, unlike, ambiguity] =
+        correction_.BearingOn(contrast, error, {dots_, points_, logs_, segments_, noise_, shortest_});
+    if (machine) change.machine = std::expm1(*machine);
     const auto moved_by = [&](double log) { return curve_.ValueOf(contrast.level + log); };
     change.first = points_[contrast.before.begin];
     change.last = points_[contrast.after.end - 1];
@@ -293,7 +167,7 @@ class Detector {
     change.excused = !metric_.Gated() || !IsMaterial(change.before, change.after, limits.threshold, 0) ||
                      !IsMaterial(change.before, least, FloorOf(limits), 0);
 
-    const double interval = std::hypot(StudentQuantile(kAlpha / 2, freedom_) * error, unlike / 2) + bearing.ambiguity;
+    const double interval = std::hypot(StudentQuantile(kAlpha / 2, freedom_) * error, unlike / 2) + ambiguity;
     change.worse = (size > 0) != (metric_.policy.direction == Direction::kLessIsWorse);
     const double low = moved_by(size - interval) - change.after;
     const double high = moved_by(size + interval) - change.after;
@@ -399,8 +273,7 @@ class Detector {
 
   const Curve& curve_;
   const Metric& metric_;
-  const Peers* peers_;
-  const Spells* spells_;
+  Correction& correction_;
   double false_alarms_;
   std::size_t shortest_;
   std::shared_ptr<Course> course_;
@@ -413,25 +286,18 @@ class Detector {
   std::vector<double> logs_;
   std::vector<double> weights_;
   std::vector<Segment> segments_;
-  std::vector<Segment> levels_of_pace_;
 
   double least_noise_ = 0;
-  double noise_ = 0;           // For finding outliers and segments.
-  double deviation_ = 0;       // For judging them. Zero if the series repeats exactly.
-  double noise_of_peers_ = 0;  // Only if they were too noisy to be divided out.
+  double noise_ = 0;      // For finding outliers and segments.
+  double deviation_ = 0;  // For judging them. Zero if the series repeats exactly.
   std::size_t freedom_ = 1;
   double to_proof_ = 0;  // The most standard errors that noise explains.
-  std::optional<bool> follows_;
 };
 
 }  // namespace
 
-Detection Detect(const Curve& curve, const Peers* peers, double false_alarms) {
-  return Detector(curve, peers, nullptr, false_alarms).Run();
-}
-
-Detection Detect(const Curve& curve, const Spells& spells, double false_alarms) {
-  return Detector(curve, nullptr, &spells, false_alarms).Run();
+Detection Detect(const Curve& curve, const Peers* peers, bool has_spells, double false_alarms) {
+  return Detector(curve, *CorrectionFor(curve, peers, has_spells), false_alarms).Run();
 }
 
 }  // namespace ludus::trace

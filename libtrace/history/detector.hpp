@@ -4,7 +4,6 @@
 
 #include "libtrace/history/change.hpp"
 #include "libtrace/history/peers.hpp"
-#include "libtrace/history/spells.hpp"
 
 // Finds the steps and creeps of one metric. man/ludus-prof-trend.1.md explains the rule.
 
@@ -19,9 +18,8 @@ struct Detection {
   std::vector<Change> changes;
 };
 
-// `peers` may be null. `false_alarms` is the chance of one that this metric is allowed.
-Detection Detect(const Curve& curve, const Peers* peers, double false_alarms);
-// The same, on a machine that is corrected for by its spells.
-Detection Detect(const Curve& curve, const Spells& spells, double false_alarms);
+// `peers` may be null, unless the machine `has_spells`. `false_alarms` is the chance of one that this metric is
+// allowed.
+Detection Detect(const Curve& curve, const Peers* peers, bool has_spells, double false_alarms);
 
 }  // namespace ludus::trace

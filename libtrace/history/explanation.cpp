@@ -176,9 +176,12 @@ class Explainer {
   void DoubtAsSpell(Change& change) const {
     if (FastestAreAlike(change)) {
       change.doubt = "the machine has slow spells, and the fastest captures on each side do not show the change";
-    } else if (HasBriefLevel(change) && change.worse && points_.size() - change.index < kOutlastsSpell) {
+      return;
+    }
+    if (!HasBriefLevel(change)) return;
+    if (change.worse && points_.size() - change.index < kOutlastsSpell) {
       change.kind = Change::Kind::kRecent;
-    } else if (HasBriefLevel(change)) {
+    } else {
       change.doubt = fmt::format("the machine has slow spells, and one level lasts under {} captures", kOutlastsSpell);
     }
   }

@@ -33,30 +33,26 @@ bool ComesAndGoes(const Change& change) {
   const auto [first, last] =
       change.Added() > 0 ? std::pair(change.to, change.last) : std::pair(change.first, change.from);
   const double fast = std::min(change.before, change.after) + std::abs(change.Added()) / 4;
-  const std::vector<Course::Dot>& dots = change.course->dots;
-  const auto begin = std::ranges::lower_bound(dots, first, {}, &Course::Dot::point);
-  const auto end = std::ranges::upper_bound(dots, last, {}, &Course::Dot::point);
+  const std::span<const Course::Dot> dots = change.course->DotsFromTo(first, last);
   // As measured too, since peers that were disturbed make any value look fast.
   const auto lapses =
-      std::count_if(begin, end, [&](const Course::Dot& dot) { return dot.adjusted < fast && dot.measured < fast; });
-  return static_cast<std::size_t>(lapses) * kOneIn >= static_cast<std::size_t>(end - begin);
+      std::ranges::count_if(dots, [&](const Course::Dot& dot) { return dot.adjusted < fast && dot.measured < fast; });
+  return static_cast<std::size_t>(lapses) * kOneIn >= dots.size();
 }
 
 bool FastestAreAlike(const Change& change) {
   constexpr std::uint32_t kReach = 20;  // Longer than nearly all spells.
   // The first and last quarters of a creep stand for its two sides.
   const std::uint32_t quarter = (change.to - change.from) / 4;
-  const std::vector<Course::Dot>& dots = change.course->dots;
   struct Fastest {
     double value = HUGE_VAL;
     double pace = HUGE_VAL;  // What the correction divided by.
   };
   const auto fastest_in = [&](std::uint32_t first, std::uint32_t last) {
     Fastest fastest;
-    for (auto dot = std::ranges::lower_bound(dots, first, {}, &Course::Dot::point);
-         dot != dots.end() && dot->point <= last; ++dot) {
-      fastest.value = std::min(fastest.value, dot->measured);
-      if (dot->adjusted > 0) fastest.pace = std::min(fastest.pace, dot->measured / dot->adjusted);
+    for (const Course::Dot& dot : change.course->DotsFromTo(first, last)) {
+      fastest.value = std::min(fastest.value, dot.measured);
+      if (dot.adjusted > 0) fastest.pace = std::min(fastest.pace, dot.measured / dot.adjusted);
     }
     return fastest;
   };

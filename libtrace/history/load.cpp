@@ -30,11 +30,9 @@ std::vector<MachineLoad::Sample> MachineLoad::SamplesOf(const Change& change, bo
   const bool creeps = change.kind == Change::Kind::kCreep;
   const std::uint32_t first = !after ? change.first : creeps ? change.to : change.index;
   const std::uint32_t last = after ? change.last : change.previous;
-  const std::vector<Course::Dot>& dots = change.course->dots;
   std::vector<Sample> samples;
-  for (auto dot = std::ranges::lower_bound(dots, first, {}, &Course::Dot::point);
-       dot != dots.end() && dot->point <= last; ++dot) {
-    if (!std::isnan(crowdings_[dot->point])) samples.push_back({crowdings_[dot->point], dot->adjusted});
+  for (const Course::Dot& dot : change.course->DotsFromTo(first, last)) {
+    if (!std::isnan(crowdings_[dot.point])) samples.push_back({crowdings_[dot.point], dot.adjusted});
   }
   return samples;
 }

@@ -9,6 +9,7 @@
 
 #include "libtrace/gate/judge.hpp"
 #include "libtrace/history/detector.hpp"
+#include "libtrace/history/spells.hpp"
 
 namespace ludus::trace {
 namespace {
@@ -110,10 +111,8 @@ class TrendFinder {
   }
 
   [[nodiscard]] Detection DetectIn(const Series& series, double false_alarms) const {
-    const Curve curve = CurveFor(series);
     const Peers* peers = PeersOf(series);
-    const std::optional<Spells> spells = with_spells_.contains(peers) ? Spells::Of(curve, *peers) : std::nullopt;
-    return spells ? Detect(curve, *spells, false_alarms) : Detect(curve, peers, false_alarms);
+    return Detect(CurveFor(series), peers, with_spells_.contains(peers), false_alarms);
   }
 
   [[nodiscard]] const Peers* PeersIn(const Family& family) const {
@@ -177,7 +176,7 @@ class TrendFinder {
         pace.observations.push_back({std::exp(*log), 0, point});
     }
     trend.pace = std::make_unique<Series>(std::move(pace));
-    Detection detection = Detect(CurveOf(*trend.pace), nullptr, kAlpha);
+    Detection detection = Detect(CurveOf(*trend.pace), nullptr, false, kAlpha);
     trend.overview.push_back(detection.course);
     std::ranges::move(detection.changes, std::back_inserter(changes));
   }
