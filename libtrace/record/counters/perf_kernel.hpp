@@ -44,11 +44,11 @@ class PerfKernel {
   std::optional<std::string> PmuFile(std::string_view pmu, std::string_view file);
   // In the order of their types. Empty unless there are several kinds.
   const std::vector<CoreKind>& CoreKinds();
-
-  // The same for every event that this machine lacks, so it is found out once.
-  std::string why_unsupported;
+  // Why an event that this machine lacks cannot be counted. It is the same for all of them, so it is found out once.
+  const std::string& WhyUnsupported();
 
  private:
+  std::string why_unsupported_;
   std::optional<std::vector<CoreKind>> core_kinds_;
 };
 

@@ -76,6 +76,11 @@ std::string ExplainUnsupported(PerfKernel& kernel) {
 
 }  // namespace
 
+const std::string& PerfKernel::WhyUnsupported() {
+  if (why_unsupported_.empty()) why_unsupported_ = ExplainUnsupported(*this);
+  return why_unsupported_;
+}
+
 std::string ExplainRefusal(int error, int thread, PerfKernel& kernel) {
   const bool denied = error == EACCES || error == EPERM;
   if ((denied || error == ENOSYS) && IsFiltered(kernel))
@@ -85,8 +90,7 @@ std::string ExplainRefusal(int error, int thread, PerfKernel& kernel) {
   if (error == EMFILE) return "too many open files; raise ulimit -n or count fewer events";
   if (error == EBUSY) return "another program has the hardware counters to itself; end it first";
   if (!IsUnsupported(error)) return SystemError("perf_event_open failed", error).what();
-  if (kernel.why_unsupported.empty()) kernel.why_unsupported = ExplainUnsupported(kernel);
-  return kernel.why_unsupported;
+  return kernel.WhyUnsupported();
 }
 
 int OpenAsPermitted(perf_event_attr& attr, int thread, int cpu, PerfKernel& kernel) {
