@@ -12,6 +12,7 @@
 
 #include "libtrace/history/trend.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/history.hpp"
 #include "tests/support/noise.hpp"
 
 namespace ludus::test {
@@ -104,15 +105,13 @@ TEST_CASE("plain noise seldom gives a step, and a step's interval usually holds 
   constexpr int kTrials = 300;
   std::mt19937 random(5);
   const auto steps_in = [&](double factor) {
-    trace::History history{.points = std::vector<trace::Point>(30), .series = {}, .unreadable = {}, .warnings = {}};
-    for (const std::string name : {"A", "B", "C", "D", "E", "F"}) {
-      trace::Series& series = history.series.emplace_back(trace::Series{
-          {.kind = trace::MetricKind::kSpanCpu, .name = name, .unit = "ns", .role = trace::MetricRole::kPart}});
-      series.metric.policy = {trace::Direction::kMoreIsWorse, trace::Standing::kRequired};
+    trace::History history = EmptyHistory(30, 6);
+    for (trace::Series& series : history.series) {
+      const double step = series.metric.name == "0" ? factor : 1;
       for (std::uint32_t point = 0; point < 30; ++point) {
         const double pace = 1 + 0.1 * (point * 7 % 5);
         series.observations.push_back(
-            {1e6 * pace * (name == "A" && point >= 18 ? factor : 1) * (1 + 0.015 * Normal(random)), 2e4, point});
+            {1e6 * pace * (point >= 18 ? step : 1) * (1 + 0.015 * Normal(random)), 2e4, point});
       }
     }
     std::vector<std::array<double, 2>> intervals;

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <functional>
 #include <random>
-#include <string>
 #include <vector>
 
 #include "libtrace/history/trend.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/history.hpp"
 #include "tests/support/noise.hpp"
 
 namespace ludus::test {
@@ -23,14 +23,7 @@ using Factor = std::function<double(std::size_t span, std::uint32_t night)>;
 
 // A third of the nights lie in spells of about three nights. A spell adds about `slowdowns` to the spans' logarithms.
 trace::History HistoryWithSpells(const std::vector<double>& slowdowns, const Factor& factor, std::mt19937& random) {
-  trace::History history{.points = std::vector<trace::Point>(kNights), .series = {}, .unreadable = {}, .warnings = {}};
-  for (std::size_t span = 0; span < slowdowns.size(); ++span) {
-    history.series.push_back({{.kind = trace::MetricKind::kSpanCpu,
-                               .name = std::to_string(span),
-                               .unit = "ns",
-                               .role = trace::MetricRole::kPart}});
-    history.series.back().metric.policy = {trace::Direction::kMoreIsWorse, trace::Standing::kRequired};
-  }
+  trace::History history = EmptyHistory(kNights, slowdowns.size());
   bool in_spell = false;
   for (std::uint32_t night = 0; night < kNights; ++night) {
     if (random() % (in_spell ? 3 : 5) == 0) in_spell = !in_spell;
