@@ -58,7 +58,6 @@ std::string NameOfPoint(const History& history, std::size_t index) {
 
 std::string LabelOf(const Series& series) {
   std::string measure(MeasureText(series.metric));
-  if (series.metric.kind == MetricKind::kSpanSteady) measure = "time of typical calls";
   if (series.per_frame) AppendItem(measure, "a frame");
   return measure.empty() ? series.metric.name : fmt::format("{} ({})", series.metric.name, measure);
 }

@@ -101,7 +101,7 @@ def measure_accuracy(settings: Settings) -> None:
     for outcome, count in counts.items():
         print(f"  {outcome:<28} {count:>3} of {trials}", flush=True)
     print(f"  the machine had slow spells in {sum(depth > 0 for depth in spells)} of the histories with no change; "
-          f"the median history's deepest added {statistics.median(spells):.0%}", flush=True)
+          f"in the median history, timings swung by {statistics.median(spells):.0%}", flush=True)
 
 
 def measure_growth(settings: Settings) -> None:
