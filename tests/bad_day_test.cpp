@@ -192,10 +192,14 @@ TEST_CASE("every command reads or refuses each hostile file, and what it writes 
       const Outcome outcome = day.Run("ludus-prof " + command);
       INFO(path << ": " << command << '\n' << outcome.err);
       CHECK(outcome.status <= 2);
-      if (command.starts_with("convert"))
-        CHECK(!Contains(day.Run("ludus-prof " + command + " | ludus-prof validate -").out, "bad-record"));
+      if (!command.starts_with("convert")) continue;
+      const std::string defects = day.Run("ludus-prof " + command + " | ludus-prof validate -").out;
+      CHECK((!Contains(defects, "bad-record") && !Contains(defects, "bad-event")));
     }
   }
+  const std::string convert = "ludus-prof convert $FIXTURES/hostile/run-longer-than-64-bits.json --to ";
+  CHECK(Contains(day.Run(convert + "chrome-json").err, "more than 292 years after the start of their run (2)"));
+  CHECK(Contains(day.Run(convert + "typhon").err, "more than 73 years after the start of their run (2)"));
   // Three times the longest duration that there is.
   CHECK(Contains(day.Output("ludus-prof summarize --format csv $FIXTURES/hostile/frames-that-sum-past-64-bits.json"),
                  "a,3,27670116110564327421,"));

@@ -54,8 +54,9 @@ std::string JoinEndFields(const EventText& text) {
   return MergeMembers(fields, duration);
 }
 
+// Of an event on a thread. It has no id, so it cannot keep the letter of an async instant.
 char PhaseOf(const Event& event) {
-  if (event.phase != 0) return event.phase;
+  if (event.phase != 0 && std::string_view("nTp").find(event.phase) == std::string_view::npos) return event.phase;
   switch (event.kind) {
     case Kind::kFrame:
     case Kind::kSpan: return 'X';

@@ -37,13 +37,16 @@ class Writer final : public Sink {
     CopySamples();
     CloseRun(run - 1, stack_frames_.TakeMembers());
     run_base_.reset();
+    latest_time_ = INT64_MAX;
   }
 
   void Write(const Batch& typed) override {
     const Batch& batch = WithMeasuresSpelt(typed, trace_, spelt_);
     for (const Event& event : batch.events) {
       if (!run_base_ && event.HasTime() && !IsTimelessSample(event)) ChooseBase(trace_.runs[batch.run], event.time);
-      if (event.Has(kListed)) {
+      if (event.End() > latest_time_ && event.HasTime()) {
+        Lose("events that end more than 292 years after the start of their run");
+      } else if (event.Has(kListed)) {
         samples_.Append(formatter_.FormatApart(event, batch.TextOf(event)));
       } else {
         formatter_.Format(event, batch.TextOf(event), entries_);
@@ -105,7 +108,9 @@ class Writer final : public Sink {
                 : SuitsViewers(first_time)                      ? run.base_ns
                                                                 : start;
     if (!file_base_) file_base_ = run_base_;
-    formatter_.SetShift(run.base_ns - *run_base_);
+    const Int128 shift = run.base_ns - *run_base_;
+    formatter_.SetShift(shift);
+    latest_time_ = static_cast<std::int64_t>(INT64_MAX - std::max<Int128>(shift, 0));
   }
 
   void CloseRun(std::uint32_t index, const std::string& stack_frames) {
@@ -167,6 +172,7 @@ class Writer final : public Sink {
   EventFormatter formatter_;
   std::optional<Int128> file_base_;
   std::optional<Int128> run_base_;
+  std::int64_t latest_time_ = INT64_MAX;  // A later one would not fit in 64 bits once it is shifted.
   std::string entries_;
   std::string sending_;
   bool at_list_start_ = true;

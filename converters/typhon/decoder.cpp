@@ -13,7 +13,7 @@ namespace ludus::trace::typhon {
 namespace {
 
 // Times stay within this of zero, so that the difference of any two fits in 64 bits.
-constexpr std::int64_t kFarthestNs = INT64_MAX / 2;
+constexpr std::int64_t kFarthestNs = 2 * kLongestRunNs + 1;
 constexpr std::string_view kTimeOutOfRange = "a time beyond 64-bit nanoseconds";
 constexpr unsigned kHasTraceId = 1;
 constexpr unsigned kHasSite = 2;

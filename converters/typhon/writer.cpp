@@ -25,7 +25,10 @@ class Writer final : public Sink {
     run_ = batch.run;
     if (engine_ == TrackId::kNone) FindEngine(batch.run);
     for (const Event& event : batch.events) {
-      if (event.kind == Kind::kCounter) {
+      if (!run_start_ && event.HasTime() && !IsTimelessSample(event)) run_start_ = event.time;
+      if (event.HasTime() && Int128{event.End()} - run_start_.value_or(0) > kLongestRunNs) {
+        Lose("events that end more than 73 years after the start of their run");
+      } else if (event.kind == Kind::kCounter) {
         AddGauge(event);
       } else if (event.kind == Kind::kFrame || event.kind == Kind::kFrameMark) {
         AddFrame(event, batch.ArgsOf(event));
@@ -263,6 +266,7 @@ class Writer final : public Sink {
   Output& output_;
   const Trace& trace_;
   std::optional<std::uint32_t> run_;
+  std::optional<std::int64_t> run_start_;
   TrackId engine_{};
   std::vector<Series> series_;
   bool named_thread_ = false;

@@ -52,8 +52,10 @@ void ExpectReadable(const Format& format, const MemoryFile& written) {
     TraceFile file(written.Path(),
                    {.format = std::string(format.name), .read = {}, .cuts = {}, .on_progress = {}, .with_tasks = true});
     Pump(file, file.trace(), {});
-    for (const DefectTally& tally : file.trace().defects.List())
-      Expect(tally.info.code != "bad-record" && tally.info.code != "truncated", "sound output: " + tally.Message());
+    for (const DefectTally& tally : file.trace().defects.List()) {
+      const std::string_view code = tally.info.code;
+      Expect(code != "bad-record" && code != "bad-event" && code != "truncated", "sound output: " + tally.Message());
+    }
   } catch (const Error& error) {
     Expect(false, fmt::format("readable {}: {}", format.name, error.what()));
   }
