@@ -249,17 +249,18 @@ TEST_CASE("what a window says of unused options is the same from a file and a pi
   }
 }
 
-TEST_CASE("a warning says when the chosen frames have no samples of the chosen type") {
+TEST_CASE("a warning says when the cuts leave no samples of the chosen type") {
   const Shell shell;
   shell.Write("in", R"({"stackFrames":{"1":{"name":"f"}},"traceEvents":[
-    {"ph":"X","name":"tick","ts":0,"dur":10},{"ph":"X","name":"tick","ts":10,"dur":10},
+    {"ph":"X","name":"tick","tid":1,"ts":0,"dur":10},{"ph":"X","name":"tick","tid":1,"ts":10,"dur":10},
     {"ph":"P","ts":1,"sf":1,"ludus_weights":[{"type":"rare","unit":"count","weight":2}]},{"ph":"P","ts":11,"sf":1}]})");
   const auto warnings = [&](const std::string& cut) {
     const Outcome outcome = shell.Run("ludus-prof summarize in --frame-span tick --weight rare " + cut);
     CHECK(outcome.status == 0);
     return outcome.err;
   };
-  CHECK(Contains(warnings("--frames 1"), "has no samples of the type 'rare' in the chosen frames"));
+  for (const std::string cut : {"--frames 1", "--frames 1 --end 5us", "--frames 0 --thread 1"})
+    CHECK(Contains(warnings(cut), "the cuts leave no samples of the type 'rare'"));
   CHECK(warnings("--frames 0").empty());
   CHECK(warnings("").empty());
 }

@@ -34,7 +34,7 @@ bool Cutter::Next(Batch& batch) {
     batch.run = state_->run;
     if (state_->window) state_->window->Finish(batch);
     state_.reset();
-    any_timed_kept_ = any_timed_kept_ || HasTimedEvents(batch);
+    NoteKept(batch);
     return true;
   }
   if (ended_) {
@@ -54,9 +54,15 @@ bool Cutter::Next(Batch& batch) {
     }
   }
   any_timed_came_ = any_timed_came_ || HasTimedEvents(incoming_);
-  any_timed_kept_ = any_timed_kept_ || HasTimedEvents(batch);
+  NoteKept(batch);
   has_incoming_ = false;
   return true;
+}
+
+void Cutter::NoteKept(const Batch& kept) {
+  any_timed_kept_ = any_timed_kept_ || HasTimedEvents(kept);
+  if (saw_weight_ && !any_sample_kept_)
+    any_sample_kept_ = std::ranges::find(kept.events, Kind::kSample, &Event::kind) != kept.events.end();
 }
 
 void Cutter::CutWeights(const Event& sample, std::string_view text, Batch& out) {
@@ -74,7 +80,6 @@ void Cutter::CutWeights(const Event& sample, std::string_view text, Batch& out) 
   });
   if (kept.empty()) return;
   saw_weight_ = true;
-  saw_weight_in_frames_ = saw_weight_in_frames_ || InChosenFrames(sample, text);
   const Measures weights(text);
   Cut(sample, weights.empty() ? std::string(text) : WithMeasures(kept, weights.Rest()), out);
 }
@@ -212,9 +217,9 @@ void Cutter::ReportUnusedCuts() {
 }
 
 void Cutter::CheckWeightWasFound() {
-  if (cuts_.weight.empty() || saw_weight_in_frames_) return;
+  if (cuts_.weight.empty() || any_sample_kept_) return;
   if (saw_weight_) {
-    trace_.notices.try_emplace(fmt::format("has no samples of the type '{}' in the chosen frames", cuts_.weight));
+    trace_.notices.try_emplace(fmt::format("the cuts leave no samples of the type '{}'", cuts_.weight));
     return;
   }
   if (cuts_.window.Any()) {

@@ -58,6 +58,7 @@ class Cutter final : public Source {
   };
 
   void Cut(const Event& event, std::string_view text, Batch& out);
+  void NoteKept(const Batch& kept);
   void CutWeights(const Event& sample, std::string_view text, Batch& out);
   void StartWindow(const Event& event);
   [[nodiscard]] bool OutsideWindow(const Event& event) const;
@@ -77,7 +78,7 @@ class Cutter final : public Source {
   StringId frame_span_;
   bool saw_frame_ = false;
   bool saw_weight_ = false;
-  bool saw_weight_in_frames_ = false;
+  bool any_sample_kept_ = false;  // Only under --weight.
   Batch incoming_;
   bool has_incoming_ = false;
   bool ended_ = false;
