@@ -17,7 +17,7 @@ inline constexpr std::string_view kMagic = "TYTR";
 inline constexpr std::uint16_t kOldestVersion = 11;
 inline constexpr std::uint16_t kNewestVersion = 12;
 inline constexpr std::int64_t kNsPerSecond = 1'000'000'000;
-// About 73 years. A run that is no longer can be read, wherever its clock starts.
+// About 73 years. Any run of at most this length can be read, wherever its clock starts.
 inline constexpr std::int64_t kLongestRunNs = INT64_MAX / 4;
 
 inline constexpr std::string_view kFilesTag = "SFLB";
